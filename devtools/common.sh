@@ -1,0 +1,48 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Places and small functions that every script shares.
+
+TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD=$TOP/build
+# shellcheck disable=SC2034 # for the scripts that source this file
+UNPACKED=$BUILD/unpacked
+
+say() {
+	printf '%s\n' "$*" >&2
+}
+
+die() {
+	say "${0##*/}: $*"
+	exit 1
+}
+
+# as_root REASON COMMAND...
+as_root() {
+	local reason=$1
+	shift
+	if [ "$(id -u)" -eq 0 ]; then
+		"$@"
+		return
+	fi
+	command -v sudo >/dev/null || die "root is needed $reason, and there is no sudo; run as root"
+	say "Using sudo $reason."
+	sudo "$@"
+}
+
+# private_apt DIR deb|deb-src
+# Gives the machine's apt sources a state of their own under DIR, and sets APT_OPTIONS to use it.
+# That needs no root and leaves the system's configuration alone.
+private_apt() {
+	local dir=$1 type=$2 file
+	mkdir -p "$dir"/{sources,lists/partial,cache/archives/partial}
+	for file in /etc/apt/sources.list /etc/apt/sources.list.d/*.{list,sources}; do
+		[ -r "$file" ] || continue
+		sed -E "/^deb-src\s/d; s/^deb\s/$type /; s/^Types:.*/Types: $type/" "$file" \
+			>"$dir/sources/${file##*/}"
+	done
+	APT_OPTIONS=(-qq -o "Dir::Etc::sourceparts=$dir/sources" -o Dir::Etc::sourcelist=/dev/null
+		-o "Dir::State::lists=$dir/lists" -o "Dir::Cache=$dir/cache"
+		-o "APT::Sandbox::User=$(id -un)")
+	# A third-party archive may fail here. What matters is whether the download then works.
+	apt-get "${APT_OPTIONS[@]}" update >&2 || true
+}

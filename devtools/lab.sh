@@ -1,0 +1,133 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Sourcing this file moves the calling script into a lab: private network, mount and PID
+# namespaces. However the script ends, the kernel then takes its processes, interfaces and files
+# with it, and no packet can leave. The script goes on in $LAB, an empty folder in memory.
+
+set -euo pipefail
+# shellcheck source=common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+LAB=/run/lab
+WAIT_SECONDS=30
+
+lab_enter() {
+	local unshare=(unshare --net --mount --pid --fork --kill-child --mount-proc)
+	local inside=(env IN_LAB=1 "PATH=$PATH" "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}"
+		bash "$(readlink -f "$0")" "$@")
+	if [ "$(id -u)" -eq 0 ]; then
+		exec "${unshare[@]}" "${inside[@]}"
+	elif [ -w /dev/net/tun ] && "${unshare[@]}" --map-root-user true 2>/dev/null; then
+		exec "${unshare[@]}" --map-root-user "${inside[@]}"
+	fi
+	as_root "to make private network namespaces" "${unshare[@]}" "${inside[@]}"
+	exit
+}
+
+lab_exit() {
+	local status=$? log
+	if [ "$status" -ne 0 ] && [ "$status" -ne 130 ]; then
+		for log in "$LAB"/*.log; do
+			[ -s "$log" ] || continue
+			say "--- ${log##*/}"
+			tail -n 40 "$log" >&2
+		done
+	fi
+	exit "$status"
+}
+
+fail() {
+	say "FAILED: $*"
+	exit 1
+}
+
+step() {
+	printf '\n== %s\n' "$*"
+}
+
+# wait_for WHAT COMMAND...: repeats COMMAND until it succeeds.
+wait_for() {
+	local what=$1 deadline=$((SECONDS + WAIT_SECONDS))
+	shift
+	until "$@" >"$LAB/last-try" 2>&1; do
+		[ "$SECONDS" -lt "$deadline" ] ||
+			fail "waited $WAIT_SECONDS s for $what; last try: $(cat "$LAB/last-try")"
+		sleep 0.05
+	done
+}
+
+# expect_equal WHAT ACTUAL EXPECTED
+expect_equal() {
+	[ "$2" = "$3" ] || fail "$1: got '$2', expected '$3'"
+}
+
+# expect_match WHAT TEXT EXTENDED_REGEX: some line of TEXT must match.
+expect_match() {
+	grep -Eq -- "$3" <<<"$2" || fail "$1: nothing matches '$3' in:"$'\n'"$2"
+}
+
+# expect_failure EXTENDED_REGEX COMMAND...: COMMAND must fail, without a crash, and say why.
+expect_failure() {
+	local pattern=$1 output status=0
+	shift
+	output=$("$@" 2>&1) || status=$?
+	if [ "$status" -eq 0 ] || { [ "$status" -gt 128 ] && [ "$status" -ne 255 ]; }; then
+		fail "'$*' should fail cleanly, but ended with status $status:"$'\n'"$output"
+	fi
+	expect_match "$*" "$output" "$pattern"
+}
+
+declare -A LAB_PIDS
+
+# start NAME COMMAND...: runs COMMAND in the background, with its output in NAME.log.
+start() {
+	local name=$1
+	shift
+	: >"$LAB/$name.log"
+	"$@" >>"$LAB/$name.log" 2>&1 </dev/null &
+	LAB_PIDS[$name]=$!
+}
+
+# finish NAME: waits for it to end, which it must do with status 0.
+finish() {
+	wait "${LAB_PIDS[$1]}" || fail "$1 ended with status $?"
+}
+
+# stop NAME: asks it to end, which it must do with status 0.
+stop() {
+	kill -TERM "${LAB_PIDS[$1]}" || fail "$1 had already ended"
+	finish "$1"
+}
+
+# logged NAME EXTENDED_REGEX: waits for a line in NAME's output.
+logged() {
+	wait_for "'$2' from $1" grep -Eq -- "$2" "$LAB/$1.log"
+}
+
+# add_host NAME ADDRESS/LENGTH [ROUTER]: an Ethernet host in the namespace NAME. Its cable ends
+# here as the interface NAME, for a DPDK port such as net_af_packet0,iface=NAME.
+add_host() {
+	ip netns add "$1"
+	ip link add "$1" type veth peer name eth0 netns "$1"
+	# A packet socket would see unfinished checksums and unsegmented TCP.
+	ip netns exec "$1" ethtool -K eth0 tx off >/dev/null
+	ip link set "$1" addrgenmode none up
+	ip -n "$1" address add "$2" dev eth0
+	ip -n "$1" link set lo up
+	ip -n "$1" link set eth0 up
+	[ $# -lt 3 ] || ip -n "$1" route add default via "$3"
+}
+
+[ "${IN_LAB:-}" = 1 ] || lab_enter "$@"
+unset IN_LAB
+# What follows would hide the machine's own /run if it ran outside the lab.
+[ $$ -eq 1 ] || die "IN_LAB is set outside a lab; unset it"
+mount -t tmpfs lab /run
+mkdir "$LAB"
+cd "$LAB"
+ip link set lo up
+export SOFTIB_DIR=$LAB/softib XDG_CONFIG_HOME=$LAB LC_ALL=C
+unset RUNTIME_DIRECTORY XDG_RUNTIME_DIR
+trap lab_exit EXIT
+trap 'exit 130' INT
+trap 'exit 143' TERM HUP

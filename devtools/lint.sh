@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# lint.sh [FILE...]: checks the named files, or all of them.
+set -euo pipefail
+# shellcheck source=common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+files=()
+for file; do
+	files+=("$(realpath --relative-to="$TOP" "$file")")
+done
+cd "$TOP"
+[ $# -gt 0 ] || mapfile -t files < <(find dev .ci app devtools drivers test -type f | sort)
+
+matching() {
+	printf '%s\n' "${files[@]}" | grep -E "$1" || true
+}
+
+# Unit tests compile a source again, twice. Checking its first compilation is enough.
+database=$BUILD/lint
+mkdir -p "$database"
+jq 'unique_by(.file)' "$BUILD/compile_commands.json" >"$database/compile_commands.json"
+
+status=0
+matching '\.[ch]$' | xargs -r clang-format --dry-run --Werror || status=1
+matching '\.sh$|^dev$|^\.ci/run$' | xargs -r shellcheck || status=1
+matching '\.c$' | xargs -r -n 1 -P "$(nproc)" clang-tidy --quiet -p "$database" \
+	2> >(grep -v 'warnings\? generated\.$' >&2) || status=1
+[ "$status" -eq 0 ] || die "lint failed; 'clang-format -i FILE' mends the layout"
+say "lint: clean"

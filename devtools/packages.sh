@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: BSD-3-Clause
+# What the project needs from Debian, and how it gets there.
+# shellcheck disable=SC2034 # the lists are for ./dev
+
+BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf xz-utils libdpdk-dev libibverbs-dev
+	libibumad-dev libibmad-dev libinih-dev libjansson-dev libcmocka-dev valgrind)
+# The lib* packages here are what the unpacked programs link against.
+LAB_PACKAGES=(dpdk-dev ibverbs-providers infiniband-diags iproute2 iputils-ping ethtool tshark jq
+	mount util-linux libopensm9 libosmcomp5 libosmvendor5 libwrap0 libiperf0)
+TEST_PACKAGES=(ibverbs-utils perftest socat)
+LINT_PACKAGES=(clang-format clang-tidy shellcheck jq)
+# These bring a system service, and a stray OpenSM would take over a real cluster.
+# So they are unpacked under build/ and never installed.
+DAEMON_PACKAGES=(opensm iperf3)
+
+install_packages() {
+	local package missing=()
+	if ! command -v dpkg-query >/dev/null; then
+		say "This is not Debian, so install your system's equivalents of: $*"
+		return
+	fi
+	for package; do
+		# shellcheck disable=SC2016 # a dpkg format
+		[[ $(dpkg-query -W -f '${db:Status-Abbrev}' "$package" 2>/dev/null) == *[ih]i* ]] ||
+			missing+=("$package")
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+	say "Installing Debian packages: ${missing[*]}"
+	as_root "to update the package lists" apt-get -qq update >&2 || true
+	as_root "to install them" env DEBIAN_FRONTEND=noninteractive \
+		apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing[@]}" >&2
+}
+
+unpack_packages() {
+	local package missing=() work=$BUILD/download
+	for package; do
+		[ -e "$UNPACKED/.$package" ] || missing+=("$package")
+	done
+	[ ${#missing[@]} -gt 0 ] || return 0
+	say "Unpacking under build/, without installing: ${missing[*]}"
+	rm -rf "$work"
+	private_apt "$work" deb
+	(cd "$work" && apt-get "${APT_OPTIONS[@]}" download "${missing[@]}" >&2) ||
+		die "cannot download ${missing[*]}; check that apt reaches a Debian archive"
+	for package in "${missing[@]}"; do
+		dpkg-deb -x "$work/$package"_*.deb "$UNPACKED"
+		touch "$UNPACKED/.$package"
+	done
+	rm -rf "$work"
+}

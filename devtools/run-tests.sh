@@ -1,0 +1,59 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# run-tests.sh [PREFIX...]: runs the unit programs and every test/**/*_test.sh.
+# One at a time, because polling lcores need the cores to themselves.
+set -euo pipefail
+# shellcheck source=common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+TIME_LIMIT=300
+logs=$BUILD/test-logs
+
+# Prints NAME and PROGRAM for each test. Meson's list leaves out programs of older builds.
+list_tests() {
+	local path name
+	meson introspect --targets "$BUILD" | jq -r '.[].filename[] | select(test("/test/unit/.*_test$"))' |
+		while read -r path; do
+			name=${path##*/}
+			printf 'unit/%s\t%s\n' "${name%_test}" "$path"
+		done
+	find "$TOP/test" -name '*_test.sh' | sort | while read -r path; do
+		name=${path#"$TOP/test/"}
+		printf '%s\t%s\n' "${name%_test.sh}" "$path"
+	done
+}
+
+# run_test NAME PROGRAM
+run_test() {
+	local log=$logs/${1//\//-}.log start=$SECONDS status=0
+	timeout --foreground --kill-after=5 "$TIME_LIMIT" "$2" >"$log" 2>&1 </dev/null || status=$?
+	if [ "$status" -eq 0 ]; then
+		printf 'ok    %-52s %3d s\n' "$1" $((SECONDS - start))
+		return
+	fi
+	printf 'FAIL  %-52s %3d s, exit status %d\n' "$1" $((SECONDS - start)) "$status"
+	tail -n 300 "$log" | sed 's/^/    /'
+	return 1
+}
+
+all=$(list_tests)
+chosen=
+for prefix in "${@:-}"; do
+	found=$(awk -v prefix="$prefix" 'prefix == "" || index($0, prefix) == 1' <<<"$all")
+	[ -n "$found" ] ||
+		die "no test is named '$prefix...'; the suites are: $(cut -d/ -f1 <<<"$all" | uniq | xargs)"
+	chosen+=$found$'\n'
+done
+
+mkdir -p "$logs"
+passed=0
+failed=0
+while IFS=$'\t' read -r name program; do
+	if run_test "$name" "$program"; then
+		passed=$((passed + 1))
+	else
+		failed=$((failed + 1))
+	fi
+done < <(printf '%s' "$chosen")
+echo "$passed passed, $failed failed"
+[ "$failed" -eq 0 ]

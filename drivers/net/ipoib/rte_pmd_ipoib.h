@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef RTE_PMD_IPOIB_H
+#define RTE_PMD_IPOIB_H
+
+/**
+ * @file
+ * The net_ipoib driver's own API: link addresses, peers, and the mbuf metadata of native framing.
+ *
+ * A call that takes a port returns -ENODEV if there is no such port, and -ENOTSUP if another
+ * driver owns it. Calls marked "lcore-safe" take no lock and never wait for the driver's control
+ * thread, so polling lcores may use them, several at once. No call may overlap with closing the
+ * port.
+ */
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <rte_byteorder.h>
+#include <rte_mbuf.h>
+#include <rte_mbuf_dyn.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** Room for a link address as text, with its terminator. */
+#define RTE_PMD_IPOIB_ADDR_FMT_SIZE 60
+/** ARP's hardware type for InfiniBand. */
+#define RTE_PMD_IPOIB_ARP_HRD 32
+
+/** A link address (RFC 4391), as it stands on the wire. QPN and GID identify an interface. */
+struct rte_pmd_ipoib_addr {
+	uint8_t flags; /**< 0x80: accepts connected mode */
+	uint8_t qpn[3];
+	uint8_t gid[16];
+};
+
+/** What every packet starts with in native framing. */
+struct rte_pmd_ipoib_hdr {
+	rte_be16_t ether_type;
+	rte_be16_t reserved; /**< zero when sent */
+};
+
+/** An ARP message for IPv4, which follows the IPoIB header. */
+struct rte_pmd_ipoib_arp {
+	rte_be16_t hardware;
+	rte_be16_t protocol;
+	uint8_t hardware_len;
+	uint8_t protocol_len;
+	rte_be16_t opcode;
+	struct rte_pmd_ipoib_addr sender;
+	rte_be32_t sender_ip;
+	struct rte_pmd_ipoib_addr target;
+	rte_be32_t target_ip;
+} __attribute__((packed));
+
+/** Writes an address as `ip link` prints it: 20 hexadecimal bytes with colons between. */
+void rte_pmd_ipoib_addr_format(char text[RTE_PMD_IPOIB_ADDR_FMT_SIZE],
+			       const struct rte_pmd_ipoib_addr *addr);
+
+/** Reads an address in that form. @return 0 or -EINVAL. */
+int rte_pmd_ipoib_addr_parse(const char *text, struct rte_pmd_ipoib_addr *addr);
+
+static inline uint32_t
+rte_pmd_ipoib_qpn(const uint8_t qpn[3])
+{
+	return (uint32_t)qpn[0] << 16 | (uint32_t)qpn[1] << 8 | qpn[2];
+}
+
+/** Whether the link is up, or else the first thing that it lacks. */
+enum rte_pmd_ipoib_link_state {
+	RTE_PMD_IPOIB_LINK_UP,
+	RTE_PMD_IPOIB_LINK_STOPPED,
+	RTE_PMD_IPOIB_LINK_PORT_DOWN, /**< no physical link */
+	RTE_PMD_IPOIB_LINK_NO_SM, /**< no subnet manager has activated the port */
+	RTE_PMD_IPOIB_LINK_NO_GUID,
+	RTE_PMD_IPOIB_LINK_NO_PKEY,
+	RTE_PMD_IPOIB_LINK_JOINING, /**< the broadcast group's join is not answered yet */
+	RTE_PMD_IPOIB_LINK_NO_GROUP, /**< that join was refused */
+	RTE_PMD_IPOIB_LINK_DEVICE_ERROR,
+};
+
+/** A few words for a link state, such as "no subnet manager". */
+const char *rte_pmd_ipoib_link_state_name(enum rte_pmd_ipoib_link_state state);
+
+struct rte_pmd_ipoib_info {
+	struct rte_pmd_ipoib_addr addr; /**< may change while the link is down */
+	struct rte_pmd_ipoib_addr broadcast;
+	enum rte_pmd_ipoib_link_state link_state;
+	uint32_t qkey;
+	uint16_t pkey; /**< with bit 15 clear for a limited member */
+	uint16_t lid;
+	uint16_t mtu; /**< the broadcast group's, in IP bytes; 0 until the link has been up */
+	uint8_t ib_port;
+	char ibdev[64];
+	uint8_t reserved[33];
+};
+
+/** Describes a port. Lcore-safe. */
+int rte_pmd_ipoib_info_get(uint16_t port_id, struct rte_pmd_ipoib_info *info);
+
+/**
+ * Names a destination of one port. A handle is never given out twice, so packets sent to a
+ * released one are counted and dropped. Handles outlive stopping the port.
+ */
+typedef uint64_t rte_pmd_ipoib_peer_t;
+
+#define RTE_PMD_IPOIB_PEER_NONE ((rte_pmd_ipoib_peer_t)0)
+/** The broadcast group. Always valid, and never released. */
+#define RTE_PMD_IPOIB_PEER_BROADCAST ((rte_pmd_ipoib_peer_t)1)
+
+/**
+ * Makes a handle for a unicast address. It can be used at once: the driver holds packets while it
+ * asks for the path. Each call makes another handle; they share paths. Lcore-safe.
+ *
+ * @return 0, -EINVAL if no interface can have that address, or -ENOSPC past the limit on handles.
+ */
+int rte_pmd_ipoib_peer_open(uint16_t port_id, const struct rte_pmd_ipoib_addr *addr,
+			    rte_pmd_ipoib_peer_t *peer);
+
+/**
+ * Releases a handle. Packets that the port has accepted for it are still sent. Lcore-safe.
+ *
+ * @return 0, or -ENOENT if the handle is not open.
+ */
+int rte_pmd_ipoib_peer_release(uint16_t port_id, rte_pmd_ipoib_peer_t peer);
+
+/**
+ * Asks for a peer's path again, for instance when its ARP came from an unexpected LID. The known
+ * path stays in use meanwhile. Lcore-safe.
+ *
+ * @return 0, or -ENOENT if the handle is not open.
+ */
+int rte_pmd_ipoib_peer_refresh(uint16_t port_id, rte_pmd_ipoib_peer_t peer);
+
+enum rte_pmd_ipoib_peer_state {
+	RTE_PMD_IPOIB_PEER_RESOLVING, /**< no path yet; packets are held */
+	RTE_PMD_IPOIB_PEER_READY,
+	RTE_PMD_IPOIB_PEER_UNREACHABLE, /**< the SA gave no path; a later packet asks again */
+};
+
+struct rte_pmd_ipoib_peer_info {
+	struct rte_pmd_ipoib_addr addr;
+	enum rte_pmd_ipoib_peer_state state;
+	uint16_t lid; /**< this and the following are 0 unless the peer is ready */
+	uint16_t mtu; /**< in IP bytes */
+	uint8_t sl;
+	uint8_t reserved[19];
+};
+
+/** Describes a peer. Lcore-safe. @return 0, or -ENOENT if the handle is not open. */
+int rte_pmd_ipoib_peer_info_get(uint16_t port_id, rte_pmd_ipoib_peer_t peer,
+				struct rte_pmd_ipoib_peer_info *info);
+
+/**
+ * The port and queue pair that a packet came from. Hosts may send on a queue pair other than the
+ * one in their link address, so only ARP tells where they want their packets.
+ */
+struct rte_pmd_ipoib_sender {
+	uint16_t reserved;
+	rte_be16_t lid;
+	uint8_t reserved2;
+	uint8_t qpn[3];
+};
+
+/** Where native framing keeps its metadata. It is the same for all ports of a process. */
+struct rte_pmd_ipoib_mbuf_layout {
+	int peer_offset; /**< see rte_pmd_ipoib_mbuf_peer() */
+	int sender_offset; /**< see rte_pmd_ipoib_mbuf_sender() */
+	uint64_t rx_multicast; /**< in ol_flags: sent to a group, the broadcast group included */
+	uint64_t rx_broadcast; /**< in ol_flags: sent to the broadcast group */
+};
+
+/** Registers the dynamic fields and flags if need be. @return 0, or -ENOENT if mbufs are full. */
+int rte_pmd_ipoib_mbuf_layout_get(struct rte_pmd_ipoib_mbuf_layout *layout);
+
+/** The destination, which the application sets in each packet that it transmits. */
+static inline rte_pmd_ipoib_peer_t *
+rte_pmd_ipoib_mbuf_peer(struct rte_mbuf *m, const struct rte_pmd_ipoib_mbuf_layout *layout)
+{
+	return RTE_MBUF_DYNFIELD(m, layout->peer_offset, rte_pmd_ipoib_peer_t *);
+}
+
+/** The sender, which the driver sets in each packet that it receives. */
+static inline struct rte_pmd_ipoib_sender *
+rte_pmd_ipoib_mbuf_sender(struct rte_mbuf *m, const struct rte_pmd_ipoib_mbuf_layout *layout)
+{
+	return RTE_MBUF_DYNFIELD(m, layout->sender_offset, struct rte_pmd_ipoib_sender *);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* RTE_PMD_IPOIB_H */
