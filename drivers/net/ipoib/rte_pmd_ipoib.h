@@ -102,7 +102,8 @@ int rte_pmd_ipoib_info_get(uint16_t port_id, struct rte_pmd_ipoib_info *info);
 
 /**
  * Names a destination of one port. A handle is never given out twice, so packets sent to a
- * released one are counted and dropped. Handles outlive stopping the port.
+ * released one are counted and dropped. Handles outlive stopping the port. They exist in native
+ * framing only: otherwise the calls below return -ENOTSUP.
  */
 typedef uint64_t rte_pmd_ipoib_peer_t;
 

@@ -50,6 +50,12 @@ ipoib_gid_is_multicast(const struct ipoib_gid *gid)
 	return gid->raw[0] == 0xff;
 }
 
+static inline bool
+ipoib_lid_is_unicast(uint16_t lid)
+{
+	return lid != 0 && lid < IPOIB_FIRST_MULTICAST_LID;
+}
+
 static inline const struct ipoib_gid *
 ipoib_addr_gid(const struct rte_pmd_ipoib_addr *addr)
 {

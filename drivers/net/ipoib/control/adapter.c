@@ -1,0 +1,120 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include <rte_errno.h>
+#include <rte_string_fns.h>
+
+#include "control/adapter.h"
+#include "shared/log.h"
+
+static LIST_HEAD(, ipoib_adapter) adapters = LIST_HEAD_INITIALIZER(adapters);
+static pthread_mutex_t adapters_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int
+report(const struct ipoib_adapter *adapter, const char *action, int error)
+{
+	if (error == 0)
+		error = EIO;
+	IPOIB_LOG(ERR, adapter->name, "cannot %s: %s", action, rte_strerror(error));
+	return -error;
+}
+
+static int
+open_verbs(struct ipoib_adapter *adapter)
+{
+	int ret;
+
+	adapter->context = ipoib_rdma_device_open(adapter->device);
+	if (adapter->context == NULL)
+		return report(adapter, "open the device", errno);
+	adapter->pd = ibv_alloc_pd(adapter->context);
+	if (adapter->pd == NULL)
+		return report(adapter, "allocate a protection domain", errno);
+	ipoib_memory_keys_init(&adapter->memory, adapter->pd, adapter->name);
+	adapter->completions = ibv_create_comp_channel(adapter->context);
+	if (adapter->completions == NULL)
+		return report(adapter, "create a completion channel", errno);
+	ret = ipoib_ib_port_read(adapter->context, adapter->port_number, &adapter->port);
+	return ret == 0 ? 0 : report(adapter, "read the port's state", -ret);
+}
+
+static void
+destroy(struct ipoib_adapter *adapter)
+{
+	ipoib_event_loop_stop(adapter);
+	ipoib_sa_agent_close(adapter);
+	if (adapter->completions != NULL)
+		ibv_destroy_comp_channel(adapter->completions);
+	if (adapter->pd != NULL) {
+		ipoib_memory_keys_fini(&adapter->memory);
+		ibv_dealloc_pd(adapter->pd);
+	}
+	if (adapter->context != NULL)
+		ibv_close_device(adapter->context);
+	free(adapter);
+}
+
+static int
+create(const struct ipoib_rdma_port *port, struct ipoib_adapter **created)
+{
+	struct ipoib_adapter *adapter = calloc(1, sizeof(*adapter));
+	int ret;
+
+	if (adapter == NULL)
+		return -ENOMEM;
+	rte_strlcpy(adapter->device, port->device, sizeof(adapter->device));
+	snprintf(adapter->name, sizeof(adapter->name), "%s port %u", port->device, port->number);
+	adapter->port_number = port->number;
+	adapter->umad_fd = -1;
+	ret = open_verbs(adapter);
+	if (ret == 0)
+		ret = ipoib_sa_agent_open(adapter);
+	if (ret == 0) {
+		ret = ipoib_event_loop_start(adapter);
+		if (ret != 0)
+			report(adapter, "start the control thread", -ret);
+	}
+	if (ret != 0) {
+		destroy(adapter);
+		return ret;
+	}
+	LIST_INSERT_HEAD(&adapters, adapter, entry);
+	*created = adapter;
+	return 0;
+}
+
+int
+ipoib_adapter_get(const struct ipoib_rdma_port *port, struct ipoib_adapter **found)
+{
+	struct ipoib_adapter *adapter;
+	int ret = 0;
+
+	pthread_mutex_lock(&adapters_lock);
+	LIST_FOREACH(adapter, &adapters, entry)
+		if (strcmp(adapter->device, port->device) == 0 &&
+		    adapter->port_number == port->number &&
+		    !__atomic_load_n(&adapter->failed, __ATOMIC_RELAXED))
+			break;
+	if (adapter == NULL)
+		ret = create(port, &adapter);
+	if (adapter != NULL)
+		adapter->users++;
+	pthread_mutex_unlock(&adapters_lock);
+	*found = adapter;
+	return ret;
+}
+
+void
+ipoib_adapter_put(struct ipoib_adapter *adapter)
+{
+	if (adapter == NULL)
+		return;
+	pthread_mutex_lock(&adapters_lock);
+	if (--adapter->users == 0) {
+		LIST_REMOVE(adapter, entry);
+		destroy(adapter);
+	}
+	pthread_mutex_unlock(&adapters_lock);
+}

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * One physical port, shared by the links on it: its verbs context, memory keys, management agent
+ * and control thread.
+ *
+ * The lock guards all of control's state for the port. The thread holds it except while it sleeps,
+ * and ethdev operations take it. Burst functions never do.
+ */
+
+#ifndef IPOIB_ADAPTER_H
+#define IPOIB_ADAPTER_H
+
+#include "control/discovery.h"
+#include "control/ib_port.h"
+#include "control/sa_client.h"
+#include "shared/memory_keys.h"
+#include "shared/waker.h"
+
+struct ipoib_adapter {
+	LIST_ENTRY(ipoib_adapter) entry;
+	unsigned int users;
+	char device[IBV_SYSFS_NAME_MAX];
+	uint8_t port_number;
+	char name[IBV_SYSFS_NAME_MAX + sizeof(" port 255")];
+
+	struct ibv_context *context;
+	struct ibv_pd *pd;
+	struct ibv_comp_channel *completions;
+	int umad_fd;
+	int sa_agent;
+
+	pthread_mutex_t lock;
+	pthread_cond_t link_changed;
+	pthread_t thread;
+	bool has_thread;
+	bool stopping;
+	struct ipoib_waker waker;
+	struct ipoib_timers timers;
+
+	struct ipoib_ib_port port;
+	bool failed; /* the device is gone, or no longer answers */
+	struct ipoib_timer port_check;
+	struct ipoib_sa_client sa;
+	struct ipoib_counters counters;
+	LIST_HEAD(, ipoib_link) links;
+	struct ipoib_memory_keys memory;
+};
+
+/* Opens the port, or shares it if it is open. Logs a failure. */
+int ipoib_adapter_get(const struct ipoib_rdma_port *port, struct ipoib_adapter **adapter);
+void ipoib_adapter_put(struct ipoib_adapter *adapter);
+
+/* event_loop.c */
+int ipoib_event_loop_start(struct ipoib_adapter *adapter);
+void ipoib_event_loop_stop(struct ipoib_adapter *adapter);
+void ipoib_adapter_lock(struct ipoib_adapter *adapter);
+void ipoib_adapter_unlock(struct ipoib_adapter *adapter);
+/* Reads the port again, and tells the links if it has changed. */
+void ipoib_adapter_check_port(struct ipoib_adapter *adapter);
+/* For changes that raise no event: the state short of active, and the subnet manager's LID. */
+void ipoib_adapter_check_port_soon(struct ipoib_adapter *adapter);
+
+/* sa_agent.c */
+int ipoib_sa_agent_open(struct ipoib_adapter *adapter);
+void ipoib_sa_agent_close(struct ipoib_adapter *adapter);
+void ipoib_sa_agent_receive(struct ipoib_adapter *adapter);
+
+#endif /* IPOIB_ADAPTER_H */

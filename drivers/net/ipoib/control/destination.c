@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+
+#include "control/link.h"
+
+static struct ibv_ah_attr
+address_attributes(const struct ipoib_adapter *adapter, const struct ipoib_route *route)
+{
+	struct ibv_ah_attr attr = {
+		.dlid = route->dlid,
+		.sl = route->sl,
+		.src_path_bits = ipoib_ib_port_path_bits(&adapter->port, route->slid),
+		.static_rate = route->rate_code,
+		.port_num = adapter->port_number,
+	};
+
+	/* The SA asks for a GRH by giving a hop limit, as it does for virtual ports and routers. */
+	attr.is_global = ipoib_gid_is_multicast(&route->dgid) || route->hop_limit > 0 ||
+			 adapter->port.needs_grh;
+	if (attr.is_global) {
+		memcpy(attr.grh.dgid.raw, &route->dgid, sizeof(route->dgid));
+		attr.grh.flow_label = route->flow_label;
+		attr.grh.hop_limit = route->hop_limit;
+		attr.grh.traffic_class = route->traffic_class;
+	}
+	return attr;
+}
+
+/* libmlx5 builds the vector, since it knows the adapter's codes for rates. */
+static int
+address_vector(struct ibv_pd *pd, struct ibv_ah_attr *attr, struct mlx5_wqe_av *av)
+{
+	struct mlx5dv_ah built = {0};
+	struct mlx5dv_obj object = {.ah = {.in = ibv_create_ah(pd, attr), .out = &built}};
+	int ret;
+
+	if (object.ah.in == NULL)
+		return -ENOMEM;
+	ret = -mlx5dv_init_obj(&object, MLX5DV_OBJ_AH);
+	if (ret == 0)
+		*av = *built.av;
+	ibv_destroy_ah(object.ah.in);
+	return ret;
+}
+
+static void
+update_peers(struct ipoib_destination *destination, enum ipoib_counter drop)
+{
+	struct ipoib_peer *peer;
+	struct ipoib_peer *next;
+
+	/* A peer that was released goes away here, once its last packet has. */
+	for (peer = LIST_FIRST(&destination->peers); peer != NULL; peer = next) {
+		next = LIST_NEXT(peer, entry);
+		ipoib_peer_publish(destination->link, peer);
+		if (drop != IPOIB_NO_DROP)
+			ipoib_hold_drop_all(destination->link, peer, drop);
+		ipoib_peer_advance(destination->link, peer);
+	}
+}
+
+int
+ipoib_destination_set_route(struct ipoib_destination *destination, const struct ipoib_route *route)
+{
+	const struct ipoib_link *link = destination->link;
+	struct ibv_ah_attr attr = address_attributes(link->adapter, route);
+	int ret = address_vector(link->adapter->pd, &attr, &destination->av);
+
+	if (ret != 0)
+		return ret;
+	destination->av.key.qkey.qkey = rte_cpu_to_be_32(link->keys.qkey);
+	destination->ah_attr = attr;
+	destination->route = *route;
+	/* Peers post buffers for the link's MTU, however much more the path could carry. */
+	destination->route.mtu = RTE_MIN((uint32_t)route->mtu, link->info.mtu + IPOIB_HDR_LEN);
+	destination->state = RTE_PMD_IPOIB_PEER_READY;
+	destination->refusing = false;
+	update_peers(destination, IPOIB_NO_DROP);
+	return 0;
+}
+
+void
+ipoib_destination_withdraw(struct ipoib_destination *destination,
+			   enum rte_pmd_ipoib_peer_state state, enum ipoib_counter reason)
+{
+	ipoib_sa_cancel(&destination->query);
+	ipoib_timer_stop(&destination->timer);
+	destination->state = state;
+	destination->refusing = state == RTE_PMD_IPOIB_PEER_UNREACHABLE;
+	update_peers(destination, reason);
+}
+
+void
+ipoib_destination_set_refusing(struct ipoib_destination *destination, bool refusing)
+{
+	destination->refusing = refusing;
+	update_peers(destination, IPOIB_NO_DROP);
+}

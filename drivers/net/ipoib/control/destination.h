@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* A port or a group that the SA tells us how to reach, and the peers that wait for the answer. */
+
+#ifndef IPOIB_DESTINATION_H
+#define IPOIB_DESTINATION_H
+
+#include "control/sa_client.h"
+#include "shared/peer_table.h"
+
+struct ipoib_link;
+
+struct ipoib_destination {
+	struct ipoib_link *link;
+	LIST_HEAD(, ipoib_peer) peers;
+	enum rte_pmd_ipoib_peer_state state;
+	bool refusing; /* packets are dropped at once, and cause no new query */
+	/* Valid while the state is "ready". The vector lacks the QPN, which is each peer's own. */
+	struct ipoib_route route;
+	struct ibv_ah_attr ah_attr;
+	struct mlx5_wqe_av av;
+
+	struct ipoib_sa_query query;
+	struct ipoib_timer timer;
+};
+
+/* Makes it ready. Its peers switch to the route, and their held packets leave. */
+int ipoib_destination_set_route(struct ipoib_destination *destination,
+				const struct ipoib_route *route);
+/* Takes the route away, stops asking for one, and drops the held packets. */
+void ipoib_destination_withdraw(struct ipoib_destination *destination,
+				enum rte_pmd_ipoib_peer_state state, enum ipoib_counter reason);
+void ipoib_destination_set_refusing(struct ipoib_destination *destination, bool refusing);
+
+#endif /* IPOIB_DESTINATION_H */

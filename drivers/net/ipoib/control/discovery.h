@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The RDMA ports of this host, and the names that users may call them by. */
+
+#ifndef IPOIB_DISCOVERY_H
+#define IPOIB_DISCOVERY_H
+
+#include <stdbool.h>
+
+#include <infiniband/verbs.h>
+#include <rte_pci.h>
+
+#define IPOIB_MAX_RDMA_PORTS 256
+
+struct ipoib_rdma_port {
+	char device[IBV_SYSFS_NAME_MAX];
+	uint8_t number;
+	bool is_infiniband;
+	bool is_mlx5;
+	bool is_on_pci;
+	int open_error; /* if the device cannot be opened, its link layer and ports are unknown */
+	struct rte_pci_addr pci;
+	uint64_t node_guid;
+	uint64_t port_guid;
+};
+
+/* Returns how many it found. */
+unsigned int ipoib_discover_ports(struct ipoib_rdma_port ports[IPOIB_MAX_RDMA_PORTS]);
+/* `name` is a device name, "mlx5" for any such adapter, a PCI address, or a node or port GUID. */
+bool ipoib_rdma_port_is_called(const struct ipoib_rdma_port *port, const char *name);
+
+bool ipoib_rdma_device_exists(const char *device);
+/* Returns NULL and sets errno on failure. */
+struct ibv_context *ipoib_rdma_device_open(const char *device);
+
+#endif /* IPOIB_DISCOVERY_H */

@@ -1,0 +1,117 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "control/link.h"
+
+void
+ipoib_hold_init(struct ipoib_hold *hold)
+{
+	TAILQ_INIT(&hold->by_age);
+	TAILQ_INIT(&hold->unused);
+	TAILQ_INIT(&hold->turns);
+	for (size_t i = 0; i < RTE_DIM(hold->entries); i++)
+		TAILQ_INSERT_TAIL(&hold->unused, &hold->entries[i], by_age);
+}
+
+static void
+end_turn(struct ipoib_link *link, struct ipoib_peer *peer)
+{
+	if (peer->has_turn)
+		TAILQ_REMOVE(&link->hold.turns, peer, turn);
+	peer->has_turn = false;
+}
+
+static struct rte_mbuf *
+remove_oldest(struct ipoib_link *link, struct ipoib_peer *peer)
+{
+	struct ipoib_held *held = STAILQ_FIRST(&peer->held);
+
+	STAILQ_REMOVE_HEAD(&peer->held, of_peer);
+	TAILQ_REMOVE(&link->hold.by_age, held, by_age);
+	TAILQ_INSERT_HEAD(&link->hold.unused, held, by_age);
+	if (STAILQ_EMPTY(&peer->held))
+		end_turn(link, peer);
+	if (TAILQ_EMPTY(&link->hold.by_age))
+		ipoib_timer_stop(&link->hold.expiry);
+	return held->mbuf;
+}
+
+static void
+end_detour(struct ipoib_link *link, const struct ipoib_peer *peer, enum ipoib_counter outcome)
+{
+	ipoib_count(&link->counters, outcome, 1);
+	ipoib_peer_table_count_detoured(&link->tables->peers, peer->handle, -1);
+	ipoib_tables_release_hold(link->tables);
+}
+
+void
+ipoib_hold_settle(struct ipoib_link *link, struct ipoib_peer *peer, enum ipoib_counter outcome)
+{
+	end_detour(link, peer, outcome);
+	ipoib_peer_advance(link, peer);
+}
+
+static void
+expire(struct ipoib_timer *timer)
+{
+	struct ipoib_link *link = container_of(timer, struct ipoib_link, hold.expiry);
+	struct ipoib_timers *timers = &link->adapter->timers;
+	const struct ipoib_held *oldest;
+
+	while ((oldest = TAILQ_FIRST(&link->hold.by_age)) != NULL) {
+		struct ipoib_peer *peer = oldest->peer;
+
+		if (timers->now - oldest->since < IPOIB_HOLD_TIME) {
+			ipoib_timer_start(timers, timer,
+					  oldest->since + IPOIB_HOLD_TIME - timers->now, expire);
+			return;
+		}
+		rte_pktmbuf_free(remove_oldest(link, peer));
+		ipoib_hold_settle(link, peer, IPOIB_TX_HOLD_TIMEOUT);
+	}
+}
+
+void
+ipoib_hold_add(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf *m)
+{
+	/* There is one, because the lcore reserved it. */
+	struct ipoib_held *held = TAILQ_FIRST(&link->hold.unused);
+
+	TAILQ_REMOVE(&link->hold.unused, held, by_age);
+	held->peer = peer;
+	held->mbuf = m;
+	held->since = link->adapter->timers.now;
+	TAILQ_INSERT_TAIL(&link->hold.by_age, held, by_age);
+	STAILQ_INSERT_TAIL(&peer->held, held, of_peer);
+	if (!ipoib_timer_is_running(&link->hold.expiry))
+		ipoib_timer_start(&link->adapter->timers, &link->hold.expiry, IPOIB_HOLD_TIME,
+				  expire);
+}
+
+void
+ipoib_hold_drop_all(struct ipoib_link *link, struct ipoib_peer *peer, enum ipoib_counter reason)
+{
+	while (!STAILQ_EMPTY(&peer->held)) {
+		rte_pktmbuf_free(remove_oldest(link, peer));
+		end_detour(link, peer, reason);
+	}
+}
+
+void
+ipoib_hold_give_turn(struct ipoib_link *link, struct ipoib_peer *peer)
+{
+	if (!peer->has_turn)
+		TAILQ_INSERT_TAIL(&link->hold.turns, peer, turn);
+	peer->has_turn = true;
+}
+
+struct rte_mbuf *
+ipoib_hold_take(struct ipoib_link *link, struct ipoib_peer **peer)
+{
+	*peer = TAILQ_FIRST(&link->hold.turns);
+	if (*peer == NULL)
+		return NULL;
+	end_turn(link, *peer);
+	ipoib_hold_give_turn(link, *peer);
+	(*peer)->relayed++;
+	return remove_oldest(link, *peer);
+}

@@ -1,0 +1,304 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The link is up when the port is active, the P_Key is present and the broadcast group is joined.
+ */
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include <rte_errno.h>
+#include <rte_string_fns.h>
+
+#include "control/link.h"
+#include "shared/log.h"
+
+#define JOIN_WAIT_SECONDS 2
+#define CONTROLLED_QKEY 0x80000000
+
+static void
+publish(struct ipoib_link *link)
+{
+	IPOIB_LATCH_WRITE(&link->tables->info, &link->info);
+	link->hooks->changed(link->owner, &link->info, link->adapter->port.speed_mbps);
+	pthread_cond_broadcast(&link->adapter->link_changed);
+}
+
+static void
+set_state(struct ipoib_link *link, enum rte_pmd_ipoib_link_state state)
+{
+	const bool is_news = state != link->info.link_state;
+
+	link->info.link_state = state;
+	__atomic_store_n(&link->tables->link_up, ipoib_link_is_up(link), __ATOMIC_RELAXED);
+	if (is_news)
+		ipoib_link_log_state(link);
+	publish(link);
+	if (link->started && !ipoib_link_is_up(link))
+		ipoib_adapter_check_port_soon(link->adapter);
+}
+
+/* Moves the queue pair's attachment to the broadcast group's new LID, or to none. */
+static int
+attach(struct ipoib_link *link, uint16_t mlid)
+{
+	union ibv_gid mgid;
+	int error = 0;
+
+	if (mlid == link->attached_mlid)
+		return 0;
+	memcpy(mgid.raw, link->info.broadcast.gid, sizeof(mgid.raw));
+	if (link->attached_mlid != 0)
+		ibv_detach_mcast(link->qp, &mgid, link->attached_mlid);
+	if (mlid != 0)
+		error = ibv_attach_mcast(link->qp, &mgid, mlid);
+	link->attached_mlid = error == 0 ? mlid : 0;
+	return -error;
+}
+
+static void
+go_down(struct ipoib_link *link, enum rte_pmd_ipoib_link_state state)
+{
+	set_state(link, state);
+	ipoib_broadcast_stop(link);
+	ipoib_paths_withdraw_all(link);
+	attach(link, 0);
+	/* The queues are reset, because their P_Key index may come to mean another partition. */
+	if (link->relay.qp->state != IBV_QPS_RESET || link->qp->state != IBV_QPS_RESET) {
+		ipoib_relay_disarm(link);
+		link->hooks->disarm(link->owner);
+	}
+}
+
+static void
+fail(struct ipoib_link *link, int error)
+{
+	if (link->info.link_state != RTE_PMD_IPOIB_LINK_DEVICE_ERROR)
+		IPOIB_LOG(ERR, link->name,
+			  "cannot bring up the queue pairs with Q_Key 0x%08x: %s%s",
+			  link->keys.qkey, rte_strerror(error),
+			  error == EPERM && (link->keys.qkey & CONTROLLED_QKEY) != 0
+				  ? ". A Q_Key with its top bit set needs CAP_NET_RAW"
+				  : "");
+	go_down(link, RTE_PMD_IPOIB_LINK_DEVICE_ERROR);
+	/* A failed arm may have left the gates closed with the queue pair still in RESET. */
+	link->hooks->disarm(link->owner);
+}
+
+static int
+arm_queues(struct ipoib_link *link)
+{
+	int ret = ipoib_relay_arm(link);
+
+	return ret != 0 ? ret : link->hooks->arm(link->owner, &link->keys);
+}
+
+void
+ipoib_link_joined(struct ipoib_link *link, const struct ipoib_route *group)
+{
+	const uint16_t mtu = group->mtu - IPOIB_HDR_LEN;
+	int ret = 0;
+
+	if (ipoib_link_is_up(link) && (group->qkey != link->keys.qkey || mtu != link->info.mtu))
+		go_down(link, RTE_PMD_IPOIB_LINK_JOINING);
+	if (!ipoib_link_is_up(link)) {
+		link->keys.qkey = group->qkey;
+		link->info.qkey = group->qkey;
+		link->info.mtu = mtu;
+		ret = arm_queues(link);
+	}
+	if (ret == 0)
+		ret = attach(link, group->dlid);
+	if (ret == 0)
+		ret = ipoib_destination_set_route(&link->broadcast.destination, group);
+	if (ret != 0) {
+		fail(link, -ret);
+	} else if (!ipoib_link_is_up(link)) {
+		set_state(link, RTE_PMD_IPOIB_LINK_UP);
+		ipoib_paths_ask_all(link);
+	}
+}
+
+void
+ipoib_link_join_refused(struct ipoib_link *link, uint16_t status)
+{
+	link->refusal = status;
+	go_down(link, RTE_PMD_IPOIB_LINK_NO_GROUP);
+}
+
+void
+ipoib_link_join_unanswered(struct ipoib_link *link)
+{
+	/* The switches keep forwarding without a subnet manager, so a link that is up stays up. */
+	if (!ipoib_link_is_up(link))
+		set_state(link, RTE_PMD_IPOIB_LINK_NO_SM);
+}
+
+/* What keeps the link from even trying to join, or "joining" if nothing does. */
+static enum rte_pmd_ipoib_link_state
+obstacle(const struct ipoib_link *link, int pkey_index)
+{
+	const struct ipoib_ib_port *port = &link->adapter->port;
+
+	if (!link->started)
+		return RTE_PMD_IPOIB_LINK_STOPPED;
+	if (link->adapter->failed)
+		return RTE_PMD_IPOIB_LINK_DEVICE_ERROR;
+	if (ipoib_gid_guid(&port->gid) == 0)
+		return RTE_PMD_IPOIB_LINK_NO_GUID;
+	if (port->state == IBV_PORT_INIT || port->state == IBV_PORT_ARMED)
+		return RTE_PMD_IPOIB_LINK_NO_SM;
+	if (port->state != IBV_PORT_ACTIVE)
+		return RTE_PMD_IPOIB_LINK_PORT_DOWN;
+	return pkey_index < 0 ? RTE_PMD_IPOIB_LINK_NO_PKEY : RTE_PMD_IPOIB_LINK_JOINING;
+}
+
+void
+ipoib_link_port_changed(struct ipoib_link *link)
+{
+	const struct ipoib_ib_port *port = &link->adapter->port;
+	const int pkey_index = ipoib_ib_port_pkey_index(port, link->asker.pkey);
+	const enum rte_pmd_ipoib_link_state state = obstacle(link, pkey_index);
+	const bool stays_up = ipoib_link_is_up(link) && state == RTE_PMD_IPOIB_LINK_JOINING &&
+			      pkey_index == link->keys.pkey_index &&
+			      ipoib_gid_equal(&port->gid, &link->asker.gid);
+
+	link->asker.gid = port->gid;
+	link->asker.lid = port->lid;
+	link->info.addr = ipoib_addr_make(link->qp->qp_num, &port->gid);
+	link->info.lid = port->lid;
+	if (pkey_index >= 0) {
+		link->keys.pkey_index = pkey_index;
+		link->info.pkey = port->pkeys[pkey_index];
+	}
+	if (stays_up) {
+		publish(link);
+		ipoib_paths_ask_all(link);
+	} else {
+		go_down(link, state);
+	}
+	if (state == RTE_PMD_IPOIB_LINK_JOINING)
+		ipoib_broadcast_join(link);
+}
+
+static void
+recover(struct ipoib_link *link, int arm_result)
+{
+	ipoib_count(&link->counters, IPOIB_QUEUE_RECOVERIES, 1);
+	if (arm_result != 0) {
+		fail(link, -arm_result);
+		ipoib_broadcast_join(link);
+	}
+}
+
+void
+ipoib_link_service(struct ipoib_link *link)
+{
+	if (__atomic_exchange_n(&link->tables->queue_failed, false, __ATOMIC_RELAXED) &&
+	    ipoib_link_is_up(link))
+		recover(link, link->hooks->arm(link->owner, &link->keys));
+	ipoib_peers_service(link);
+	while (!ipoib_relay_service(link))
+		recover(link, ipoib_relay_arm(link));
+}
+
+void
+ipoib_link_start(struct ipoib_link *link)
+{
+	ipoib_adapter_lock(link->adapter);
+	ipoib_adapter_check_port(link->adapter);
+	link->started = true;
+	ipoib_link_port_changed(link);
+	ipoib_adapter_unlock(link->adapter);
+}
+
+void
+ipoib_link_await_join(struct ipoib_link *link)
+{
+	struct ipoib_adapter *adapter = link->adapter;
+	struct timespec deadline;
+	int error = 0;
+
+	clock_gettime(CLOCK_MONOTONIC, &deadline);
+	deadline.tv_sec += JOIN_WAIT_SECONDS;
+	pthread_mutex_lock(&adapter->lock);
+	while (link->info.link_state == RTE_PMD_IPOIB_LINK_JOINING && error == 0)
+		error = pthread_cond_clockwait(&adapter->link_changed, &adapter->lock,
+					       CLOCK_MONOTONIC, &deadline);
+	pthread_mutex_unlock(&adapter->lock);
+}
+
+void
+ipoib_link_stop(struct ipoib_link *link)
+{
+	ipoib_adapter_lock(link->adapter);
+	link->started = false;
+	ipoib_link_port_changed(link);
+	/* Packets that are still on their way to control are dropped now, not later. */
+	ipoib_peers_service(link);
+	ipoib_adapter_unlock(link->adapter);
+}
+
+static void
+init(struct ipoib_link *link, const struct ipoib_link_config *config)
+{
+	const struct ipoib_gid mgid = ipoib_broadcast_mgid(config->pkey);
+
+	link->name = config->name;
+	link->adapter = config->adapter;
+	link->tables = config->tables;
+	link->qp = config->qp;
+	link->hooks = config->hooks;
+	link->owner = config->owner;
+	link->asker.pkey = config->pkey;
+	link->keys.port = link->adapter->port_number;
+	link->info.link_state = RTE_PMD_IPOIB_LINK_STOPPED;
+	link->info.pkey = config->pkey;
+	link->info.broadcast = ipoib_addr_make(IPOIB_MULTICAST_QPN, &mgid);
+	link->info.ib_port = link->adapter->port_number;
+	rte_strlcpy(link->info.ibdev, link->adapter->device, sizeof(link->info.ibdev));
+	link->broadcast.destination.link = link;
+	TAILQ_INIT(&link->paths.all);
+	ipoib_stations_init(&link->stations);
+	ipoib_hold_init(&link->hold);
+}
+
+int
+ipoib_link_create(const struct ipoib_link_config *config, struct ipoib_link **created)
+{
+	/* Most of it is the peers, whose pages cost nothing until they are used. */
+	struct ipoib_link *link = calloc(1, sizeof(*link));
+	int ret;
+
+	if (link == NULL)
+		return -ENOMEM;
+	init(link, config);
+	ipoib_adapter_lock(link->adapter);
+	ret = ipoib_relay_create(link);
+	if (ret == 0) {
+		LIST_INSERT_HEAD(&link->adapter->links, link, entry);
+		ipoib_peer_table_open_broadcast(&link->tables->peers, &link->info.broadcast);
+		ipoib_link_port_changed(link);
+		ipoib_peers_service(link);
+		*created = link;
+	} else {
+		ipoib_relay_destroy(link);
+		free(link);
+	}
+	ipoib_adapter_unlock(config->adapter);
+	return ret;
+}
+
+void
+ipoib_link_destroy(struct ipoib_link *link)
+{
+	if (link == NULL)
+		return;
+	ipoib_link_stop(link);
+	ipoib_adapter_lock(link->adapter);
+	LIST_REMOVE(link, entry);
+	ipoib_stations_free_all(link);
+	ipoib_paths_free_all(link);
+	ipoib_relay_destroy(link);
+	ipoib_adapter_unlock(link->adapter);
+	free(link);
+}

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What the operator is told about a link. */
+
+#include "control/link.h"
+#include "shared/log.h"
+
+#define LOG_DOWN(link, format, ...) \
+	IPOIB_LOG(WARNING, (link)->name, "link down: " format, __VA_ARGS__)
+
+const char *
+rte_pmd_ipoib_link_state_name(enum rte_pmd_ipoib_link_state state)
+{
+	static const char *const names[] = {
+		[RTE_PMD_IPOIB_LINK_UP] = "up",
+		[RTE_PMD_IPOIB_LINK_STOPPED] = "stopped",
+		[RTE_PMD_IPOIB_LINK_PORT_DOWN] = "port down",
+		[RTE_PMD_IPOIB_LINK_NO_SM] = "no subnet manager",
+		[RTE_PMD_IPOIB_LINK_NO_GUID] = "no GUID",
+		[RTE_PMD_IPOIB_LINK_NO_PKEY] = "not in the partition",
+		[RTE_PMD_IPOIB_LINK_JOINING] = "joining",
+		[RTE_PMD_IPOIB_LINK_NO_GROUP] = "no broadcast group",
+		[RTE_PMD_IPOIB_LINK_DEVICE_ERROR] = "device error",
+	};
+
+	return (size_t)state < RTE_DIM(names) ? names[state] : "unknown";
+}
+
+static void
+log_up(const struct ipoib_link *link)
+{
+	const struct rte_pmd_ipoib_info *info = &link->info;
+	char addr[RTE_PMD_IPOIB_ADDR_FMT_SIZE];
+
+	rte_pmd_ipoib_addr_format(addr, &info->addr);
+	IPOIB_LOG(
+		NOTICE, link->name,
+		"link up: address %s, LID %u, P_Key 0x%04x, Q_Key 0x%x, MTU %u, on %s (mlx5 direct "
+		"verbs)",
+		addr, info->lid, info->pkey, info->qkey, info->mtu, link->adapter->name);
+	if ((info->pkey & IPOIB_PKEY_FULL_MEMBER) == 0)
+		IPOIB_LOG(
+			WARNING, link->name,
+			"the port is a limited member of its partition, so it reaches full members "
+			"only");
+}
+
+static void
+log_no_sm(const struct ipoib_link *link)
+{
+	const struct ipoib_adapter *adapter = link->adapter;
+
+	if (adapter->port.state == IBV_PORT_ACTIVE)
+		LOG_DOWN(link,
+			 "no subnet manager answers at LID %u. Start one, such as opensm, and "
+			 "check it "
+			 "with sminfo",
+			 adapter->port.sm_lid);
+	else
+		LOG_DOWN(link,
+			 "no subnet manager has activated %s. Start one, such as opensm, on any "
+			 "host or "
+			 "switch of the fabric",
+			 adapter->name);
+}
+
+static void
+log_no_group(const struct ipoib_link *link)
+{
+	const struct ipoib_ib_port *port = &link->adapter->port;
+	const unsigned int partition = link->asker.pkey & ~IPOIB_PKEY_FULL_MEMBER;
+	char mgid[IPOIB_GID_TEXT_SIZE];
+
+	ipoib_gid_format(mgid, ipoib_addr_gid(&link->info.broadcast));
+	/* Our join has too few components to create the group, which is how its absence shows. */
+	if (link->refusal == IPOIB_SA_STATUS(INSUF_COMPS))
+		LOG_DOWN(link,
+			 "the broadcast group %s does not exist (SA status 0x%04x). Add the ipoib "
+			 "flag to "
+			 "partition 0x%04x in the subnet manager's partition file",
+			 mgid, link->refusal, partition);
+	else
+		LOG_DOWN(link,
+			 "the SA refuses to join us to the broadcast group %s (status 0x%04x, %s). "
+			 "The "
+			 "group's MTU and rate (see saquery MCMR) must not exceed the port's, "
+			 "which are "
+			 "%u bytes and %g Gb/s",
+			 mgid, link->refusal, ipoib_sa_status_name(link->refusal), port->max_mtu,
+			 port->speed_mbps / 1000.0);
+}
+
+void
+ipoib_link_log_state(const struct ipoib_link *link)
+{
+	const char *port = link->adapter->name;
+
+	switch (link->info.link_state) {
+	case RTE_PMD_IPOIB_LINK_UP:
+		log_up(link);
+		break;
+	case RTE_PMD_IPOIB_LINK_PORT_DOWN:
+		LOG_DOWN(link, "%s has no physical link. Check the cable and the switch port",
+			 port);
+		break;
+	case RTE_PMD_IPOIB_LINK_NO_SM:
+		log_no_sm(link);
+		break;
+	case RTE_PMD_IPOIB_LINK_NO_GUID:
+		LOG_DOWN(link,
+			 "%s has no GUID. Give a virtual function one on its host, with "
+			 "'ip link set DEVICE vf N port_guid GUID'",
+			 port);
+		break;
+	case RTE_PMD_IPOIB_LINK_NO_PKEY:
+		LOG_DOWN(
+			link,
+			"%s is not in partition 0x%04x. Add port GUID 0x%016" PRIx64
+			" to it in the subnet manager's partition file, or correct the pkey devarg",
+			port, link->asker.pkey & ~IPOIB_PKEY_FULL_MEMBER,
+			ipoib_gid_guid(&link->asker.gid));
+		break;
+	case RTE_PMD_IPOIB_LINK_NO_GROUP:
+		log_no_group(link);
+		break;
+	case RTE_PMD_IPOIB_LINK_DEVICE_ERROR:
+		LOG_DOWN(link, "%s has failed, as reported above", port);
+		break;
+	case RTE_PMD_IPOIB_LINK_STOPPED:
+	case RTE_PMD_IPOIB_LINK_JOINING:
+		IPOIB_LOG(INFO, link->name, "link %s",
+			  rte_pmd_ipoib_link_state_name(link->info.link_state));
+		break;
+	}
+}

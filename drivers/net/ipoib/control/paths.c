@@ -1,0 +1,184 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <search.h>
+#include <stdlib.h>
+
+#include <rte_tailq.h>
+
+#include "control/link.h"
+
+#define RETRY_DELAY IPOIB_MS(1000)
+
+struct path_key {
+	struct ipoib_gid gid;
+	uint16_t lid;
+};
+
+struct ipoib_path {
+	struct path_key key; /* first, because the tree compares keys and returns paths */
+	TAILQ_ENTRY(ipoib_path) entry;
+	struct ipoib_timer reaper;
+	struct ipoib_destination destination;
+};
+
+static struct ipoib_path *
+path_of(struct ipoib_destination *destination)
+{
+	return container_of(destination, struct ipoib_path, destination);
+}
+
+static int
+compare_keys(const void *a, const void *b)
+{
+	return memcmp(a, b, sizeof(struct path_key));
+}
+
+static void
+encode(struct ipoib_sa_query *query, struct umad_sa_packet *mad)
+{
+	const struct ipoib_path *path = container_of(query, struct ipoib_path, destination.query);
+	const struct ipoib_link *link = path->destination.link;
+	const uint8_t traffic_class = link->broadcast.destination.route.traffic_class;
+
+	if (path->key.lid != 0)
+		ipoib_sa_encode_path_to_lid(mad, &link->asker, path->key.lid, traffic_class);
+	else
+		ipoib_sa_encode_path_to_gid(mad, &link->asker, &path->key.gid, traffic_class);
+}
+
+static bool
+read_reply(const struct ipoib_path *path, const struct umad_sa_packet *reply,
+	   struct ipoib_route *route)
+{
+	if (reply->mad_hdr.status != 0 || !ipoib_sa_decode_path(reply, route))
+		return false;
+	return path->key.lid != 0 ? route->dlid == path->key.lid
+				  : ipoib_gid_equal(&route->dgid, &path->key.gid);
+}
+
+static void
+on_retry_delay_over(struct ipoib_timer *timer)
+{
+	struct ipoib_destination *destination =
+		container_of(timer, struct ipoib_destination, timer);
+
+	/* An unreachable port is asked for again only if somebody still sends to it. */
+	if (destination->refusing)
+		ipoib_destination_set_refusing(destination, false);
+	else
+		ipoib_path_ask(destination);
+}
+
+static void
+on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
+{
+	struct ipoib_destination *destination =
+		container_of(query, struct ipoib_destination, query);
+	struct ipoib_route route;
+	bool port_is_gone;
+
+	if (reply != NULL && read_reply(path_of(destination), reply, &route) &&
+	    ipoib_destination_set_route(destination, &route) == 0)
+		return;
+	/* A known path outlives an SA that is silent or in trouble. */
+	port_is_gone =
+		reply != NULL && reply->mad_hdr.status == RTE_BE16(IPOIB_SA_STATUS(NO_RECORDS));
+	if (destination->state != RTE_PMD_IPOIB_PEER_READY || port_is_gone)
+		ipoib_destination_withdraw(destination, RTE_PMD_IPOIB_PEER_UNREACHABLE,
+					   IPOIB_TX_NO_PATH);
+	ipoib_timer_start(&destination->link->adapter->timers, &destination->timer, RETRY_DELAY,
+			  on_retry_delay_over);
+}
+
+static const struct ipoib_sa_query_ops path_query = {.encode = encode, .done = on_reply};
+
+void
+ipoib_path_ask(struct ipoib_destination *destination)
+{
+	if (ipoib_link_is_up(destination->link) && !ipoib_sa_query_is_open(&destination->query) &&
+	    !ipoib_timer_is_running(&destination->timer))
+		ipoib_sa_submit(&destination->link->adapter->sa, &destination->query, &path_query);
+}
+
+struct ipoib_destination *
+ipoib_path_get(struct ipoib_link *link, const struct ipoib_gid *gid, uint16_t lid)
+{
+	const struct path_key key = {*gid, ipoib_gid_guid(gid) == 0 ? lid : 0};
+	struct ipoib_path **found = tfind(&key, &link->paths.by_port, compare_keys);
+	struct ipoib_path *path;
+
+	if (found != NULL) {
+		ipoib_timer_stop(&(*found)->reaper);
+		return &(*found)->destination;
+	}
+	path = calloc(1, sizeof(*path));
+	if (path == NULL)
+		return NULL;
+	path->key = key;
+	path->destination.link = link;
+	if (tsearch(path, &link->paths.by_port, compare_keys) == NULL) {
+		free(path);
+		return NULL;
+	}
+	TAILQ_INSERT_TAIL(&link->paths.all, path, entry);
+	return &path->destination;
+}
+
+static void
+free_path(struct ipoib_path *path)
+{
+	struct ipoib_paths *paths = &path->destination.link->paths;
+
+	ipoib_sa_cancel(&path->destination.query);
+	ipoib_timer_stop(&path->destination.timer);
+	ipoib_timer_stop(&path->reaper);
+	tdelete(path, &paths->by_port, compare_keys);
+	TAILQ_REMOVE(&paths->all, path, entry);
+	free(path);
+}
+
+static void
+on_reaper(struct ipoib_timer *timer)
+{
+	free_path(container_of(timer, struct ipoib_path, reaper));
+}
+
+void
+ipoib_path_put(struct ipoib_destination *destination)
+{
+	/* Not at once: the caller may be walking this path's peers, or all paths. */
+	ipoib_timer_start(&destination->link->adapter->timers, &path_of(destination)->reaper,
+			  RETRY_DELAY, on_reaper);
+}
+
+void
+ipoib_paths_ask_all(struct ipoib_link *link)
+{
+	struct ipoib_path *path;
+
+	TAILQ_FOREACH(path, &link->paths.all, entry) {
+		/* A query that is under way may have gone to a subnet manager that is no more. */
+		ipoib_sa_cancel(&path->destination.query);
+		ipoib_path_ask(&path->destination);
+	}
+}
+
+void
+ipoib_paths_withdraw_all(struct ipoib_link *link)
+{
+	struct ipoib_path *path;
+
+	TAILQ_FOREACH(path, &link->paths.all, entry)
+		ipoib_destination_withdraw(&path->destination, RTE_PMD_IPOIB_PEER_RESOLVING,
+					   IPOIB_TX_LINK_DOWN);
+}
+
+void
+ipoib_paths_free_all(struct ipoib_link *link)
+{
+	struct ipoib_path *path;
+	struct ipoib_path *next;
+
+	RTE_TAILQ_FOREACH_SAFE(path, &link->paths.all, entry, next)
+		free_path(path);
+}

@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Paths to other ports. Each is asked for once, however many peers live on that port. */
+
+#ifndef IPOIB_PATHS_H
+#define IPOIB_PATHS_H
+
+#include "control/destination.h"
+
+struct ipoib_paths {
+	void *by_port; /* a tsearch() tree */
+	TAILQ_HEAD(, ipoib_path) all;
+};
+
+/* The path to a GID or, if that is zero, to a LID. NULL if memory is short. */
+struct ipoib_destination *ipoib_path_get(struct ipoib_link *link, const struct ipoib_gid *gid,
+					 uint16_t lid);
+/* After its last peer has left. */
+void ipoib_path_put(struct ipoib_destination *destination);
+/* Asks the SA, unless that is under way or too early. A known route stays in use meanwhile. */
+void ipoib_path_ask(struct ipoib_destination *destination);
+
+void ipoib_paths_ask_all(struct ipoib_link *link);
+void ipoib_paths_withdraw_all(struct ipoib_link *link);
+void ipoib_paths_free_all(struct ipoib_link *link);
+
+#endif /* IPOIB_PATHS_H */

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Carries the SA client's messages through the kernel's umad device. */
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include <infiniband/umad.h>
+#include <rte_errno.h>
+
+#include "control/adapter.h"
+#include "shared/log.h"
+#include "wire/bytes.h"
+
+#define GSI_QPN 1
+#define DEFAULT_PARTITION 0xffff
+#define SA_WELL_KNOWN_GUID UINT64_C(0x0200000000000002)
+/* So that a flood cannot keep the thread from its other work. */
+#define MADS_PER_ROUND 256
+
+union mad_buffer {
+	struct ib_user_mad header;
+	uint8_t bytes[sizeof(struct ib_user_mad) + sizeof(struct umad_sa_packet)];
+};
+
+static void
+send_to_sa(struct ipoib_sa_client *client, const struct umad_sa_packet *mad)
+{
+	struct ipoib_adapter *adapter = container_of(client, struct ipoib_adapter, sa);
+	const struct ipoib_ib_port *port = &adapter->port;
+	union mad_buffer buffer = {.bytes = {0}};
+
+	umad_set_addr(&buffer, port->sm_lid, GSI_QPN, port->sm_sl, UMAD_QKEY);
+	umad_set_pkey(&buffer, RTE_MAX(ipoib_ib_port_pkey_index(port, DEFAULT_PARTITION), 0));
+	if (port->needs_grh) {
+		buffer.header.addr.grh_present = 1;
+		memcpy(buffer.header.addr.gid, &port->gid, sizeof(port->gid));
+		ipoib_put_be(buffer.header.addr.gid + 8, 8, SA_WELL_KNOWN_GUID);
+	}
+	memcpy(umad_get_mad(&buffer), mad, sizeof(*mad));
+	/*
+	 * The kernel passes a reply on only within this timeout. The client does the repeating, and
+	 * to it a failed send is one more lost message.
+	 */
+	umad_send(adapter->umad_fd, adapter->sa_agent, &buffer, sizeof(*mad), IPOIB_SA_PATIENCE_MS,
+		  0);
+}
+
+static void
+report_open_failure(const struct ipoib_adapter *adapter, int ret, int error)
+{
+	/* libibumad says EIO for any failure of open(), and leaves the cause in errno. */
+	if (ret == -EIO && (error == EACCES || error == EPERM))
+		IPOIB_LOG(ERR, adapter->name,
+			  "no access to its umad device, which is needed to reach the subnet "
+			  "administrator: %s. Run as root, or grant read and write access to "
+			  "/dev/infiniband/umad*",
+			  rte_strerror(error));
+	else if (ret == -ENODEV)
+		IPOIB_LOG(ERR, adapter->name,
+			  "cannot open its umad device while the port is disabled. "
+			  "Enable the port, and check it with ibstat");
+	else
+		IPOIB_LOG(ERR, adapter->name,
+			  "cannot open its umad device: %s. Load the ib_umad kernel module; a "
+			  "container needs /dev/infiniband/umad* too",
+			  rte_strerror(ret == -EIO ? error : -ret));
+}
+
+int
+ipoib_sa_agent_open(struct ipoib_adapter *adapter)
+{
+	int fd = umad_open_port(adapter->device, adapter->port_number);
+
+	if (fd < 0) {
+		int error = errno;
+
+		report_open_failure(adapter, fd, error);
+		return fd == -EIO ? -error : fd;
+	}
+	adapter->umad_fd = fd;
+	/* With no methods the agent gets only its own replies, and conflicts with nobody. */
+	adapter->sa_agent = umad_register(fd, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, 0, NULL);
+	if (adapter->sa_agent < 0) {
+		IPOIB_LOG(ERR, adapter->name, "cannot register as an SA client: %s",
+			  rte_strerror(errno));
+		return adapter->sa_agent;
+	}
+	ipoib_sa_client_init(&adapter->sa, &adapter->timers, &adapter->counters, send_to_sa);
+	return 0;
+}
+
+void
+ipoib_sa_agent_close(struct ipoib_adapter *adapter)
+{
+	/* Closing the descriptor unregisters its agents. */
+	if (adapter->umad_fd >= 0)
+		umad_close_port(adapter->umad_fd);
+}
+
+void
+ipoib_sa_agent_receive(struct ipoib_adapter *adapter)
+{
+	for (int i = 0; i < MADS_PER_ROUND; i++) {
+		union mad_buffer buffer = {.bytes = {0}};
+		struct umad_sa_packet mad;
+		int len = sizeof(mad);
+
+		/* Without RMPP on the agent, no message is longer than one MAD. */
+		if (umad_recv(adapter->umad_fd, &buffer, &len, 0) < 0)
+			return;
+		if (umad_status(&buffer) != 0) {
+			/* A send timed out. The subnet manager may have moved, which raises no
+			 * event. */
+			ipoib_adapter_check_port_soon(adapter);
+		} else if (rte_be_to_cpu_16(buffer.header.addr.lid) != adapter->port.sm_lid) {
+			ipoib_count(&adapter->counters, IPOIB_SA_IGNORED_REPLIES, 1);
+		} else {
+			memcpy(&mad, umad_get_mad(&buffer), sizeof(mad));
+			ipoib_sa_client_receive(&adapter->sa, &mad);
+		}
+	}
+}

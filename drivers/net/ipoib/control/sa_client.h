@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Paces queries to the subnet administrator, repeats them, and matches the replies. No I/O. */
+
+#ifndef IPOIB_SA_CLIENT_H
+#define IPOIB_SA_CLIENT_H
+
+#include "control/timers.h"
+#include "shared/counters.h"
+#include "wire/sa.h"
+
+#define IPOIB_SA_WINDOW 32
+#define IPOIB_SA_QUERIES_PER_SECOND 2000
+/* Each try waits twice as long as the one before. A reply to an earlier try still counts. */
+#define IPOIB_SA_TRIES 4
+#define IPOIB_SA_FIRST_TIMEOUT_MS 250
+#define IPOIB_SA_PATIENCE_MS (IPOIB_SA_FIRST_TIMEOUT_MS * ((1 << IPOIB_SA_TRIES) - 1))
+
+struct ipoib_sa_query;
+
+struct ipoib_sa_query_ops {
+	void (*encode)(struct ipoib_sa_query *query, struct umad_sa_packet *mad);
+	/* `reply` is NULL if none came. The query is idle again, and may be submitted or freed. */
+	void (*done)(struct ipoib_sa_query *query, const struct umad_sa_packet *reply);
+	bool urgent; /* goes ahead of the others, even when their window is full */
+};
+
+/* All zero bytes make an idle query. */
+struct ipoib_sa_query {
+	TAILQ_ENTRY(ipoib_sa_query) entry;
+	struct ipoib_timer timeout;
+	struct ipoib_sa_client *client; /* NULL while idle */
+	const struct ipoib_sa_query_ops *ops;
+	uint32_t id;
+	unsigned int tries;
+};
+
+TAILQ_HEAD(ipoib_sa_queries, ipoib_sa_query);
+
+struct ipoib_sa_client {
+	struct ipoib_sa_queries waiting;
+	struct ipoib_sa_queries sent;
+	unsigned int sent_count;
+	uint32_t next_id;
+	uint64_t
+		paid_until; /* when the queries sent so far would have gone out at the paced rate */
+	struct ipoib_timer pacer;
+	struct ipoib_timers *timers;
+	struct ipoib_counters *counters;
+	void (*send)(struct ipoib_sa_client *client, const struct umad_sa_packet *mad);
+};
+
+void ipoib_sa_client_init(struct ipoib_sa_client *client, struct ipoib_timers *timers,
+			  struct ipoib_counters *counters,
+			  void (*send)(struct ipoib_sa_client *, const struct umad_sa_packet *));
+void ipoib_sa_client_receive(struct ipoib_sa_client *client, const struct umad_sa_packet *mad);
+
+static inline bool
+ipoib_sa_query_is_open(const struct ipoib_sa_query *query)
+{
+	return query->client != NULL;
+}
+
+/* Starts the query, or starts it anew. Neither callback runs before this returns. */
+void ipoib_sa_submit(struct ipoib_sa_client *client, struct ipoib_sa_query *query,
+		     const struct ipoib_sa_query_ops *ops);
+void ipoib_sa_cancel(struct ipoib_sa_query *query);
+
+#endif /* IPOIB_SA_CLIENT_H */

@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <stdlib.h>
+
+#include "control/link.h"
+
+/* The ways in which a received packet is traced to a station. */
+enum sender_key {
+	BY_ANNOUNCED_QP,
+	BY_SENDING_QP,
+	BY_IP,
+	SENDER_KEY_COUNT
+};
+
+struct ipoib_station {
+	TAILQ_ENTRY(ipoib_station) entry;
+	bool addressed;
+	struct ipoib_peer *peer;
+	uint64_t mac;
+	uint64_t keys[SENDER_KEY_COUNT];
+};
+
+void
+ipoib_stations_init(struct ipoib_stations *stations)
+{
+	TAILQ_INIT(&stations->overheard);
+	TAILQ_INIT(&stations->addressed);
+}
+
+static struct ipoib_station *
+station_of(struct ipoib_link *link, uint64_t mac)
+{
+	rte_pmd_ipoib_peer_t handle = ipoib_key_map_get(link->tables->peer_of_mac, mac);
+
+	return handle == RTE_PMD_IPOIB_PEER_NONE ? NULL : ipoib_peer_of(link, handle)->station;
+}
+
+static void
+set_keys(struct ipoib_link *link, struct ipoib_station *station,
+	 const uint64_t keys[SENDER_KEY_COUNT])
+{
+	struct ipoib_key_map *map = link->tables->mac_of_sender;
+
+	/* A key that stays is never absent, not even for a moment. */
+	for (int old = 0; old < SENDER_KEY_COUNT; old++) {
+		bool stays = false;
+
+		for (int i = 0; i < SENDER_KEY_COUNT; i++)
+			stays |= keys[i] == station->keys[old];
+		if (!stays)
+			ipoib_key_map_remove(map, station->keys[old], station->mac);
+	}
+	for (int i = 0; i < SENDER_KEY_COUNT; i++) {
+		station->keys[i] = keys[i];
+		if (keys[i] != 0 && !ipoib_key_map_set(map, keys[i], station->mac))
+			ipoib_count(&link->counters, IPOIB_PEERS_REFUSED, 1);
+	}
+}
+
+static void
+free_station(struct ipoib_link *link, struct ipoib_station *station)
+{
+	struct ipoib_stations *stations = &link->stations;
+	const uint64_t no_keys[SENDER_KEY_COUNT] = {0};
+
+	set_keys(link, station, no_keys);
+	ipoib_key_map_remove(link->tables->peer_of_mac, station->mac, station->peer->handle);
+	ipoib_peer_table_release(&link->tables->peers, station->peer->handle);
+	station->peer->station = NULL;
+	if (station->addressed)
+		TAILQ_REMOVE(&stations->addressed, station, entry);
+	else
+		TAILQ_REMOVE(&stations->overheard, station, entry);
+	stations->count--;
+	free(station);
+}
+
+/* So a flood of ARP pushes out only its own kind, and no host that we talk to. */
+static struct ipoib_station *
+least_needed(struct ipoib_stations *stations)
+{
+	struct ipoib_station *station;
+
+	while ((station = TAILQ_FIRST(&stations->overheard)) != NULL) {
+		if (station->peer->destination == NULL)
+			return station;
+		TAILQ_REMOVE(&stations->overheard, station, entry);
+		TAILQ_INSERT_TAIL(&stations->addressed, station, entry);
+		station->addressed = true;
+	}
+	return TAILQ_FIRST(&stations->addressed);
+}
+
+static struct ipoib_station *
+add_station(struct ipoib_link *link, uint64_t mac, const struct rte_pmd_ipoib_addr *addr,
+	    uint16_t lid)
+{
+	struct ipoib_station *station = calloc(1, sizeof(*station));
+	rte_pmd_ipoib_peer_t handle;
+
+	if (station == NULL || ipoib_peer_table_open(&link->tables->peers, addr, &handle) != 0) {
+		free(station);
+		return NULL;
+	}
+	if (link->stations.count == IPOIB_MAX_STATIONS) {
+		free_station(link, least_needed(&link->stations));
+		ipoib_count(&link->counters, IPOIB_PEERS_EVICTED, 1);
+	}
+	station->mac = mac;
+	station->peer = ipoib_peer_of(link, handle);
+	station->peer->station = station;
+	station->peer->lid = lid;
+	TAILQ_INSERT_TAIL(&link->stations.overheard, station, entry);
+	link->stations.count++;
+	if (ipoib_key_map_set(link->tables->peer_of_mac, mac, handle))
+		return station;
+	free_station(link, station);
+	return NULL;
+}
+
+static bool
+learn_announced(struct ipoib_link *link, const struct ipoib_sighting *sighting, uint16_t lid)
+{
+	const uint64_t mac = ipoib_mac_key(&sighting->mac);
+	struct ipoib_station *station = station_of(link, mac);
+	struct rte_pmd_ipoib_sender announced = sighting->sender;
+	const struct ipoib_destination *path;
+
+	if (station == NULL)
+		station = add_station(link, mac, &sighting->addr, lid);
+	/* Two interfaces may collide before either is known. The loser's next ARP gets a new MAC.
+	 */
+	if (station == NULL || !ipoib_addr_same_interface(&station->peer->addr, &sighting->addr))
+		return false;
+	memcpy(announced.qpn, sighting->addr.qpn, sizeof(announced.qpn));
+	set_keys(link, station,
+		 (uint64_t[SENDER_KEY_COUNT]){
+			 [BY_ANNOUNCED_QP] = ipoib_sender_key(&announced),
+			 [BY_SENDING_QP] = ipoib_sender_key(&sighting->sender),
+			 [BY_IP] = sighting->ip_key,
+		 });
+	path = station->peer->destination;
+	if (path != NULL && path->route.dlid != lid)
+		ipoib_peer_refresh(station->peer);
+	return true;
+}
+
+static bool
+learn_stranger(struct ipoib_link *link, const struct ipoib_sighting *sighting, uint16_t lid)
+{
+	const struct ipoib_key_map *macs = link->tables->mac_of_sender;
+	const uint64_t sender_key = ipoib_sender_key(&sighting->sender);
+	const uint64_t mac = ipoib_mac_key(&sighting->mac);
+	struct ipoib_station *station = station_of(link, mac);
+	const struct ipoib_station *known = station_of(link, ipoib_key_map_get(macs, sender_key));
+
+	if (known == NULL)
+		known = station_of(link, ipoib_key_map_get(macs, sighting->ip_key));
+	/* Its ARP came just before it. This MAC is then only a second name, for that one answer. */
+	if (known != NULL) {
+		const struct rte_pmd_ipoib_addr addr = known->peer->addr;
+
+		return station != NULL || add_station(link, mac, &addr, lid) != NULL;
+	}
+	if (station == NULL)
+		station = add_station(link, mac, &sighting->addr, lid);
+	if (station != NULL)
+		set_keys(link, station, (uint64_t[SENDER_KEY_COUNT]){[BY_SENDING_QP] = sender_key});
+	return station != NULL;
+}
+
+void
+ipoib_stations_learn(struct ipoib_link *link, const struct ipoib_sighting *sighting)
+{
+	const uint16_t lid = rte_be_to_cpu_16(sighting->sender.lid);
+
+	if (!ipoib_lid_is_unicast(lid) ||
+	    !ipoib_qpn_is_unicast(rte_pmd_ipoib_qpn(sighting->addr.qpn)) ||
+	    !(sighting->announced ? learn_announced : learn_stranger)(link, sighting, lid))
+		ipoib_count(&link->counters, IPOIB_PEERS_REFUSED, 1);
+}
+
+void
+ipoib_stations_free_all(struct ipoib_link *link)
+{
+	while (link->stations.count > 0)
+		free_station(link, least_needed(&link->stations));
+}

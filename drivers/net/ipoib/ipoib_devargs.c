@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include <rte_kvargs.h>
+#include <rte_string_fns.h>
+
+#include "ipoib_devargs.h"
+
+/* Decimal, or hexadecimal after 0x. A leading zero is refused, since it could mean either. */
+static bool
+parse_number(const char *text, unsigned long max, unsigned long *value)
+{
+	const bool hex = strncasecmp(text, "0x", 2) == 0;
+	const char *digits = hex ? text + 2 : text;
+
+	if (digits[0] == '\0' || (!hex && digits[0] == '0') ||
+	    digits[strspn(digits, hex ? "0123456789abcdefABCDEF" : "0123456789")] != '\0')
+		return false;
+	*value = strtoul(digits, NULL, hex ? 16 : 10);
+	return *value >= 1 && *value <= max;
+}
+
+static bool
+parse_ibdev(const char *value, struct ipoib_devargs *devargs)
+{
+	return rte_strscpy(devargs->ibdev, value, sizeof(devargs->ibdev)) > 0;
+}
+
+static bool
+parse_port(const char *value, struct ipoib_devargs *devargs)
+{
+	unsigned long port;
+
+	if (!parse_number(value, UINT8_MAX - 1, &port))
+		return false;
+	devargs->port = port;
+	return true;
+}
+
+static bool
+parse_pkey(const char *value, struct ipoib_devargs *devargs)
+{
+	unsigned long pkey;
+
+	if (!parse_number(value, UINT16_MAX, &pkey) || pkey == IPOIB_PKEY_FULL_MEMBER)
+		return false;
+	devargs->pkey = pkey | IPOIB_PKEY_FULL_MEMBER;
+	return true;
+}
+
+static bool
+parse_mode(const char *value, struct ipoib_devargs *devargs __rte_unused)
+{
+	return strcmp(value, "datagram") == 0;
+}
+
+static bool
+parse_framing(const char *value, struct ipoib_devargs *devargs)
+{
+	if (strcmp(value, "native") == 0)
+		devargs->framing = IPOIB_FRAMING_NATIVE;
+	return devargs->framing == IPOIB_FRAMING_NATIVE || strcmp(value, "ethernet") == 0;
+}
+
+static bool
+parse_datapath(const char *value, struct ipoib_devargs *devargs __rte_unused)
+{
+	return strcmp(value, "auto") == 0 || strcmp(value, "mlx5") == 0;
+}
+
+static bool
+parse_mac(const char *value, struct ipoib_devargs *devargs)
+{
+	devargs->has_mac = true;
+	return ipoib_hex_bytes_parse(value, devargs->mac.addr_bytes, RTE_ETHER_ADDR_LEN) == 0 &&
+	       rte_is_valid_assigned_ether_addr(&devargs->mac);
+}
+
+static bool
+parse_peer(const char *value, struct ipoib_devargs *devargs)
+{
+	devargs->has_peer = true;
+	return rte_pmd_ipoib_addr_parse(value, &devargs->peer) == 0 &&
+	       ipoib_addr_is_unicast(&devargs->peer);
+}
+
+static const struct devarg {
+	const char *key;
+	bool (*parse)(const char *value, struct ipoib_devargs *devargs);
+	const char *expected;
+} known_devargs[] = {
+	{"ibdev", parse_ibdev, "a device name such as mlx5_0, a PCI address or a GUID"},
+	{"port", parse_port, "a port number from 1 to 254"},
+	{"pkey", parse_pkey, "a partition key from 0x0001 to 0x7fff, or from 0x8001 to 0xffff"},
+	{"mode", parse_mode, "datagram (this release has no connected mode)"},
+	{"framing", parse_framing, "ethernet or native"},
+	{"datapath", parse_datapath, "auto or mlx5 (this release has no portable verbs datapath)"},
+	{"mac", parse_mac, "a unicast MAC address such as 02:00:00:00:00:01"},
+	{"peer", parse_peer, "a unicast link address of 20 bytes, as 'ip link' prints it"},
+};
+
+static int
+parse_pair(const struct rte_kvargs *list, const struct rte_kvargs_pair *pair,
+	   struct ipoib_devargs *devargs, char *error)
+{
+	const char *value = pair->value != NULL ? pair->value : "";
+
+	for (const struct devarg *arg = known_devargs; arg < known_devargs + RTE_DIM(known_devargs);
+	     arg++) {
+		if (strcmp(pair->key, arg->key) != 0)
+			continue;
+		if (rte_kvargs_count(list, arg->key) > 1)
+			snprintf(error, IPOIB_DEVARGS_ERROR_SIZE,
+				 "devarg %s is given twice; keep one", arg->key);
+		else if (!arg->parse(value, devargs))
+			snprintf(error, IPOIB_DEVARGS_ERROR_SIZE,
+				 "bad devarg %s='%.80s': expected %s", arg->key, value,
+				 arg->expected);
+		else
+			return 0;
+		return -EINVAL;
+	}
+	snprintf(error, IPOIB_DEVARGS_ERROR_SIZE, "unknown devarg '%.80s'; there are: %s",
+		 pair->key, IPOIB_DEVARGS_USAGE);
+	return -EINVAL;
+}
+
+int
+ipoib_devargs_parse(const char *text, struct ipoib_devargs *devargs,
+		    char error[IPOIB_DEVARGS_ERROR_SIZE])
+{
+	struct rte_kvargs *list = rte_kvargs_parse(text != NULL ? text : "", NULL);
+	int ret = 0;
+
+	*devargs = (struct ipoib_devargs){.pkey = 0xffff, .framing = IPOIB_FRAMING_ETHERNET};
+	if (list == NULL) {
+		snprintf(error, IPOIB_DEVARGS_ERROR_SIZE,
+			 "cannot read the devargs '%.80s': expected KEY=VALUE, with commas between",
+			 text);
+		return -EINVAL;
+	}
+	for (unsigned int i = 0; ret == 0 && i < list->count; i++)
+		ret = parse_pair(list, &list->pairs[i], devargs, error);
+	rte_kvargs_free(list);
+	if (ret == 0 && devargs->has_peer && devargs->framing == IPOIB_FRAMING_NATIVE) {
+		snprintf(error, IPOIB_DEVARGS_ERROR_SIZE,
+			 "devarg peer needs framing=ethernet; in native framing each packet names "
+			 "its peer");
+		return -EINVAL;
+	}
+	return ret;
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Which physical port a vdev gets, from its devargs and EAL's -a and -b. */
+
+#ifndef IPOIB_PORT_CHOICE_H
+#define IPOIB_PORT_CHOICE_H
+
+#include "control/discovery.h"
+#include "ipoib_devargs.h"
+
+/* Logs a failure under `name`. */
+int ipoib_choose_port(const char *name, const struct ipoib_devargs *devargs,
+		      struct ipoib_rdma_port *chosen);
+
+#endif /* IPOIB_PORT_CHOICE_H */

@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Statistics: the sums of what the queues and control have counted. */
+
+#include <rte_string_fns.h>
+
+#include "ipoib_port.h"
+
+enum basic_stat {
+	STAT_NONE,
+	STAT_IPACKETS,
+	STAT_OPACKETS,
+	STAT_IBYTES,
+	STAT_OBYTES,
+	STAT_IMISSED,
+	STAT_IERRORS,
+	STAT_OERRORS,
+	STAT_RX_NOMBUF,
+	STAT_COUNT,
+};
+
+static const struct {
+	const char *name;
+	enum basic_stat adds_to;
+} counter_info[IPOIB_COUNTER_COUNT] = {
+#define DESCRIBE(id, name, basic) [IPOIB_##id] = {name, STAT_##basic},
+	IPOIB_COUNTERS(DESCRIBE)
+#undef DESCRIBE
+};
+
+static uint64_t
+total(const struct ipoib_port *port, enum ipoib_counter which)
+{
+	return ipoib_counter_read(&port->queues->rxq.counters, which) +
+	       ipoib_counter_read(&port->queues->txq.counters, which) +
+	       ipoib_counter_read(&port->link->counters, which) +
+	       ipoib_counter_read(&port->adapter->counters, which);
+}
+
+static uint64_t
+since_reset(const struct ipoib_port *port, enum ipoib_counter which)
+{
+	return total(port, which) - port->counters_at_reset.values[which];
+}
+
+int
+ipoib_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats)
+{
+	uint64_t sums[STAT_COUNT] = {0};
+
+	for (enum ipoib_counter i = 0; i < IPOIB_COUNTER_COUNT; i++)
+		sums[counter_info[i].adds_to] += since_reset(ipoib_port_of(dev), i);
+	stats->ipackets = sums[STAT_IPACKETS];
+	stats->opackets = sums[STAT_OPACKETS];
+	stats->ibytes = sums[STAT_IBYTES];
+	stats->obytes = sums[STAT_OBYTES];
+	stats->imissed = sums[STAT_IMISSED];
+	stats->ierrors = sums[STAT_IERRORS];
+	stats->oerrors = sums[STAT_OERRORS];
+	stats->rx_nombuf = sums[STAT_RX_NOMBUF];
+	return 0;
+}
+
+/* The counters themselves are never cleared, because other threads are writing them. */
+int
+ipoib_stats_reset(struct rte_eth_dev *dev)
+{
+	struct ipoib_port *port = ipoib_port_of(dev);
+
+	for (enum ipoib_counter i = 0; i < IPOIB_COUNTER_COUNT; i++)
+		port->counters_at_reset.values[i] = total(port, i);
+	return 0;
+}
+
+int
+ipoib_xstats_get(struct rte_eth_dev *dev, struct rte_eth_xstat *xstats, unsigned int room)
+{
+	unsigned int count = 0;
+
+	for (enum ipoib_counter i = 0; i < IPOIB_COUNTER_COUNT; i++) {
+		if (counter_info[i].name == NULL)
+			continue;
+		if (xstats != NULL && count < room)
+			xstats[count] =
+				(struct rte_eth_xstat){count, since_reset(ipoib_port_of(dev), i)};
+		count++;
+	}
+	return count;
+}
+
+int
+ipoib_xstats_get_names(struct rte_eth_dev *dev __rte_unused, struct rte_eth_xstat_name *names,
+		       unsigned int room)
+{
+	unsigned int count = 0;
+
+	for (enum ipoib_counter i = 0; i < IPOIB_COUNTER_COUNT; i++) {
+		if (counter_info[i].name == NULL)
+			continue;
+		if (names != NULL && count < room)
+			rte_strlcpy(names[count].name, counter_info[i].name, sizeof(names->name));
+		count++;
+	}
+	return count;
+}

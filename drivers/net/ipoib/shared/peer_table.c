@@ -1,0 +1,291 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include <rte_malloc.h>
+
+#include "shared/peer_table.h"
+#include "shared/ring.h"
+
+#define GENERATION_ONE ((uint64_t)IPOIB_PEER_SLOTS)
+#define GENERATION_MASK (~(GENERATION_ONE - 1))
+/* Slot 0 is the null handle's, and slot 1 the broadcast group's. */
+#define FIRST_UNRESERVED_SLOT 2
+
+/*
+ * Every access to a flow word is an acquire, a release or both. It orders the slot's address and
+ * path, written before a flag is set, against their being read once that flag is seen.
+ */
+static uint64_t
+flow_load(const struct ipoib_peer_slot *slot)
+{
+	return __atomic_load_n(&slot->flow, __ATOMIC_ACQUIRE);
+}
+
+static bool
+flow_replace(struct ipoib_peer_slot *slot, uint64_t *seen, uint64_t next)
+{
+	return __atomic_compare_exchange_n(&slot->flow, seen, next, false, __ATOMIC_ACQ_REL,
+					   __ATOMIC_ACQUIRE);
+}
+
+static bool
+flow_is_open(uint64_t flow, rte_pmd_ipoib_peer_t handle)
+{
+	return ((flow ^ handle) & GENERATION_MASK) == 0 && (flow & IPOIB_FLOW_OPEN) != 0;
+}
+
+static struct ipoib_peer_slot *
+slot_of(const struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle)
+{
+	return &table->slots[ipoib_peer_slot_of(handle)];
+}
+
+static void
+enqueue_slot(struct rte_ring *ring, uint32_t index)
+{
+	rte_ring_enqueue_elem(ring, &index, sizeof(index));
+}
+
+int
+ipoib_peer_table_init(struct ipoib_peer_table *table, int socket)
+{
+	table->fast = rte_zmalloc_socket("ipoib_peers", IPOIB_PEER_SLOTS * sizeof(*table->fast),
+					 RTE_CACHE_LINE_SIZE, socket);
+	/* Ordinary memory, so that slots cost nothing until they are used. */
+	table->slots = calloc(IPOIB_PEER_SLOTS, sizeof(*table->slots));
+	table->free_slots =
+		ipoib_ring_create(sizeof(uint32_t), IPOIB_PEER_SLOTS, RING_F_SP_ENQ, socket);
+	table->changes =
+		ipoib_ring_create(sizeof(uint32_t), IPOIB_PEER_SLOTS, RING_F_SC_DEQ, socket);
+	if (table->fast == NULL || table->slots == NULL || table->free_slots == NULL ||
+	    table->changes == NULL) {
+		ipoib_peer_table_fini(table);
+		return -ENOMEM;
+	}
+	for (uint32_t index = FIRST_UNRESERVED_SLOT; index < IPOIB_PEER_SLOTS; index++)
+		enqueue_slot(table->free_slots, index);
+	return 0;
+}
+
+void
+ipoib_peer_table_fini(struct ipoib_peer_table *table)
+{
+	rte_free(table->fast);
+	free(table->slots);
+	rte_free(table->free_slots);
+	rte_free(table->changes);
+	*table = (struct ipoib_peer_table){0};
+}
+
+static void
+occupy(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+       const struct rte_pmd_ipoib_addr *addr)
+{
+	struct ipoib_peer_slot *slot = slot_of(table, handle);
+
+	ipoib_words_store(slot->addr, addr, sizeof(*addr));
+	__atomic_store_n(&table->fast[ipoib_peer_slot_of(handle)].handle, handle, __ATOMIC_RELAXED);
+	__atomic_store_n(&slot->flow,
+			 (handle & GENERATION_MASK) | IPOIB_FLOW_OPEN | IPOIB_FLOW_CHANGED,
+			 __ATOMIC_RELEASE);
+	enqueue_slot(table->changes, ipoib_peer_slot_of(handle));
+}
+
+int
+ipoib_peer_table_open(struct ipoib_peer_table *table, const struct rte_pmd_ipoib_addr *addr,
+		      rte_pmd_ipoib_peer_t *handle)
+{
+	uint32_t index;
+
+	if (rte_ring_dequeue_elem(table->free_slots, &index, sizeof(index)) != 0)
+		return -ENOSPC;
+	*handle = (flow_load(&table->slots[index]) & GENERATION_MASK) + GENERATION_ONE + index;
+	occupy(table, *handle, addr);
+	return 0;
+}
+
+void
+ipoib_peer_table_open_broadcast(struct ipoib_peer_table *table,
+				const struct rte_pmd_ipoib_addr *addr)
+{
+	occupy(table, RTE_PMD_IPOIB_PEER_BROADCAST, addr);
+}
+
+/* Changes an open peer's flags and brings the slot to control's attention. */
+static int
+request_change(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle, uint64_t set,
+	       uint64_t clear)
+{
+	struct ipoib_peer_slot *slot = slot_of(table, handle);
+	uint64_t flow = flow_load(slot);
+
+	do {
+		if (!flow_is_open(flow, handle))
+			return -ENOENT;
+	} while (!flow_replace(slot, &flow, (flow & ~clear) | set | IPOIB_FLOW_CHANGED));
+	if ((flow & IPOIB_FLOW_CHANGED) == 0)
+		enqueue_slot(table->changes, ipoib_peer_slot_of(handle));
+	return 0;
+}
+
+int
+ipoib_peer_table_release(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle)
+{
+	rte_pmd_ipoib_peer_t expected = handle;
+
+	/* The fast entry goes first, because the slot may be reused as soon as control knows. */
+	if (ipoib_peer_slot_of(handle) < FIRST_UNRESERVED_SLOT || handle < GENERATION_ONE ||
+	    !__atomic_compare_exchange_n(&table->fast[ipoib_peer_slot_of(handle)].handle, &expected,
+					 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+		return -ENOENT;
+	return request_change(table, handle, 0, IPOIB_FLOW_OPEN);
+}
+
+int
+ipoib_peer_table_refresh(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle)
+{
+	return request_change(table, handle, IPOIB_FLOW_REFRESH, 0);
+}
+
+struct rte_pmd_ipoib_addr
+ipoib_peer_table_addr(const struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle)
+{
+	struct rte_pmd_ipoib_addr addr;
+
+	ipoib_words_load(slot_of(table, handle)->addr, &addr, sizeof(addr));
+	return addr;
+}
+
+bool
+ipoib_peer_table_read(const struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+		      struct rte_pmd_ipoib_addr *addr, struct ipoib_peer_path *path)
+{
+	const struct ipoib_peer_slot *slot = slot_of(table, handle);
+
+	if (addr != NULL)
+		*addr = ipoib_peer_table_addr(table, handle);
+	if (path != NULL)
+		IPOIB_LATCH_READ(&slot->path, path);
+	return flow_is_open(flow_load(slot), handle);
+}
+
+enum ipoib_peer_way
+ipoib_peer_table_claim(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle, bool may_detour,
+		       struct ipoib_peer_path *path)
+{
+	struct ipoib_peer_slot *slot = slot_of(table, handle);
+
+	for (;;) {
+		uint64_t flow = flow_load(slot);
+		bool ready;
+
+		if (!flow_is_open(flow, handle) ||
+		    !ipoib_peer_table_read(table, handle, NULL, path))
+			return IPOIB_WAY_STALE;
+		ready = path->state == RTE_PMD_IPOIB_PEER_READY;
+		if (ready && (flow & IPOIB_FLOW_DIRECT) != 0)
+			return IPOIB_WAY_DIRECT;
+		if ((flow & IPOIB_FLOW_REFUSING) != 0)
+			return IPOIB_WAY_UNREACHABLE;
+		if (!may_detour || (flow & IPOIB_FLOW_DRAINING) != 0 ||
+		    (flow & IPOIB_FLOW_DETOURED) >= IPOIB_HOLD_PER_PEER)
+			return ready ? IPOIB_WAY_WAIT : IPOIB_WAY_FULL;
+		if (flow_replace(slot, &flow, flow + 1))
+			return IPOIB_WAY_DETOUR;
+	}
+}
+
+bool
+ipoib_peer_table_next_change(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t *handle,
+			     bool *refresh)
+{
+	uint32_t index;
+	uint64_t flow;
+
+	if (rte_ring_dequeue_elem(table->changes, &index, sizeof(index)) != 0)
+		return false;
+	flow = __atomic_fetch_and(&table->slots[index].flow,
+				  ~(uint64_t)(IPOIB_FLOW_CHANGED | IPOIB_FLOW_REFRESH),
+				  __ATOMIC_ACQ_REL);
+	*handle = (flow & GENERATION_MASK) | index;
+	*refresh = (flow & IPOIB_FLOW_REFRESH) != 0;
+	return true;
+}
+
+static void
+publish_short_av(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+		 const struct ipoib_peer_path *path)
+{
+	union ipoib_short_av av = {.word = 0};
+
+	if (path != NULL && path->av.grh_gid_fl == 0) {
+		memcpy(&av, (const char *)&path->av + IPOIB_SHORT_AV_OFFSET, sizeof(av));
+		av.mtu_256 = path->mtu >> 8;
+	}
+	/* Release: the slot's former handle is cleared before its new peer's address appears. */
+	__atomic_store_n(&table->fast[ipoib_peer_slot_of(handle)].short_av, av.word,
+			 __ATOMIC_RELEASE);
+}
+
+void
+ipoib_peer_table_set_flag(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+			  uint64_t flag, bool on)
+{
+	if (on)
+		__atomic_fetch_or(&slot_of(table, handle)->flow, flag, __ATOMIC_ACQ_REL);
+	else
+		__atomic_fetch_and(&slot_of(table, handle)->flow, ~flag, __ATOMIC_ACQ_REL);
+}
+
+void
+ipoib_peer_table_publish(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+			 const struct ipoib_peer_path *path)
+{
+	struct ipoib_peer_slot *slot = slot_of(table, handle);
+
+	if (path->state != RTE_PMD_IPOIB_PEER_READY)
+		ipoib_peer_table_set_flag(table, handle, IPOIB_FLOW_DIRECT | IPOIB_FLOW_DRAINING,
+					  false);
+	IPOIB_LATCH_WRITE(&slot->path, path);
+	publish_short_av(table, handle, (flow_load(slot) & IPOIB_FLOW_DIRECT) != 0 ? path : NULL);
+}
+
+void
+ipoib_peer_table_count_detoured(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+				int packets)
+{
+	__atomic_fetch_add(&slot_of(table, handle)->flow, (int64_t)packets, __ATOMIC_ACQ_REL);
+}
+
+bool
+ipoib_peer_table_go_direct(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle)
+{
+	struct ipoib_peer_slot *slot = slot_of(table, handle);
+	uint64_t flow = flow_load(slot);
+	struct ipoib_peer_path path;
+
+	do {
+		if ((flow & IPOIB_FLOW_DETOURED) != 0)
+			return false;
+	} while (!flow_replace(slot, &flow,
+			       (flow & ~(uint64_t)IPOIB_FLOW_DRAINING) | IPOIB_FLOW_DIRECT));
+	IPOIB_LATCH_READ(&slot->path, &path);
+	publish_short_av(table, handle, &path);
+	return true;
+}
+
+bool
+ipoib_peer_table_recycle(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle)
+{
+	const struct ipoib_peer_path none = {.state = RTE_PMD_IPOIB_PEER_RESOLVING};
+
+	/* Nobody else changes the word of a released peer, so this answer stays true. */
+	if ((flow_load(slot_of(table, handle)) &
+	     (IPOIB_FLOW_OPEN | IPOIB_FLOW_CHANGED | IPOIB_FLOW_DETOURED)) != 0)
+		return false;
+	ipoib_peer_table_publish(table, handle, &none);
+	enqueue_slot(table->free_slots, ipoib_peer_slot_of(handle));
+	return true;
+}

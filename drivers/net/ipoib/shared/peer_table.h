@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * The table that peer handles index. Control publishes paths in it, and lcores open, release and
+ * use its entries without a lock.
+ *
+ * A handle is a slot number under a 48-bit generation, so no handle comes round again.
+ *
+ * A peer's packets either go direct or take a detour through control, which holds them until the
+ * path is known. One atomic word counts the packets on that detour and says whether the direct way
+ * is open. It opens only at a count of zero, so later packets cannot overtake held ones.
+ */
+
+#ifndef IPOIB_PEER_TABLE_H
+#define IPOIB_PEER_TABLE_H
+
+#include <stdbool.h>
+
+#include <infiniband/mlx5dv.h>
+#include <rte_ring.h>
+
+#include "shared/latch.h"
+#include "wire/address.h"
+
+#define IPOIB_PEER_SLOTS 65536
+#define IPOIB_HOLD_PER_PEER 128
+
+/* Bytes 8 to 15 of an address vector: all that differs between unicast peers without a GRH. */
+union ipoib_short_av {
+	struct {
+		/* In the WQE this byte is constant, which leaves it for the MTU here. */
+		uint8_t mtu_256; /* in units of 256 bytes; 0 sends every packet the slow way */
+		uint8_t rest[7];
+	};
+	uint64_t word;
+};
+
+#define IPOIB_SHORT_AV_OFFSET offsetof(struct mlx5_wqe_av, dqp_dct)
+
+/* What the transmit loop reads for each packet. */
+struct ipoib_peer_fast {
+	uint64_t short_av;
+	rte_pmd_ipoib_peer_t handle; /* 0 while the slot is free */
+};
+
+struct ipoib_peer_path {
+	struct mlx5_wqe_av av;
+	uint16_t mtu; /* with the IPoIB header */
+	uint16_t lid;
+	uint8_t sl;
+	uint8_t state; /* enum rte_pmd_ipoib_peer_state */
+};
+
+/* The low 16 bits of the flow word. The others are the handle's generation. */
+enum {
+	IPOIB_FLOW_DETOURED = 0x03ff, /* how many packets control has yet to send or drop */
+	IPOIB_FLOW_OPEN = 0x0400,
+	IPOIB_FLOW_DIRECT = 0x0800,
+	IPOIB_FLOW_DRAINING = 0x1000, /* the detour takes no more, so that its count reaches zero */
+	IPOIB_FLOW_REFUSING = 0x2000, /* there is no path, and it is too early to ask again */
+	IPOIB_FLOW_REFRESH = 0x4000,
+	IPOIB_FLOW_CHANGED = 0x8000, /* the slot is on the ring of changes */
+};
+
+struct ipoib_peer_slot {
+	uint64_t flow;
+	uint64_t addr[IPOIB_WORDS(struct rte_pmd_ipoib_addr)];
+	IPOIB_LATCH(struct ipoib_peer_path) path;
+};
+
+struct ipoib_peer_table {
+	struct ipoib_peer_fast *fast;
+	struct ipoib_peer_slot *slots;
+	struct rte_ring *free_slots;
+	struct rte_ring *changes; /* holds a slot at most once, so it cannot overflow */
+};
+
+enum ipoib_peer_way {
+	IPOIB_WAY_DIRECT,
+	IPOIB_WAY_DETOUR, /* counted: the caller must hand the packet to control */
+	IPOIB_WAY_WAIT, /* the direct way is about to open */
+	IPOIB_WAY_FULL,
+	IPOIB_WAY_UNREACHABLE,
+	IPOIB_WAY_STALE,
+};
+
+static inline uint16_t
+ipoib_peer_slot_of(rte_pmd_ipoib_peer_t handle)
+{
+	return (uint16_t)handle;
+}
+
+/* Returns false unless the handle is open and a datagram of this length can use a short AV. */
+static inline bool
+ipoib_peer_short_av(const struct ipoib_peer_fast *table, rte_pmd_ipoib_peer_t handle, uint32_t len,
+		    union ipoib_short_av *av)
+{
+	const struct ipoib_peer_fast *peer = &table[ipoib_peer_slot_of(handle)];
+
+	/*
+	 * Acquire: the address is read before the handle. So if the slot has gone to another peer,
+	 * the handle shows it.
+	 */
+	av->word = __atomic_load_n(&peer->short_av, __ATOMIC_ACQUIRE);
+	return __atomic_load_n(&peer->handle, __ATOMIC_RELAXED) == handle &&
+	       (len - 1) >> 8 < av->mtu_256;
+}
+
+int ipoib_peer_table_init(struct ipoib_peer_table *table, int socket);
+void ipoib_peer_table_fini(struct ipoib_peer_table *table);
+
+/* For any thread. After one of the first three succeeds, the caller wakes control. */
+int ipoib_peer_table_open(struct ipoib_peer_table *table, const struct rte_pmd_ipoib_addr *addr,
+			  rte_pmd_ipoib_peer_t *handle);
+int ipoib_peer_table_release(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle);
+int ipoib_peer_table_refresh(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle);
+/* Returns false if the handle is not open. */
+bool ipoib_peer_table_read(const struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+			   struct rte_pmd_ipoib_addr *addr, struct ipoib_peer_path *path);
+/* Decides how one packet travels. `path` is valid for IPOIB_WAY_DIRECT. */
+enum ipoib_peer_way ipoib_peer_table_claim(struct ipoib_peer_table *table,
+					   rte_pmd_ipoib_peer_t handle, bool may_detour,
+					   struct ipoib_peer_path *path);
+
+/* For control only. */
+void ipoib_peer_table_open_broadcast(struct ipoib_peer_table *table,
+				     const struct rte_pmd_ipoib_addr *addr);
+bool ipoib_peer_table_next_change(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t *handle,
+				  bool *refresh);
+/* Works for a released handle too, until its slot is recycled. */
+struct rte_pmd_ipoib_addr ipoib_peer_table_addr(const struct ipoib_peer_table *table,
+						rte_pmd_ipoib_peer_t handle);
+/* A path that is not ready closes the direct way. */
+void ipoib_peer_table_publish(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+			      const struct ipoib_peer_path *path);
+void ipoib_peer_table_set_flag(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+			       uint64_t flag, bool on);
+void ipoib_peer_table_count_detoured(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+				     int packets);
+/* Opens the direct way unless packets are still on the detour. */
+bool ipoib_peer_table_go_direct(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle);
+/* Frees the slot if it was released and nothing refers to it any more. */
+bool ipoib_peer_table_recycle(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle);
+
+#endif /* IPOIB_PEER_TABLE_H */

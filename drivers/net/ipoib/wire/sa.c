@@ -1,0 +1,185 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <infiniband/sa.h>
+#include <infiniband/umad_sa_mcm.h>
+
+#include "wire/sa.h"
+
+/* The component mask of a path record, which rdma-core's public headers lack. */
+enum {
+	PATH_MASK_DGID = 1 << 2,
+	PATH_MASK_SGID = 1 << 3,
+	PATH_MASK_DLID = 1 << 4,
+	PATH_MASK_SLID = 1 << 5,
+	PATH_MASK_TCLASS = 1 << 10,
+	PATH_MASK_NUMB_PATH = 1 << 12,
+	PATH_MASK_PKEY = 1 << 13,
+};
+
+#define PERMISSIVE_LID 0xffff
+
+static void
+encode(struct umad_sa_packet *mad, uint8_t method, uint16_t attribute, uint64_t mask,
+       const void *record, size_t record_len)
+{
+	memset(mad, 0, sizeof(*mad));
+	mad->mad_hdr.base_version = UMAD_BASE_VERSION;
+	mad->mad_hdr.mgmt_class = UMAD_CLASS_SUBN_ADM;
+	mad->mad_hdr.class_version = UMAD_SA_CLASS_VERSION;
+	mad->mad_hdr.method = method;
+	mad->mad_hdr.attr_id = rte_cpu_to_be_16(attribute);
+	mad->comp_mask = rte_cpu_to_be_64(mask);
+	memcpy(mad->data, record, record_len);
+}
+
+/* The SA knows a partition by its full-member key, whatever our own membership. */
+static rte_be16_t
+partition_of(const struct ipoib_sa_asker *asker)
+{
+	return rte_cpu_to_be_16(asker->pkey | IPOIB_PKEY_FULL_MEMBER);
+}
+
+static void
+encode_path_query(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
+		  struct ibv_path_record *ends, uint64_t ends_mask, uint8_t traffic_class)
+{
+	ends->tclass = traffic_class;
+	ends->reversible_numpath = 1;
+	ends->pkey = partition_of(asker);
+	encode(mad, UMAD_METHOD_GET, UMAD_SA_ATTR_PATH_REC,
+	       ends_mask | PATH_MASK_TCLASS | PATH_MASK_NUMB_PATH | PATH_MASK_PKEY, ends,
+	       sizeof(*ends));
+}
+
+void
+ipoib_sa_encode_path_to_gid(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
+			    const struct ipoib_gid *dgid, uint8_t traffic_class)
+{
+	struct ibv_path_record ends = {0};
+
+	memcpy(ends.dgid.raw, dgid, sizeof(*dgid));
+	memcpy(ends.sgid.raw, &asker->gid, sizeof(asker->gid));
+	encode_path_query(mad, asker, &ends, PATH_MASK_DGID | PATH_MASK_SGID, traffic_class);
+}
+
+void
+ipoib_sa_encode_path_to_lid(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
+			    uint16_t dlid, uint8_t traffic_class)
+{
+	struct ibv_path_record ends = {
+		.dlid = rte_cpu_to_be_16(dlid),
+		.slid = rte_cpu_to_be_16(asker->lid),
+	};
+
+	encode_path_query(mad, asker, &ends, PATH_MASK_DLID | PATH_MASK_SLID, traffic_class);
+}
+
+void
+ipoib_sa_encode_broadcast_join(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker)
+{
+	const struct ipoib_gid mgid = ipoib_broadcast_mgid(asker->pkey);
+	struct umad_sa_mcmember_record record = {
+		.pkey = partition_of(asker),
+		.scope_state = UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER,
+	};
+
+	memcpy(record.mgid, &mgid, sizeof(mgid));
+	memcpy(record.portgid, &asker->gid, sizeof(asker->gid));
+	encode(mad, UMAD_METHOD_SET, UMAD_SA_ATTR_MCMEMBER_REC,
+	       UMAD_SA_MCM_COMP_MASK_MGID | UMAD_SA_MCM_COMP_MASK_PORT_GID |
+		       UMAD_SA_MCM_COMP_MASK_PKEY | UMAD_SA_MCM_COMP_MASK_JOIN_STATE,
+	       &record, sizeof(record));
+}
+
+bool
+ipoib_sa_is_reply(const struct umad_sa_packet *mad)
+{
+	const struct umad_hdr *hdr = &mad->mad_hdr;
+
+	return hdr->base_version == UMAD_BASE_VERSION && hdr->mgmt_class == UMAD_CLASS_SUBN_ADM &&
+	       hdr->class_version == UMAD_SA_CLASS_VERSION &&
+	       (hdr->method == UMAD_METHOD_GET_RESP || hdr->method == UMAD_SA_METHOD_DELETE_RESP);
+}
+
+uint16_t
+ipoib_mtu_of_code(uint8_t code)
+{
+	return code >= IBV_MTU_256 && code <= IBV_MTU_4096 ? 128 << code : 0;
+}
+
+/* The top two bits of an MTU or a rate are a selector, which means nothing in a reply. */
+static bool
+decode_mtu_and_rate(struct ipoib_route *route, uint8_t mtu, uint8_t rate)
+{
+	route->mtu_code = umad_sa_get_rate_mtu_or_life(mtu);
+	route->mtu = ipoib_mtu_of_code(route->mtu_code);
+	route->rate_code = umad_sa_get_rate_mtu_or_life(rate);
+	return route->mtu != 0;
+}
+
+bool
+ipoib_sa_decode_path(const struct umad_sa_packet *mad, struct ipoib_route *route)
+{
+	struct ibv_path_record record;
+	uint32_t flow_hop;
+
+	if (mad->mad_hdr.attr_id != RTE_BE16(UMAD_SA_ATTR_PATH_REC))
+		return false;
+	memcpy(&record, mad->data, sizeof(record));
+	flow_hop = rte_be_to_cpu_32(record.flowlabel_hoplimit);
+	*route = (struct ipoib_route){
+		.flow_label = flow_hop >> 8 & 0xfffff,
+		.hop_limit = flow_hop & 0xff,
+		.dlid = rte_be_to_cpu_16(record.dlid),
+		.slid = rte_be_to_cpu_16(record.slid),
+		.sl = rte_be_to_cpu_16(record.qosclass_sl) & 0xf,
+		.traffic_class = record.tclass,
+	};
+	memcpy(&route->dgid, record.dgid.raw, sizeof(route->dgid));
+	return decode_mtu_and_rate(route, record.mtu, record.rate) &&
+	       ipoib_lid_is_unicast(route->dlid) && !ipoib_gid_is_multicast(&route->dgid);
+}
+
+bool
+ipoib_sa_decode_group(const struct umad_sa_packet *mad, struct ipoib_route *route)
+{
+	struct umad_sa_mcmember_record record;
+
+	if (mad->mad_hdr.attr_id != RTE_BE16(UMAD_SA_ATTR_MCMEMBER_REC))
+		return false;
+	memcpy(&record, mad->data, sizeof(record));
+	*route = (struct ipoib_route){
+		.qkey = rte_be_to_cpu_32(record.qkey),
+		.dlid = rte_be_to_cpu_16(record.mlid),
+		.traffic_class = record.tclass,
+	};
+	memcpy(&route->dgid, record.mgid, sizeof(route->dgid));
+	umad_sa_mcm_get_sl_flow_hop(record.sl_flow_hop, &route->sl, &route->flow_label,
+				    &route->hop_limit);
+	return decode_mtu_and_rate(route, record.mtu, record.rate) &&
+	       route->dlid >= IPOIB_FIRST_MULTICAST_LID && route->dlid != PERMISSIVE_LID &&
+	       ipoib_gid_is_multicast(&route->dgid);
+}
+
+const char *
+ipoib_sa_status_name(uint16_t status)
+{
+	switch (status) {
+	case IPOIB_SA_STATUS(NO_RESOURCES):
+		return "no resources";
+	case IPOIB_SA_STATUS(REQ_INVALID):
+		return "invalid request";
+	case IPOIB_SA_STATUS(NO_RECORDS):
+		return "no records";
+	case IPOIB_SA_STATUS(TOO_MANY_RECORDS):
+		return "too many records";
+	case IPOIB_SA_STATUS(INVALID_GID):
+		return "invalid GID";
+	case IPOIB_SA_STATUS(INSUF_COMPS):
+		return "too few components";
+	case IPOIB_SA_STATUS(REQ_DENIED):
+		return "denied";
+	default:
+		return "unexpected answer";
+	}
+}

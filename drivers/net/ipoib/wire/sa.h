@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Subnet administration messages: path records and multicast member records. */
+
+#ifndef IPOIB_WIRE_SA_H
+#define IPOIB_WIRE_SA_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <infiniband/umad_sa.h>
+
+#include "wire/address.h"
+
+/* Values of a reply's status field. */
+#define IPOIB_SA_STATUS_BUSY 0x0001
+#define IPOIB_SA_STATUS(code) (UMAD_SA_STATUS_##code << 8)
+
+/* How to address packets to a port or to a group. */
+struct ipoib_route {
+	struct ipoib_gid dgid;
+	uint32_t flow_label;
+	uint32_t qkey; /* groups only */
+	uint16_t dlid;
+	uint16_t slid; /* paths only */
+	uint16_t mtu; /* in bytes, with the IPoIB header */
+	uint8_t mtu_code;
+	uint8_t rate_code;
+	uint8_t sl;
+	uint8_t traffic_class;
+	uint8_t hop_limit;
+};
+
+/* The port that asks, and the partition that it asks about. */
+struct ipoib_sa_asker {
+	struct ipoib_gid gid;
+	uint16_t lid;
+	uint16_t pkey;
+};
+
+/* The encoders fill a whole MAD but for its transaction ID. */
+void ipoib_sa_encode_path_to_gid(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
+				 const struct ipoib_gid *dgid, uint8_t traffic_class);
+void ipoib_sa_encode_path_to_lid(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
+				 uint16_t dlid, uint8_t traffic_class);
+/* A full join with too few fields to create the group, which is the administrator's to define. */
+void ipoib_sa_encode_broadcast_join(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker);
+
+bool ipoib_sa_is_reply(const struct umad_sa_packet *mad);
+/* Both return false for another attribute, and for values that no usable record has. */
+bool ipoib_sa_decode_path(const struct umad_sa_packet *mad, struct ipoib_route *route);
+bool ipoib_sa_decode_group(const struct umad_sa_packet *mad, struct ipoib_route *route);
+
+const char *ipoib_sa_status_name(uint16_t status);
+/* In bytes, or 0 for a code that means nothing. */
+uint16_t ipoib_mtu_of_code(uint8_t code);
+
+#endif /* IPOIB_WIRE_SA_H */
