@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef FWD_DATAPATH_FORWARD_H
+#define FWD_DATAPATH_FORWARD_H
+
+#include "datapath/worker.h"
+
+/* Takes over up to BURST_SIZE received frames. What is to be sent ends up in the backlogs. */
+void forward_burst(struct worker *worker, struct worker_iface *in, struct rte_mbuf **frames,
+		   uint16_t count);
+
+#endif /* FWD_DATAPATH_FORWARD_H */

@@ -1,0 +1,211 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "eal.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <rte_eal.h>
+#include <rte_errno.h>
+#include <rte_pci.h>
+
+#include "log.h"
+
+#define NO_HUGE_DEFAULT_MIB "256"
+#define MAX_WORDS (2 * CONFIG_MAX_EAL_WORDS + 2 * CONFIG_MAX_IFACES + 8)
+
+struct words {
+	int count;
+	char *list[MAX_WORDS + 1];
+};
+
+static const char *const lcore_options[] = {"-l", "-c", "--lcores", NULL};
+static const char *const allow_options[] = {"-a", "--allow", NULL};
+static const char *const pci_filter_options[] = {"--no-pci", "-b", "--block", NULL};
+static const char *const no_huge_options[] = {"--no-huge", NULL};
+static const char *const memory_options[] = {"-m", "--socket-mem", NULL};
+static const char *const legacy_memory_options[] = {"--legacy-mem", "--huge-unlink", NULL};
+static const char *const shared_file_options[] = {"--file-prefix", "--in-memory", "--no-shconf",
+						  "--proc-type", NULL};
+
+static void
+add(struct words *words, const char *word)
+{
+	/* EAL reorders the list, but does not write to the words. */
+	words->list[words->count++] = (char *)(uintptr_t)word;
+}
+
+/* If a word is one of these options, gives the value joined to it, which may be empty. */
+static const char *
+match(const char *word, const char *const *names)
+{
+	for (; *names != NULL; names++) {
+		size_t size = strlen(*names);
+		bool is_short = (*names)[1] != '-';
+
+		if (strncmp(word, *names, size) != 0)
+			continue;
+		if (is_short || word[size] == '\0')
+			return word + size;
+		if (word[size] == '=')
+			return word + size + 1;
+	}
+	return NULL;
+}
+
+static bool
+any_match(char *const *list, int count, const char *const *names)
+{
+	for (int i = 0; i < count; i++) {
+		if (match(list[i], names) != NULL)
+			return true;
+	}
+	return false;
+}
+
+static bool
+has(const struct words *words, const char *const *names)
+{
+	return any_match(words->list, words->count, names);
+}
+
+static bool
+parse_pci(const char *devargs, struct rte_pci_addr *addr)
+{
+	char name[PCI_PRI_STR_SIZE + 8];
+
+	if (strncmp(devargs, "pci:", strlen("pci:")) == 0)
+		devargs += strlen("pci:");
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(devargs, ","), devargs);
+	return rte_pci_addr_parse(name, addr) == 0;
+}
+
+/* Whether the words allow this PCI device or, given NULL, any. */
+static bool
+allows_pci(const struct words *words, const struct rte_pci_addr *wanted)
+{
+	for (int i = 0; i < words->count; i++) {
+		const char *value = match(words->list[i], allow_options);
+		struct rte_pci_addr addr;
+
+		if (value != NULL && *value == '\0')
+			value = words->list[i + 1];
+		if (value != NULL && parse_pci(value, &addr) &&
+		    (wanted == NULL || rte_pci_addr_cmp(&addr, wanted) == 0))
+			return true;
+	}
+	return false;
+}
+
+/* Left alone, EAL would take over every PCI device that it has a driver for. */
+static void
+limit_pci(struct words *words, const struct words *given, const struct config *config)
+{
+	struct rte_pci_addr addr;
+
+	if (has(given, pci_filter_options))
+		return;
+	for (unsigned int i = 0; i < config->iface_count; i++) {
+		if (parse_pci(config->ifaces[i].devargs, &addr) && !allows_pci(given, &addr)) {
+			add(words, "-a");
+			add(words, config->ifaces[i].devargs);
+		}
+	}
+	if (!allows_pci(words, NULL) && !allows_pci(given, NULL))
+		add(words, "--no-pci");
+}
+
+/* Left alone, EAL would poll on every CPU of the machine. */
+static void
+limit_lcores(struct words *words, const struct words *given)
+{
+	static char option[32];
+	cpu_set_t allowed;
+	int cpu = 0;
+
+	if (has(given, lcore_options) || sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
+		return;
+	while (!CPU_ISSET(cpu, &allowed))
+		cpu++;
+	snprintf(option, sizeof(option), "--lcores=0@%d", cpu);
+	add(words, option);
+}
+
+static void
+choose_memory(struct words *words, const struct words *given)
+{
+	bool no_huge = has(given, no_huge_options);
+
+	if (no_huge && !has(given, memory_options))
+		add(words, "-m" NO_HUGE_DEFAULT_MIB);
+	/* With no files in common, several gateways run side by side. */
+	if (has(given, shared_file_options))
+		return;
+	if (no_huge)
+		add(words, "--no-shconf");
+	else if (!has(given, legacy_memory_options))
+		add(words, "--in-memory");
+}
+
+/* EAL refuses two lists of lcores, so the command line's takes the place of the config's. */
+static void
+add_config_options(struct words *words, const struct config *config, bool without_lcores)
+{
+	for (unsigned int i = 0; i < config->eal_word_count; i++) {
+		const char *lcores = match(config->eal_words[i], lcore_options);
+
+		if (!without_lcores || lcores == NULL)
+			add(words, config->eal_words[i]);
+		else if (*lcores == '\0')
+			i++;
+	}
+}
+
+int
+eal_start(const struct config *config, char *program, char **options, int option_count)
+{
+	static struct words words; /* EAL may keep pointers into it */
+	struct words given = {0};
+	int used;
+
+	if (option_count > CONFIG_MAX_EAL_WORDS)
+		return log_failure("expected at most %d words of EAL options",
+				   CONFIG_MAX_EAL_WORDS);
+	add_config_options(&given, config, any_match(options, option_count, lcore_options));
+	for (int i = 0; i < option_count; i++)
+		add(&given, options[i]);
+	/* The defaults go first, because EAL ignores whatever follows a word that is no option. */
+	add(&words, program);
+	limit_pci(&words, &given, config);
+	limit_lcores(&words, &given);
+	choose_memory(&words, &given);
+	for (int i = 0; i < given.count; i++)
+		add(&words, given.list[i]);
+
+	used = rte_eal_init(words.count, words.list);
+	if (used < 0 && (rte_errno == EACCES || rte_errno == ENOMEM) &&
+	    !has(&given, no_huge_options))
+		return log_failure(
+			"DPDK found no usable hugepages. Reserve some, for instance with "
+			"'dpdk-hugepages.py --setup 1G', or add --no-huge to the EAL "
+			"options");
+	if (used < 0)
+		return log_failure("DPDK did not start; its messages above say why. Check the EAL "
+				   "options in [eal] and on the command line");
+	if (used + 1 < words.count) {
+		log_line("expected an EAL option, found '%s'", words.list[used + 1]);
+		rte_eal_cleanup();
+		return -1;
+	}
+	return 0;
+}
+
+int
+eal_out_of_memory(const char *what)
+{
+	return log_failure("DPDK has too little memory for %s. %s", what,
+			   rte_eal_has_hugepages() ? "Reserve more hugepages"
+						   : "Raise -m (in MiB) in the EAL options");
+}

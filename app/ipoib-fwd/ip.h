@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef FWD_IP_H
+#define FWD_IP_H
+
+/* IP addresses and prefixes as the config and the tables hold them. */
+
+#include <netinet/in.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include <rte_byteorder.h>
+
+#define IPV4_BITS 32
+
+/* Has no padding, and unused words are zero, so it can be hashed and compared as bytes. */
+struct ip_addr {
+	uint32_t family;
+	union {
+		rte_be32_t words[4];
+		rte_be32_t v4;
+	};
+};
+
+/* A network, or an address together with its subnet's length. */
+struct ip_prefix {
+	struct ip_addr addr;
+	uint8_t length;
+};
+
+/* Returned by value, so that a call can stand among a printf's arguments. */
+struct ip_text {
+	char text[INET6_ADDRSTRLEN + sizeof("/128")];
+};
+
+static inline struct ip_addr
+ip_addr_v4(rte_be32_t v4)
+{
+	return (struct ip_addr){.family = AF_INET, .words = {v4}};
+}
+
+/* In host byte order. */
+static inline uint32_t
+ipv4_host_mask(uint8_t length)
+{
+	return (uint64_t)UINT32_MAX >> length;
+}
+
+/* False for 0/8, 127/8, multicast and 240/4, which no host on a link can have. */
+static inline bool
+ipv4_is_host(rte_be32_t addr)
+{
+	uint8_t first = rte_be_to_cpu_32(addr) >> 24;
+
+	return first != 0 && first != 127 && first < 224;
+}
+
+/* These return 0, -EAFNOSUPPORT for IPv6, or -EINVAL. */
+int ip_addr_parse(const char *text, struct ip_addr *addr);
+int ip_prefix_parse(const char *text, struct ip_prefix *prefix);
+
+struct ip_text ip_addr_text(const struct ip_addr *addr);
+struct ip_text ip_prefix_text(const struct ip_prefix *prefix);
+
+int ip_addr_compare(const struct ip_addr *a, const struct ip_addr *b);
+int ip_prefix_compare(const struct ip_prefix *a, const struct ip_prefix *b);
+bool ip_prefix_contains(const struct ip_prefix *prefix, const struct ip_addr *addr);
+
+/* The prefix with its host bits cleared. */
+struct ip_prefix ip_prefix_network(const struct ip_prefix *prefix);
+
+/* False if the subnet has no broadcast address, as a /31 (RFC 3021) and a /32 do not. */
+bool ip_prefix_broadcast(const struct ip_prefix *prefix, struct ip_addr *broadcast);
+bool ip_prefix_is_broadcast(const struct ip_prefix *prefix, const struct ip_addr *addr);
+
+#endif /* FWD_IP_H */

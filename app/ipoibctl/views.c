@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "views.h"
+
+#include <string.h>
+
+#define ABSENT "-"
+
+static const char *
+text_of(const json_t *value)
+{
+	return json_is_string(value) ? json_string_value(value) : ABSENT;
+}
+
+static void
+add_text(struct table *table, const json_t *row, const char *key)
+{
+	table_add(table, "%s", text_of(json_object_get(row, key)));
+}
+
+/* In decimal, or with that many hexadecimal digits. */
+static void
+add_number(struct table *table, const json_t *row, const char *key, int hex_digits)
+{
+	const json_t *value = json_object_get(row, key);
+	unsigned long long number = json_integer_value(value);
+
+	if (!json_is_integer(value))
+		table_add(table, ABSENT);
+	else if (hex_digits > 0)
+		table_add(table, "0x%0*llx", hex_digits, number);
+	else
+		table_add(table, "%llu", number);
+}
+
+/* Fills the columns GID/MAC, QPN and LID. */
+static void
+add_link(struct table *table, const json_t *row)
+{
+	add_text(table, row, json_is_string(json_object_get(row, "gid")) ? "gid" : "link_address");
+	add_number(table, row, "qpn", 6);
+	add_number(table, row, "lid", 0);
+}
+
+/* One line for each address, so that every line can be read, or searched for, on its own. */
+static void
+add_interface(struct table *table, json_t *row)
+{
+	const json_t *reason = json_object_get(row, "down_reason");
+	const json_t *addresses = json_object_get(row, "addresses");
+	size_t i = 0;
+
+	do {
+		add_text(table, row, "name");
+		add_text(table, row, "type");
+		table_add(table, "%s", text_of(json_array_get(addresses, i)));
+		add_link(table, row);
+		add_number(table, row, "pkey", 4);
+		add_number(table, row, "mtu", 0);
+		if (json_is_string(reason))
+			table_add(table, "down (%s)", text_of(reason));
+		else
+			add_text(table, row, "state");
+	} while (++i < json_array_size(addresses));
+}
+
+static void
+add_neighbor(struct table *table, json_t *row)
+{
+	add_text(table, row, "address");
+	add_text(table, row, "interface");
+	add_link(table, row);
+	add_number(table, row, "mtu", 0);
+	add_text(table, row, "state");
+	table_add(table, "%llds",
+		  (long long)json_integer_value(json_object_get(row, "age_ms")) / 1000);
+}
+
+static void
+add_route(struct table *table, json_t *row)
+{
+	const json_t *hop;
+	size_t i;
+
+	json_array_foreach(json_object_get(row, "next_hops"), i, hop) {
+		add_text(table, row, "destination");
+		add_text(table, hop, "via");
+		add_text(table, hop, "interface");
+		add_text(table, row, "type");
+	}
+}
+
+/* The groups that have a prefix are long, so their zeros are left out. */
+static void
+add_counts(struct table *table, json_t *row, const char *group, const char *prefix)
+{
+	json_t *counts = json_object_get(row, group);
+	const json_t *value;
+	const char *name;
+
+	json_object_foreach(counts, name, value) {
+		if (json_integer_value(value) == 0 && *prefix != '\0')
+			continue;
+		add_text(table, row, "interface");
+		table_add(table, "%s%s", prefix, name);
+		add_number(table, counts, name, 0);
+	}
+}
+
+static void
+add_stats(struct table *table, json_t *row)
+{
+	add_counts(table, row, "counters", "");
+	add_counts(table, row, "drops", "drops.");
+	add_counts(table, row, "port", "port.");
+}
+
+static const struct view views[] = {
+	{"interfaces",
+	 {"NAME", "TYPE", "ADDRESS", "GID/MAC", "QPN", "LID", "PKEY", "MTU", "STATE"},
+	 add_interface},
+	{"neighbors",
+	 {"ADDRESS", "INTERFACE", "GID/MAC", "QPN", "LID", "MTU", "STATE", "AGE"},
+	 add_neighbor},
+	{"routes", {"DESTINATION", "VIA", "INTERFACE", "TYPE"}, add_route},
+	{"stats", {"INTERFACE", "COUNTER", "VALUE"}, add_stats},
+};
+
+const struct view *
+view_find(const char *command)
+{
+	for (size_t i = 0; i < sizeof(views) / sizeof(views[0]); i++) {
+		if (strcmp(views[i].command, command) == 0)
+			return &views[i];
+	}
+	return NULL;
+}
+
+void
+view_print(const struct view *view, json_t *rows)
+{
+	struct table table;
+	json_t *row;
+	size_t i;
+
+	table_begin(&table, view->headings);
+	json_array_foreach(rows, i, row)
+		view->add_row(&table, row);
+	table_end(&table);
+}

@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# What an operator sees after a mistake on the command line, in the file or in the set-up.
+# shellcheck source=helpers.sh
+. "$(dirname "$0")/helpers.sh"
+
+# exits STATUS COMMAND...
+exits() {
+	local status=0
+	"${@:2}" >/dev/null 2>&1 || status=$?
+	expect_equal "status of '${*:2}'" $status "$1"
+}
+
+# with_device DEVARGS [LINE]: writes one.ini.
+with_device() {
+	printf '[interface eth0]\ndevice = %s\naddress = 192.0.2.1/24\n%s\n' "$1" "${2:-}" >one.ini
+}
+
+step "the command lines"
+expect_match help "$(ipoib-fwd --help)" '^Usage: ipoib-fwd'
+expect_match help "$(ipoibctl --help)" '^Usage: ipoibctl'
+expect_match version "$(ipoib-fwd --version)" '^ipoib-fwd [0-9]+\.'
+expect_match version "$(ipoibctl --version)" '^ipoibctl [0-9]+\.'
+expect_failure 'expected --config FILE' ipoib-fwd
+expect_failure 'expected a value after --config' ipoib-fwd --config
+expect_failure "followed by '--'.* -l" ipoib-fwd -l 0 --config one.ini
+expect_failure "unknown command 'neighbours'; expected .*neighbors" ipoibctl neighbours
+expect_failure 'cannot reach a gateway at /run/ipoib-fwd/control.sock' ipoibctl stats
+exits 2 ipoibctl
+exits 3 ipoibctl stats
+
+step "--check needs no device"
+expect_match check "$(ipoib-fwd --config "$TOP/config/gateway.ini" --check)" ': ok '
+with_device net_null0 'address = 2001:db8::1/64'
+expect_failure '^one.ini:4: .*IPv6 is not supported yet' ipoib-fwd --config one.ini --check
+exits 2 ipoib-fwd --config one.ini
+expect_failure 'cannot open absent.ini' ipoib-fwd --config absent.ini
+expect_failure 'Is a directory' ipoib-fwd --config .
+expect_failure 'zero byte' ipoib-fwd --config /dev/zero
+
+step "set-up"
+with_device net_null0
+expect_failure 'too little memory for the routing table. Raise -m' \
+	ipoib-fwd --no-huge -m 24 -- --config one.ini
+expect_failure 'too little memory for [0-9]+ mbufs' ipoib-fwd --no-huge -m 48 -- --config one.ini
+expect_failure 'no usable hugepages.*--no-huge' \
+	ipoib-fwd --huge-dir "$LAB" --file-prefix lab -- --config one.ini
+expect_failure 'DPDK did not start' ipoib-fwd --no-huge --bogus -- --config one.ini
+expect_failure "expected an EAL option, found 'stray'" ipoib-fwd --no-huge stray -- --config one.ini
+for device in net_bogus0 net_af_packet0,iface=absent; do
+	with_device $device
+	expect_failure "interface eth0: DPDK made no port from '$device' \(line 2\)" \
+		ipoib-fwd --no-huge -- --config one.ini
+done
+with_device net_af_packet0,iface=lo 'mtu = 9000'
+expect_failure 'refuses mtu = 9000 \(line 4\)' ipoib-fwd --no-huge -- --config one.ini
+exits 1 ipoib-fwd --no-huge -- --config one.ini

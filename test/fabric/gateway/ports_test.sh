@@ -1,0 +1,57 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Other kinds of port, several lcores, and a second gateway beside the first.
+# shellcheck source=helpers.sh
+. "$(dirname "$0")/helpers.sh"
+
+step "three lcores share two ports that have one queue each"
+ethernet_gateway --lcores "0@$(lab_cpu 0),1@$(lab_cpu 1),2@$(lab_cpu 2)"
+start_gateway gw
+logged gw 'forwarding on 3 lcores'
+answers h1 $HOST2
+answers h2 198.51.100.1
+transfer h1 h2 $HOST2 10000000
+
+step "beside it: a tap with two queues, and jumbo frames on pcap"
+add_host h3 198.18.1.2/24 198.18.1.1
+ip link set h3 mtu 9000
+ip -n h3 link set eth0 mtu 9000
+cat >other.ini <<-EOF
+	[eal]
+	options = --no-huge --lcores 0@$(lab_cpu 0),1@$(lab_cpu 1)
+	[interface jumbo]
+	device = net_pcap0,iface=h3
+	address = 198.18.1.1/24
+	mtu = 9000
+	[interface tap]
+	device = net_tap0,iface=tap0
+	address = 198.18.2.1/24
+EOF
+start_gateway other
+ip address add 198.18.2.2/24 dev tap0
+ip route add 198.18.1.0/24 via 198.18.2.1
+answers h3 -M 'do' -s 8972 198.18.1.1
+answers h3 198.18.2.2
+refused 'mtu = 1500' h3 -M 'do' -s 8972 198.18.2.2
+
+step "a link that returns is announced again"
+requests=$(ctl other --json stats | jq '.stats[1].counters.arp_requests_sent')
+ip link set tap0 down
+wait_for_link other tap down
+refused 'Destination Host Unreachable' h3 198.18.2.3
+counted other tap '.drops.link_down == 1'
+ip link set tap0 up
+counted other tap ".counters.arp_requests_sent >= $requests + 3"
+stop_gateway other
+answers h1 $HOST2
+stop_gateway gw
+
+step "the example config, on null ports; the command line's lcores win; SIGINT stops it"
+sed -E 's/net_ipoib0,[^ ]*/net_null0/; s/0000:3b:00.0/net_null1,no-rx=1/' \
+	"$TOP/config/gateway.ini" >null.ini
+start null ipoib-fwd --no-huge --lcores "0@$(lab_cpu 0)" -- --config null.ini --socket null.sock
+logged null 'ready: forwarding on 1 lcore,'
+counted null ib0 '.counters.rx_packets > 1000'
+kill -INT "${LAB_PIDS[null]}"
+finish null
+logged null 'every mbuf returned'

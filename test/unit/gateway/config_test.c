@@ -1,0 +1,293 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "support.h"
+
+#define IFACE "[interface eth0]\ndevice = net_null0\naddress = 198.51.100.1/24\n"
+#define SECOND IFACE "[interface eth1]\n"
+#define ROUTES IFACE "[routes]\n"
+
+static const char clean[] = "[eal]\n"
+			    "options = -l 1-2\n"
+			    "options = --no-huge\n"
+			    "[routes]\n"
+			    "route = 203.0.113.0/24 via 192.0.2.2\n"
+			    "route = 0.0.0.0/0 via 198.51.100.254\n"
+			    "[interface ib0]\n"
+			    "device = net_ipoib0,ibdev=mlx5_0\n"
+			    "address = 192.0.2.1/24\n"
+			    "[interface eth0]\n"
+			    "device = 0000:3b:00.0\n"
+			    "address = 198.51.100.1/24\n"
+			    "address = 198.51.100.2/24\n"
+			    "mtu = 9000\n"
+			    "[neighbors]\n"
+			    "reachable_time = 5s\n"
+			    "probe_interval = 250ms\n"
+			    "[forwarding]\n"
+			    "idle = spin\n";
+
+static void
+expect_clean_meaning(const char *text)
+{
+	struct config *config = good_config(text);
+
+	assert_int_equal(config->eal_word_count, 3);
+	assert_string_equal(config->eal_words[2], "--no-huge");
+	assert_int_equal(config->iface_count, 2);
+	assert_string_equal(config->ifaces[0].name, "ib0");
+	assert_int_equal(config->ifaces[0].type, LINK_IPOIB);
+	assert_string_equal(config->ifaces[0].device_name, "net_ipoib0");
+	assert_string_equal(config->ifaces[0].devargs, "net_ipoib0,ibdev=mlx5_0,framing=native");
+	assert_int_equal(config->ifaces[1].type, LINK_ETHERNET);
+	assert_string_equal(config->ifaces[1].devargs, "0000:3b:00.0");
+	assert_int_equal(config->ifaces[1].address_count, 2);
+	assert_string_equal(ip_prefix_text(&config->ifaces[1].addresses[1].prefix).text,
+			    "198.51.100.2/24");
+	assert_int_equal(config->ifaces[1].mtu, 9000);
+	assert_int_equal(config->route_count, 2);
+	assert_string_equal(ip_prefix_text(&config->routes[0].prefix).text, "0.0.0.0/0");
+	assert_int_equal(config->next_hops[config->routes[0].next_hop].iface, 1);
+	assert_int_equal(config->next_hops[config->routes[1].next_hop].iface, 0);
+	assert_int_equal(config->neighbors.reachable_ms, 5000);
+	assert_int_equal(config->neighbors.probe_interval_ms, 250);
+	assert_int_equal(config->neighbors.probes, 3);
+	assert_true(config->spin);
+	config_free(config);
+}
+
+static void
+expect_same_with(const char *old, const char *new)
+{
+	const char *rest = clean, *found;
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	assert_non_null(strstr(clean, old));
+	for (; (found = strstr(rest, old)) != NULL; rest = found + strlen(old))
+		fprintf(out, "%.*s%s", (int)(found - rest), rest, new);
+	fputs(rest, out);
+	fclose(out);
+	expect_clean_meaning(text);
+	free(text);
+}
+
+static void
+reads_a_clean_file(void **state __rte_unused)
+{
+	expect_clean_meaning(clean);
+}
+
+static void
+reads_files_as_people_save_them(void **state __rte_unused)
+{
+	static const char *const changes[][2] = {
+		{"\n", "\r\n"},
+		{"\n", "\r"},
+		{"\n", "\n    "},
+		{"\n", " \t\n\n"},
+		{"\n", " ; a note = [x]\n"},
+		{"\n", "\t# a note\n; another\n"},
+		{"[eal]", "\xef\xbb\xbf[eal]"},
+		{" ", "\t \t"},
+		{" ", "\xc2\xa0"},
+		{" = ", "="},
+		{"[", "[ "},
+		{"]", " ]"},
+		{",", " , "},
+		{"address", "ADDRESS"},
+		{"interface", "Interface"},
+		{"via", "VIA"},
+		{"0.0.0.0/0", "default"},
+		{"0000:3b:00.0", "\"0000:3b:00.0\""},
+		{"mlx5_0", "mlx5_0,framing=native"},
+		{"250ms", "250 MS"},
+		{"spin\n", "Spin"},
+	};
+	char padded[3 * CONFIG_MAX_LINE];
+
+	for (size_t i = 0; i < RTE_DIM(changes); i++)
+		expect_same_with(changes[i][0], changes[i][1]);
+	snprintf(padded, sizeof(padded), "%*s;%0*d\n", CONFIG_MAX_LINE + 1, "", CONFIG_MAX_LINE, 0);
+	expect_same_with("\n", padded);
+}
+
+static void
+expect_mistake(const char *text, unsigned int line, const char *words)
+{
+	struct config_error error = {0};
+
+	if (read_config(text, strlen(text), &error) != NULL || error.line != line ||
+	    strstr(error.text, words) == NULL || strstr(error.text, "expected") == NULL)
+		fail_msg("wanted '%s' on line %u, got '%s' on line %u", words, line, error.text,
+			 error.line);
+}
+
+static void
+names_the_line_of_each_mistake(void **state __rte_unused)
+{
+	static const struct {
+		const char *text;
+		unsigned int line;
+		const char *words;
+	} mistakes[] = {
+		{"; empty\n", 1, "at least one [interface NAME]"},
+		{"mtu = 1500\n", 1, "before 'mtu'"},
+		{IFACE "[routes\n", 4, "[SECTION]"},
+		{IFACE "[rout]\n", 4, "unknown section [rout]"},
+		{IFACE "[routes x]\n", 4, "unknown section [routes x]"},
+		{IFACE "mtu 9000\n", 4, "KEY = VALUE"},
+		{IFACE "mtu = 1\x1b\n", 4, "control character 0x1b"},
+		{IFACE "%s%n = 1\n", 4, "'%s%n' in [interface]; expected device, address or mtu"},
+		{IFACE "device = net_null1\n", 4, "already set on line 2"},
+		{IFACE "mtu = 1500x\n", 4, "from 68 to 65520"},
+		{IFACE "mtu = -1\n", 4, "from 68"},
+		{IFACE "mtu = 4294968796\n", 4, "from 68"},
+		{IFACE "mtu = 9217\n", 4, "at most 9216 on Ethernet"},
+		{IFACE "address =\n", 4, "ADDRESS/LENGTH"},
+		{IFACE "address = 192.0.2.1\n", 4, "ADDRESS/LENGTH"},
+		{IFACE "address = 192.0.2.1/33\n", 4, "ADDRESS/LENGTH"},
+		{IFACE "address = 192.0.2.010/24\n", 4, "ADDRESS/LENGTH"},
+		{IFACE "address = 192.0.2.1/7\n", 4, "from 8 to 32"},
+		{IFACE "address = 192.0.2.0/24\n", 4, "first or last"},
+		{IFACE "address = 192.0.2.255/24\n", 4, "first or last"},
+		{IFACE "address = 224.0.0.1/24\n", 4, "unicast"},
+		{IFACE "address = 2001:db8::1/64\n", 4, "IPv6 is not supported yet"},
+		{IFACE "address = 198.51.100.1/24\n", 4, "already on line 3"},
+		{IFACE "address = 198.51.100.9/25\n", 4, "overlaps 198.51.100.1/24 on line 3"},
+		{IFACE "[interface]\n", 4, "[interface NAME]"},
+		{IFACE "[interface a b]\n", 4, "[interface NAME]"},
+		{IFACE "[interface sixteen-letters1]\n", 4, "1 to 15"},
+		{IFACE "[interface ETH0]\n", 4, "already on line 1"},
+		{SECOND, 4, "'device = DEVARGS'"},
+		{SECOND "device = net_null1\n", 4, "'address = ADDRESS/LENGTH'"},
+		{SECOND "device =\n", 5, "devargs"},
+		{SECOND "device = net_ipoib0,framing=ethernet\n", 5, "framing=native"},
+		{SECOND "device = vdev:net_ipoib0,framing\n", 5, "framing=native"},
+		{SECOND "device = net_null0,size=64\naddress = 192.0.2.1/24\n", 5,
+		 "used on line 2"},
+		{SECOND "device = net_null1\naddress = 198.51.100.2/24\n", 6, "overlaps"},
+		{ROUTES "route = 192.0.2.0/24\n", 5, "via ADDRESS"},
+		{ROUTES "route = default via 198.51.100.2 dev eth0\n", 5, "via ADDRESS"},
+		{ROUTES "route = 192.0.2.1/24 via 198.51.100.2\n", 5, "such as 192.0.2.0/24"},
+		{ROUTES "route = 127.0.0.0/24 via 198.51.100.2\n", 5, "unicast network"},
+		{ROUTES "route = ::/0 via fe80::1\n", 5, "IPv6 is not supported yet"},
+		{ROUTES "route = default via 192.0.2.1\n", 5, "not a host in any"},
+		{ROUTES "route = default via 198.51.100.255\n", 5, "not a host in any"},
+		{ROUTES "route = default via 198.51.100.1\n", 5, "own address"},
+		{ROUTES "route = 198.51.100.0/24 via 198.51.100.2\n", 5, "address on line 3"},
+		{ROUTES "route = 198.51.100.1/32 via 198.51.100.2\n", 5, "address on line 3"},
+		{ROUTES "route = default via 198.51.100.2\nroute = default via 198.51.100.3\n", 6,
+		 "route on line 5"},
+		{IFACE "[neighbors]\nstale_time = 30\n", 5, "with its unit"},
+		{IFACE "[neighbors]\nprobe_interval = 0s\n", 5, "from 10ms"},
+		{IFACE "[forwarding]\nidle = yes\n", 5, "sleep or spin"},
+	};
+
+	for (size_t i = 0; i < RTE_DIM(mistakes); i++)
+		expect_mistake(mistakes[i].text, mistakes[i].line, mistakes[i].words);
+}
+
+static void
+write_iface(FILE *out, unsigned int n)
+{
+	fprintf(out, "[interface e%u]\ndevice = net_null%u\naddress = 198.18.%u.1/24\n", n, n, n);
+}
+
+static void
+write_address(FILE *out, unsigned int n)
+{
+	fprintf(out, "address = 192.0.2.%u/24\n", n + 1);
+}
+
+static void
+write_route(FILE *out, unsigned int n)
+{
+	fprintf(out, "route = 10.%u.%u.%u/32 via 198.51.100.2\n", n >> 16, n >> 8 & 255, n & 255);
+}
+
+static void
+write_next_hop(FILE *out, unsigned int n)
+{
+	fprintf(out, "route = 198.19.%u.%u/32 via 198.18.%u.%u\n", n >> 8, n & 255, 1 + (n >> 8),
+		n & 255);
+}
+
+static void
+write_letter(FILE *out, unsigned int n __rte_unused)
+{
+	fputc('x', out);
+}
+
+static void
+expect_limit(const char *start, void (*write_one)(FILE *, unsigned int), unsigned int limit,
+	     unsigned int line)
+{
+	char *text;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	fputs(start, out);
+	for (unsigned int n = 0; n < limit; n++)
+		write_one(out, n);
+	fflush(out);
+	config_free(good_config(text));
+	write_one(out, limit);
+	fclose(out);
+	expect_mistake(text, line, "at most");
+	free(text);
+}
+
+static void
+takes_each_limit_and_no_more(void **state __rte_unused)
+{
+	expect_limit("", write_iface, CONFIG_MAX_IFACES, 3 * CONFIG_MAX_IFACES + 1);
+	expect_limit(IFACE, write_address, CONFIG_MAX_ADDRESSES - 1, 3 + CONFIG_MAX_ADDRESSES);
+	expect_limit(ROUTES, write_route, CONFIG_MAX_ROUTES, 5 + CONFIG_MAX_ROUTES);
+	expect_limit(IFACE "address = 198.18.0.1/16\n[routes]\n", write_next_hop,
+		     CONFIG_MAX_NEXT_HOPS, 6 + CONFIG_MAX_NEXT_HOPS);
+	expect_limit(IFACE "[eal]\noptions=", write_letter, CONFIG_MAX_LINE - strlen("options="),
+		     5);
+}
+
+static void
+damaged_files_are_read_or_explained(void **state __rte_unused)
+{
+	unsigned int accepted = 0;
+
+	for (int round = 0; round < 10000; round++) {
+		char *text = exact_copy(clean, sizeof(clean) - 1);
+		struct config_error error = {0};
+		struct config *config = read_config(text, mutate(text, sizeof(clean) - 1), &error);
+
+		if (config == NULL) {
+			assert_in_range(error.line, 1, 23);
+			assert_non_null(strstr(error.text, "expected"));
+		} else {
+			for (unsigned int i = 0; i < config->next_hop_count; i++)
+				assert_in_range(config->next_hops[i].iface, 0,
+						config->iface_count - 1);
+			accepted++;
+		}
+		config_free(config);
+		free(text);
+	}
+	assert_in_range(accepted, 100, 9000);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(reads_a_clean_file),
+		cmocka_unit_test(reads_files_as_people_save_them),
+		cmocka_unit_test(names_the_line_of_each_mistake),
+		cmocka_unit_test(takes_each_limit_and_no_more),
+		cmocka_unit_test(damaged_files_are_read_or_explained),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

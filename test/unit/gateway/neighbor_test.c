@@ -1,0 +1,350 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The neighbour cache on a fake clock, with a link that only records what it is asked to do. */
+
+#include <rte_malloc.h>
+
+#include "support.h"
+#include "tables/neighbor.h"
+
+#define REACHABLE_MS 30000
+#define STALE_MS 60000
+#define PROBE_MS 1000
+#define HOLD 4
+#define LIMIT 600
+#define ARRAY_HOSTS 256 /* the hosts after these are outside the subnet that has an array */
+
+static struct world {
+	struct neighbor_table *table;
+	struct rte_rcu_qsbr *rcu;
+	struct adjacency *array;
+	uint64_t now;
+	uint16_t mtu;
+	bool out_of_targets;
+	uint64_t last_target;
+	int open_targets;
+	unsigned int broadcasts;
+	unsigned int unicasts;
+	unsigned int sent;
+	unsigned int delivered;
+	uint32_t delivery_order[HOLD];
+	unsigned int drops[DROP_COUNT];
+} world;
+
+static int
+fake_open(void *context __rte_unused, unsigned int iface __rte_unused,
+	  const union link_addr *link __rte_unused, uint64_t *target)
+{
+	if (world.out_of_targets)
+		return -ENOSPC;
+	world.open_targets++;
+	*target = ++world.last_target;
+	return 0;
+}
+
+static void
+fake_release(void *context __rte_unused, unsigned int iface __rte_unused, uint64_t target)
+{
+	assert_in_range(target, 1, world.last_target);
+	assert_true(world.open_targets-- > 0);
+}
+
+static uint16_t
+fake_mtu(void *context __rte_unused, unsigned int iface __rte_unused, uint64_t target __rte_unused)
+{
+	return world.mtu;
+}
+
+static void
+fake_solicit(void *context __rte_unused, const struct neighbor_info *neighbor __rte_unused,
+	     bool unicast)
+{
+	world.unicasts += unicast;
+	world.broadcasts += !unicast;
+}
+
+static void
+fake_deliver(void *context __rte_unused, struct adjacency *adj, struct rte_mbuf *m)
+{
+	assert_int_equal(adjacency_mtu(adj), world.mtu);
+	adjacency_use(adj);
+	world.delivery_order[world.delivered++ % HOLD] = m->hash.usr;
+	rte_pktmbuf_free(m);
+}
+
+static void
+fake_drop(void *context __rte_unused, unsigned int iface __rte_unused, struct rte_mbuf *m,
+	  enum drop reason)
+{
+	world.drops[reason]++;
+	rte_pktmbuf_free(m);
+}
+
+static struct neighbor_key
+host(unsigned int number)
+{
+	return (struct neighbor_key){ip_addr_v4(htonl(ntohl(address("198.18.0.0").v4) + number)),
+				     0};
+}
+
+static int
+set_up(void **state __rte_unused)
+{
+	static const struct neighbor_ops ops = {fake_open,    fake_release, fake_mtu,
+						fake_solicit, fake_deliver, fake_drop};
+	static const struct config_neighbors config = {REACHABLE_MS, STALE_MS, PROBE_MS, 3,
+						       HOLD,	     LIMIT};
+
+	world = (struct world){.mtu = 2044};
+	world.rcu = rte_zmalloc(NULL, rte_rcu_qsbr_get_memsize(1), 0);
+	rte_rcu_qsbr_init(world.rcu, 1);
+	world.table = neighbor_table_create(&config, world.rcu, &ops, NULL);
+	world.array =
+		neighbor_table_add_subnet(world.table, 0, &(struct ip_prefix){host(0).addr, 24});
+	return 0;
+}
+
+static int
+tear_down(void **state __rte_unused)
+{
+	neighbor_table_free(world.table);
+	rte_free(world.rcu);
+	assert_int_equal(world.open_targets, 0);
+	assert_true(rte_mempool_full(test_pool));
+	return 0;
+}
+
+static void
+send_to(unsigned int number)
+{
+	const struct neighbor_key key = host(number);
+	struct rte_mbuf *m = new_mbuf();
+
+	m->hash.usr = world.sent++;
+	neighbor_send(world.table, &key, m, world.now);
+}
+
+static enum drop
+hear_from(unsigned int number, uint8_t flags, uint8_t qpn)
+{
+	const union link_addr link = {.ipoib = {.flags = flags, .qpn = {0, 0, qpn}}};
+	const struct neighbor_key key = host(number);
+
+	return neighbor_learn(world.table, &key, &link, world.now);
+}
+
+static void
+wait_ms(uint64_t ms)
+{
+	for (uint64_t end = world.now + ms; world.now < end;) {
+		world.now += 100;
+		while (neighbor_table_run_timers(world.table, world.now) > 0)
+			;
+	}
+}
+
+static enum neighbor_state
+state_of(unsigned int number)
+{
+	const struct neighbor_key key = host(number);
+	const struct neighbor_info *info = neighbor_find(world.table, &key);
+
+	return info != NULL ? info->state : NEIGHBOR_NONE;
+}
+
+static unsigned int
+listed(void)
+{
+	struct neighbor_info info;
+	uint32_t cursor = 0, count = 0;
+
+	while (neighbor_table_next(world.table, &cursor, &info))
+		count++;
+	return count;
+}
+
+static void
+holds_the_first_packets_and_delivers_them_in_order(void **state __rte_unused)
+{
+	for (int i = 0; i < HOLD + 2; i++)
+		send_to(1);
+	assert_int_equal(state_of(1), NEIGHBOR_INCOMPLETE);
+	assert_int_equal(world.broadcasts, 1);
+	assert_int_equal(world.drops[DROP_HOLD_QUEUE_FULL], 2);
+	assert_int_equal(adjacency_mtu(&world.array[1]), 0);
+
+	assert_int_equal(hear_from(1, 0, 1), DROP_NONE);
+	assert_int_equal(state_of(1), NEIGHBOR_REACHABLE);
+	assert_int_equal(adjacency_mtu(&world.array[1]), 2044);
+	assert_int_equal(world.delivered, HOLD);
+	for (int i = 0; i < HOLD; i++)
+		assert_int_equal(world.delivery_order[i], i);
+}
+
+static void
+gives_up_after_its_probes_and_tries_again_on_demand(void **state __rte_unused)
+{
+	send_to(1);
+	wait_ms(3 * PROBE_MS - 100);
+	assert_int_equal(state_of(1), NEIGHBOR_INCOMPLETE);
+	wait_ms(100);
+	assert_int_equal(state_of(1), NEIGHBOR_FAILED);
+	assert_int_equal(world.drops[DROP_NEIGHBOR_UNREACHABLE], 1);
+	wait_ms(10 * PROBE_MS);
+	assert_int_equal(world.broadcasts, 3);
+	send_to(1);
+	assert_int_equal(world.broadcasts, 4);
+	wait_ms(3 * PROBE_MS + STALE_MS);
+	assert_int_equal(listed(), 0);
+}
+
+static void
+forgets_an_unused_neighbor_in_silence(void **state __rte_unused)
+{
+	hear_from(1, 0, 1);
+	send_to(1);
+	wait_ms(REACHABLE_MS + STALE_MS - 100);
+	assert_int_equal(state_of(1), NEIGHBOR_STALE);
+	assert_int_equal(adjacency_mtu(&world.array[1]), 2044);
+	wait_ms(100);
+	assert_int_equal(listed(), 0);
+	assert_int_equal(adjacency_mtu(&world.array[1]), 0);
+	assert_int_equal(world.open_targets + world.broadcasts + world.unicasts, 0);
+}
+
+static void
+probes_a_stale_neighbor_without_pausing_its_traffic(void **state __rte_unused)
+{
+	hear_from(1, 0, 1);
+	wait_ms(REACHABLE_MS);
+	adjacency_use(&world.array[1]);
+	wait_ms(PROBE_MS);
+	assert_int_equal(state_of(1), NEIGHBOR_PROBING);
+	assert_int_equal(world.unicasts, 1);
+	assert_int_equal(world.broadcasts, 0);
+	wait_ms(2 * PROBE_MS);
+	assert_int_equal(world.broadcasts, 2);
+	assert_int_equal(adjacency_mtu(&world.array[1]), 2044);
+	wait_ms(PROBE_MS);
+	assert_int_equal(state_of(1), NEIGHBOR_FAILED);
+	assert_int_equal(adjacency_mtu(&world.array[1]), 0);
+	assert_int_equal(world.open_targets, 0);
+}
+
+static void
+the_newest_address_wins(void **state __rte_unused)
+{
+	hear_from(1, 0, 1);
+	hear_from(1, 0, 1);
+	assert_int_equal(world.array[1].target, 1);
+	hear_from(1, 0, 2);
+	assert_int_equal(world.array[1].target, 2);
+	hear_from(1, 0x80, 2);
+	assert_int_equal(world.array[1].target, 3);
+	assert_int_equal(world.open_targets, 1);
+
+	world.out_of_targets = true;
+	assert_int_equal(hear_from(1, 0, 3), DROP_NO_PEER_HANDLE);
+	assert_int_equal(hear_from(2, 0, 3), DROP_NO_PEER_HANDLE);
+	assert_int_equal(adjacency_mtu(&world.array[1]), 0);
+	assert_int_equal(listed(), 0);
+}
+
+static void
+follows_the_link_mtu(void **state __rte_unused)
+{
+	hear_from(1, 0, 1);
+	world.mtu = 4092;
+	neighbor_table_update_mtus(world.table, 1);
+	assert_int_equal(adjacency_mtu(&world.array[1]), 2044);
+	neighbor_table_update_mtus(world.table, 0);
+	assert_int_equal(adjacency_mtu(&world.array[1]), 4092);
+}
+
+static void
+a_scan_is_bounded_and_spares_known_hosts_and_next_hops(void **state __rte_unused)
+{
+	const struct neighbor_key router = host(ARRAY_HOSTS);
+	struct adjacency *pinned = neighbor_pin(world.table, &router);
+
+	hear_from(1, 0, 1);
+	for (unsigned int i = 0; i < 2 * LIMIT * HOLD; i++)
+		send_to(1000 + i / HOLD);
+	assert_int_equal(listed(), LIMIT - 1);
+	assert_int_equal(rte_mempool_in_use_count(test_pool), CONFIG_MAX_HELD);
+	assert_int_equal(world.drops[DROP_NEIGHBOR_TABLE_FULL], (LIMIT + 2) * HOLD);
+	assert_int_equal(state_of(1), NEIGHBOR_REACHABLE);
+	assert_int_equal(hear_from(ARRAY_HOSTS, 0, 2), DROP_NONE);
+	assert_int_equal(adjacency_mtu(pinned), 2044);
+	wait_ms(4 * PROBE_MS);
+	assert_int_equal(listed(), LIMIT / 2);
+
+	wait_ms(REACHABLE_MS + STALE_MS);
+	assert_int_equal(listed(), 0);
+	assert_ptr_equal(neighbor_adjacency(world.table, &router), pinned);
+}
+
+static void
+an_entry_is_not_reused_while_an_lcore_may_read_it(void **state __rte_unused)
+{
+	const struct neighbor_key key = host(ARRAY_HOSTS);
+	struct adjacency *in_use;
+
+	rte_rcu_qsbr_thread_register(world.rcu, 0);
+	rte_rcu_qsbr_thread_online(world.rcu, 0);
+	hear_from(ARRAY_HOSTS, 0, 1);
+	in_use = neighbor_adjacency(world.table, &key);
+	for (unsigned int i = 0; i < 2 * LIMIT; i++) {
+		if (i % LIMIT == 0)
+			wait_ms(REACHABLE_MS + STALE_MS);
+		hear_from(1000 + i, 0, 1);
+		assert_int_equal(adjacency_mtu(in_use), 0);
+	}
+	assert_int_equal(hear_from(5000, 0, 1), DROP_NEIGHBOR_TABLE_FULL);
+	rte_rcu_qsbr_quiescent(world.rcu, 0);
+	assert_int_equal(hear_from(5000, 0, 1), DROP_NONE);
+}
+
+static void
+every_packet_is_delivered_or_counted(void **state __rte_unused)
+{
+	unsigned int dropped = 0;
+
+	for (int step = 0; step < 100000; step++) {
+		unsigned int number = random_below(2 * LIMIT), choice = random_below(100);
+
+		world.out_of_targets = random_below(20) == 0;
+		if (choice < 70)
+			send_to(number);
+		else if (choice < 98)
+			hear_from(number, 0, random_below(2));
+		else
+			wait_ms(random_below(3 * PROBE_MS));
+	}
+	wait_ms(REACHABLE_MS + 2 * STALE_MS + 10 * PROBE_MS);
+	for (int reason = 0; reason < DROP_COUNT; reason++)
+		dropped += world.drops[reason];
+	assert_int_equal(world.delivered + dropped, world.sent);
+	assert_true(world.delivered > 0 && dropped > 0);
+	assert_int_equal(listed() + world.open_targets, 0);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		TEST(holds_the_first_packets_and_delivers_them_in_order),
+		TEST(gives_up_after_its_probes_and_tries_again_on_demand),
+		TEST(forgets_an_unused_neighbor_in_silence),
+		TEST(probes_a_stale_neighbor_without_pausing_its_traffic),
+		TEST(the_newest_address_wins),
+		TEST(follows_the_link_mtu),
+		TEST(a_scan_is_bounded_and_spares_known_hosts_and_next_hops),
+		TEST(an_entry_is_not_reused_while_an_lcore_may_read_it),
+		TEST(every_packet_is_delivered_or_counted),
+	};
+
+	return cmocka_run_group_tests(tests, start_eal, stop_eal);
+}
