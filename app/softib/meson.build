@@ -1,1 +1,81 @@
 # SPDX-License-Identifier: BSD-3-Clause
+ibmad = dependency('libibmad')
+softib_includes = include_directories('.')
+# softib stands in for the kernel below rdma-core: it uses those headers, but not the libraries.
+softib_headers = declare_dependency(
+	include_directories: softib_includes,
+	dependencies: [
+		ibverbs.partial_dependency(compile_args: true, includes: true),
+		ibumad.partial_dependency(compile_args: true, includes: true),
+	])
+# For programs that include softib_step.h.
+softib_step = declare_dependency(
+	include_directories: softib_includes,
+	dependencies: cc.find_library('dl', required: false))
+
+softib_library_dir = get_option('libdir') / 'softib'
+softib_library_from_program = '..' / softib_library_dir
+foreach level : range(get_option('bindir').split('/').length() - 1)
+	softib_library_from_program = '..' / softib_library_from_program
+endforeach
+
+softib_common_sources = files(
+	'common/capture.c',
+	'common/channel.c',
+	'common/lane.c',
+	'common/packet.c',
+	'common/route.c',
+)
+
+# It is preloaded into programs of any kind, so it must not need a sanitizer's runtime.
+shared_module('softib', softib_common_sources, files(
+		'adapter/command.c',
+		'adapter/context.c',
+		'adapter/cq.c',
+		'adapter/device.c',
+		'adapter/doorbell.c',
+		'adapter/engine.c',
+		'adapter/events.c',
+		'adapter/files.c',
+		'adapter/hooks.c',
+		'adapter/host.c',
+		'adapter/memory.c',
+		'adapter/multicast.c',
+		'adapter/qp.c',
+		'adapter/receive.c',
+		'adapter/send.c',
+		'adapter/strict.c',
+		'adapter/transmit.c',
+		'adapter/umad.c',
+		'adapter/wqe.c',
+	),
+	dependencies: [softib_headers, softib_step, threads],
+	gnu_symbol_visibility: 'hidden',
+	override_options: ['b_sanitize=none'],
+	install: true,
+	install_dir: softib_library_dir)
+
+executable('softib', softib_common_sources, files(
+		'command/lifecycle.c',
+		'command/main.c',
+		'command/partitions.c',
+		'command/session.c',
+		'command/status.c',
+		'fabric/agents.c',
+		'fabric/config.c',
+		'fabric/control.c',
+		'fabric/fabric.c',
+		'fabric/hosts.c',
+		'fabric/instance.c',
+		'fabric/mad.c',
+		'fabric/manager.c',
+		'fabric/pma.c',
+		'fabric/port_info.c',
+		'fabric/sma.c',
+		'fabric/status.c',
+		'fabric/sysfs.c',
+		'fabric/topology.c',
+	),
+	c_args: '-DLIBRARY_FOLDER="@0@"'.format(softib_library_from_program),
+	dependencies: [softib_headers, ibmad, inih, jansson],
+	install: true)

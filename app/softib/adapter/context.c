@@ -1,0 +1,209 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* /dev/infiniband/uverbsN: the life of a context, and its table of objects. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "cq.h"
+#include "doorbell.h"
+#include "engine.h"
+#include "events.h"
+#include "host.h"
+#include "strict.h"
+
+void *
+object_create(struct context *context, enum object_type type, size_t size)
+{
+	uint32_t handle = context->first_free_handle;
+	struct object *object;
+
+	while (handle < MAX_OBJECTS && context->objects[handle] != NULL)
+		handle++;
+	object = handle < MAX_OBJECTS ? calloc(1, size) : NULL;
+	if (object == NULL)
+		return NULL;
+	object->type = type;
+	object->handle = handle;
+	context->objects[handle] = object;
+	context->first_free_handle = handle + 1;
+	context->objects_end = MAX(context->objects_end, handle + 1);
+	context->client->objects[type]++;
+	return object;
+}
+
+void *
+object_find(const struct context *context, enum object_type type, uint64_t handle)
+{
+	struct object *object = handle < MAX_OBJECTS ? context->objects[handle] : NULL;
+
+	return object != NULL && object->type == type ? object : NULL;
+}
+
+int
+object_find_unused(const struct context *context, enum object_type type, uint64_t handle,
+		   struct object **object)
+{
+	*object = object_find(context, type, handle);
+	if (*object == NULL)
+		return -EINVAL;
+	return (*object)->users == 0 ? 0 : -EBUSY;
+}
+
+void
+object_destroy(struct context *context, struct object *object)
+{
+	host_unpin(context, object);
+	context->objects[object->handle] = NULL;
+	context->first_free_handle = MIN(context->first_free_handle, object->handle);
+	context->client->objects[object->type]--;
+	free(object);
+}
+
+static int
+context_ioctl(struct file *file, unsigned long request, void *argument)
+{
+	int error;
+
+	if (request != RDMA_VERBS_IOCTL)
+		return -ENOTTY;
+	adapter_lock();
+	error = command_execute((struct context *)file, argument);
+	adapter_unlock();
+	return error;
+}
+
+/* libibverbs sends every command by ioctl once it has seen that work. */
+static ssize_t
+context_write(struct file *file __attribute__((unused)), const void *buffer __attribute__((unused)),
+	      size_t size __attribute__((unused)))
+{
+	return -EOPNOTSUPP;
+}
+
+static int
+context_backing(struct file *file, off_t offset, size_t length)
+{
+	int fd;
+
+	adapter_lock();
+	fd = uar_backing((struct context *)file, offset, length);
+	adapter_unlock();
+	return fd;
+}
+
+static void
+free_context(struct context *context)
+{
+	for (unsigned int i = 0; i < MAX_CLIENTS; i++) {
+		lane_unmap(&context->transmitter.lanes[i]);
+		lane_unmap(&context->inbound[i]);
+	}
+	if (context->transmitter.capture_fd >= 0)
+		close(context->transmitter.capture_fd);
+	if (context->subnet != MAP_FAILED)
+		munmap(context->subnet, sizeof(*context->subnet));
+	close(context->subnet_fd);
+	channel_close(context->channel);
+	free(context);
+}
+
+/* ib_send_bw leaves a CQ behind and must still run, so CQs alone do not end the process. */
+static void
+check_for_leaks(struct context *context)
+{
+	const _Atomic uint32_t *live = context->client->objects;
+
+	if (live[OBJECT_PD] + live[OBJECT_MR] + live[OBJECT_QP] != 0)
+		violation(context, RULE_LEAK, NO_EVIDENCE,
+			  "the device was closed with %u PD, %u MR, %u CQ and %u QP not destroyed",
+			  live[OBJECT_PD], live[OBJECT_MR], live[OBJECT_CQ], live[OBJECT_QP]);
+	if (live[OBJECT_CQ] != 0)
+		report_violation(context, RULE_LEAK,
+				 "the device was closed with a CQ not destroyed");
+}
+
+static void
+context_release(struct file *file)
+{
+	struct context *context = (struct context *)file;
+
+	check_for_leaks(context);
+	engine_remove(context);
+	adapter_lock();
+	cqs_release(context);
+	uars_release(context);
+	events_release(context);
+	adapter_unlock();
+	free_context(context);
+}
+
+static void
+context_abandon(struct file *file)
+{
+	close(((struct context *)file)->channel);
+}
+
+static const struct file_operations context_operations = {
+	.ioctl = context_ioctl,
+	.write = context_write,
+	.backing = context_backing,
+	.release = context_release,
+	.abandon = context_abandon,
+};
+
+static int
+start_context(struct context *context, const struct open_reply *place)
+{
+	int error;
+
+	context->subnet = mmap(NULL, sizeof(*context->subnet), PROT_READ | PROT_WRITE, MAP_SHARED,
+			       context->subnet_fd, 0);
+	if (context->subnet == MAP_FAILED)
+		return -errno;
+	context->adapter = &context->subnet->adapters[place->adapter];
+	context->client = &context->subnet->clients[place->client];
+	context->client_index = place->client;
+	/* So that a key taken to the wrong context is unlikely to be valid there. */
+	context->key_variant = place->client * 37;
+
+	/* libibverbs insists on a character device. */
+	context->file = (struct file){&context_operations, open("/dev/null", O_RDWR | O_CLOEXEC)};
+	if (context->file.fd < 0)
+		return -errno;
+	error = engine_add(context);
+	if (error == 0) {
+		error = file_install(&context->file);
+		if (error != 0)
+			engine_remove(context);
+	}
+	if (error != 0)
+		close(context->file.fd);
+	return error;
+}
+
+int
+verbs_open(unsigned int device_number)
+{
+	struct open_reply place;
+	struct message reply = make_message(0, &place, sizeof(place));
+	struct context *context = calloc(1, sizeof(*context));
+	int error;
+
+	if (context == NULL)
+		return -ENOMEM;
+	error = context->channel = fabric_open(REQUEST_OPEN_VERBS, device_number, &reply);
+	if (error < 0) {
+		free(context);
+		return error;
+	}
+	context->subnet_fd = reply.fd;
+	context->transmitter.capture_fd = -1;
+	error = start_context(context, &place);
+	if (error == 0)
+		return context->file.fd;
+	free_context(context);
+	return error;
+}

@@ -1,0 +1,203 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* An open verbs context and its objects. The adapter lock (engine.h) guards all of it. */
+#ifndef SOFTIB_CONTEXT_H
+#define SOFTIB_CONTEXT_H
+
+#include <pthread.h>
+#include <sys/queue.h>
+
+#include <infiniband/mlx5dv.h>
+
+#include "common/lane.h"
+#include "common/packet.h"
+#include "files.h"
+
+/* The limits of a ConnectX-5, but for the numbers of objects. */
+#define MAX_OBJECTS 65536
+#define MAX_QUEUE_DEPTH 32768
+#define MAX_SEGMENTS 30
+#define MAX_CQ_ENTRIES (1U << 22)
+#define MAX_QPS_PER_GROUP 240
+#define MAX_SEND_WQE_SIZE 1024
+#define MAX_RECEIVE_WQE_SIZE 512
+
+#define UAR_SIZE 4096
+#define UAR_REGISTERS 2
+#define UAR_FIRST_REGISTER 0x800
+#define UAR_REGISTER_SIZE 512
+
+/* Fills what hardware leaves undefined, so that nobody comes to rely on zeros. */
+#define JUNK 0xa5
+
+struct object {
+	enum object_type type;
+	uint32_t handle;
+	unsigned int
+		users; /* objects that refer to this one, and so keep it from being destroyed */
+	uint64_t pinned_pages;
+	const void *record; /* the doorbell record of a CQ or QP */
+};
+
+struct mr {
+	struct object object;
+	struct object *pd;
+	uint32_t key;
+	bool writable;
+	uint8_t *memory;
+	uint64_t iova;
+	uint64_t length;
+};
+
+/* A page of doorbell registers. Its users are QPs. */
+struct uar {
+	struct object object;
+	LIST_ENTRY(uar) link;
+	int fd;
+	uint8_t *page;
+	bool shared; /* several QPs may ring one register, and erase each other's doorbells */
+	uint32_t last_qpn[UAR_REGISTERS];
+};
+
+/* Events that the application reads from a socket: asynchronous ones, or a completion channel's. */
+struct event_queue {
+	LIST_ENTRY(event_queue) link;
+	int application_fd;
+	int reader; /* a copy of it, for taking events back */
+	int writer;
+};
+
+struct cq {
+	struct object object;
+	LIST_ENTRY(cq) link;
+	uint8_t *ring;
+	uint32_t size;
+	uint32_t entry_size;
+	_Atomic __be32 *record;
+	uint32_t produced;
+
+	struct event_queue *channel;
+	uint64_t user_handle;
+	uint32_t events;
+	uint32_t solicited_end; /* "produced" after the latest solicited or failed completion */
+	bool armed;
+	bool solicited_only;
+	uint32_t armed_at;
+};
+
+/* Its counters count WQEBBs, and: retired <= executed <= rung <= the doorbell record. */
+struct send_queue {
+	uint8_t *ring;
+	uint8_t *as_executed; /* a copy, to catch writes to WQEs that the adapter still owns */
+	uint32_t size;
+	struct cq *cq;
+	uint16_t retired;
+	uint16_t executed;
+	uint16_t rung;
+	uint32_t psn;
+	unsigned int unrung_passes;
+	uint64_t unrung_since;
+};
+
+struct receive_queue {
+	uint8_t *ring;
+	uint32_t size;
+	uint32_t entry_size;
+	struct cq *cq;
+	uint16_t consumed;
+	bool flowing; /* the latest packet found a buffer */
+	uint64_t empty_since;
+};
+
+struct qp {
+	struct object object;
+	LIST_ENTRY(qp) link;
+	struct object *pd;
+	struct uar *uar;
+	uint32_t qpn;
+	uint32_t user_index;
+	uint32_t create_flags;
+	struct ib_uverbs_qp_cap capacities;
+	enum ibv_qp_state state;
+	uint32_t qkey;
+	uint16_t pkey_index;
+	unsigned int attachments;
+	_Atomic __be32 *record;
+	struct send_queue sq;
+	struct receive_queue rq;
+};
+
+/* The one packet that is leaving the port. It waits here while a receiver's lane is full. */
+struct transmitter {
+	uint8_t frame[MAX_FRAME];
+	uint32_t frame_size;
+	uint64_t waiting; /* the receivers that have yet to get it */
+	uint64_t waiting_since;
+	uint64_t stalled; /* receivers that outlasted a packet's lifetime, and get no more patience
+			   */
+	uint64_t to_wake;
+	struct lane lanes[MAX_CLIENTS];
+	struct adapter *adapters[MAX_CLIENTS]; /* of the waiting receivers */
+	int capture_fd;
+	uint32_t capture_generation;
+};
+
+struct context {
+	struct file file;
+	LIST_ENTRY(context) link;
+	int channel;
+	int subnet_fd;
+	struct subnet *subnet;
+	struct adapter *adapter;
+	struct client *client;
+	unsigned int client_index;
+
+	struct object *objects[MAX_OBJECTS];
+	uint32_t objects_end;
+	uint32_t first_free_handle;
+	uint8_t key_variant;
+	struct qp *qps_by_number[MAX_QPS];
+	LIST_HEAD(, qp) qps;
+	LIST_HEAD(, cq) cqs;
+	LIST_HEAD(, uar) uars;
+	LIST_HEAD(, event_queue) event_queues;
+
+	struct transmitter transmitter;
+	struct lane inbound[MAX_CLIENTS];
+
+	pthread_t thread;
+	bool has_thread;
+	_Atomic bool stop_thread;
+};
+
+/* Returns a zeroed object of the given size, or NULL. */
+void *object_create(struct context *context, enum object_type type, size_t size);
+void *object_find(const struct context *context, enum object_type type, uint64_t handle);
+void object_destroy(struct context *context, struct object *object);
+
+/* Finds an object that is to be destroyed. Returns 0, -EINVAL or -EBUSY. */
+int object_find_unused(const struct context *context, enum object_type type, uint64_t handle,
+		       struct object **object);
+
+static inline struct qp *
+qp_by_number(const struct context *context, uint32_t qpn)
+{
+	struct qp *qp = context->qps_by_number[qpn % MAX_QPS];
+
+	return qp != NULL && qp->qpn == qpn ? qp : NULL;
+}
+
+/* Reads MLX5_SND_DBR or MLX5_RCV_DBR. */
+static inline uint16_t
+qp_posted(const struct qp *qp, unsigned int queue)
+{
+	return be32toh(qp->record[queue]);
+}
+
+/* The kernel's ABI carries the application's pointers as numbers. */
+static inline void *
+user_pointer(uint64_t address)
+{
+	return (void *)(uintptr_t)address;
+}
+
+#endif

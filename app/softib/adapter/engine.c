@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <linux/futex.h>
+
+#include "cq.h"
+#include "doorbell.h"
+#include "engine.h"
+#include "queues.h"
+#include "softib_step.h"
+#include "transmit.h"
+
+/*
+ * A doorbell is a plain store that wakes nobody, so the thread polls. It naps for a fraction of
+ * the time that it has been idle: briefly under traffic, and for long when there is none.
+ */
+#define SHORTEST_NAP_NS (20 * NS_PER_US)
+#define LONGEST_NAP_NS NS_PER_MS
+#define IDLE_PER_NAP 4
+#define TIMER_SLACK_NS 1000
+
+/* Keeps softib_step() from running for ever under another process's flood. */
+#define MAX_PASSES_PER_STEP 1024
+
+static pthread_mutex_t work_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t turnstile = PTHREAD_MUTEX_INITIALIZER;
+/* Guards starting and stopping threads, and comes before the adapter lock. */
+static pthread_mutex_t threads_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static LIST_HEAD(, context) contexts;
+static _Atomic bool manual;
+static cpu_set_t initial_cpus;
+
+/* A waiter holds the turnstile, so a busy engine cannot take the lock back ahead of it. */
+void
+adapter_lock(void)
+{
+	pthread_mutex_lock(&turnstile);
+	pthread_mutex_lock(&work_mutex);
+	pthread_mutex_unlock(&turnstile);
+}
+
+void
+adapter_unlock(void)
+{
+	pthread_mutex_unlock(&work_mutex);
+}
+
+void
+client_wake(struct client *client)
+{
+	client->wakeups++;
+	if (client->sleeping)
+		syscall(SYS_futex, &client->wakeups, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
+static unsigned int
+run_pass(struct context *context)
+{
+	unsigned int done = 0;
+	struct qp *qp;
+	struct cq *cq;
+
+	doorbells_collect(context);
+	transmit_ready(context);
+	LIST_FOREACH(qp, &context->qps, link)
+		done += send_queue_run(context, qp) + receive_queue_flush(context, qp);
+	transmit_wake_receivers(context);
+	done += receive_packets(context, !manual);
+	LIST_FOREACH(cq, &context->cqs, link)
+		cq_notify(context, cq);
+	return done;
+}
+
+static unsigned int
+run_all_contexts(void)
+{
+	struct context *context;
+	unsigned int done = 0;
+
+	LIST_FOREACH(context, &contexts, link)
+		done += run_pass(context);
+	return done;
+}
+
+/* Every context runs, since a full lane may lead to another one of this process. */
+void
+engine_catch_up(struct context *context, struct qp *qp)
+{
+	uint16_t remaining;
+
+	doorbells_collect(context);
+	receive_queue_flush(context, qp);
+	remaining = qp->sq.rung - qp->sq.executed;
+	while (remaining > 0 ||
+	       (context->transmitter.waiting != 0 && qp->sq.executed == qp->sq.rung)) {
+		uint16_t before = qp->sq.executed;
+
+		if (run_all_contexts() == 0)
+			nanosleep(&(struct timespec){.tv_nsec = SHORTEST_NAP_NS}, NULL);
+		remaining -= MIN(remaining, (uint16_t)(qp->sq.executed - before));
+	}
+}
+
+static void
+nap(struct client *client, uint32_t wakeups_seen, bool polling, uint64_t idle_ns)
+{
+	const struct timespec limit = {
+		.tv_nsec = MIN(MAX(idle_ns / IDLE_PER_NAP, SHORTEST_NAP_NS), LONGEST_NAP_NS),
+	};
+
+	client->sleeping = true;
+	syscall(SYS_futex, &client->wakeups, FUTEX_WAIT, wakeups_seen, polling ? &limit : NULL,
+		NULL, 0);
+	client->sleeping = false;
+}
+
+static void *
+run_thread(void *argument)
+{
+	struct context *context = argument;
+	uint64_t last_busy = now_ns();
+
+	prctl(PR_SET_NAME, "softib-engine");
+	prctl(PR_SET_TIMERSLACK, TIMER_SLACK_NS);
+	/* The thread that opened the device may be pinned to a core that it spins on. */
+	sched_setaffinity(0, sizeof(initial_cpus), &initial_cpus);
+	while (!context->stop_thread) {
+		uint32_t wakeups = context->client->wakeups;
+		bool busy, polling;
+
+		adapter_lock();
+		busy = run_pass(context) > 0;
+		polling = !LIST_EMPTY(&context->cqs);
+		adapter_unlock();
+		if (busy)
+			last_busy = now_ns();
+		else if (!context->stop_thread)
+			nap(context->client, wakeups, polling, now_ns() - last_busy);
+	}
+	return NULL;
+}
+
+static int
+start_thread(struct context *context)
+{
+	sigset_t all, saved;
+	int error;
+
+	if (context->has_thread)
+		return 0;
+	context->stop_thread = false;
+	/* The application's signals are for its own threads. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &saved);
+	error = pthread_create(&context->thread, NULL, run_thread, context);
+	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	context->has_thread = error == 0;
+	return -error;
+}
+
+static void
+stop_thread(struct context *context)
+{
+	if (!context->has_thread)
+		return;
+	context->stop_thread = true;
+	client_wake(context->client);
+	pthread_join(context->thread, NULL);
+	context->has_thread = false;
+}
+
+int
+engine_add(struct context *context)
+{
+	int error;
+
+	pthread_mutex_lock(&threads_mutex);
+	error = manual ? 0 : start_thread(context);
+	if (error == 0) {
+		adapter_lock();
+		LIST_INSERT_HEAD(&contexts, context, link);
+		adapter_unlock();
+	}
+	pthread_mutex_unlock(&threads_mutex);
+	return error;
+}
+
+void
+engine_remove(struct context *context)
+{
+	pthread_mutex_lock(&threads_mutex);
+	stop_thread(context);
+	adapter_lock();
+	LIST_REMOVE(context, link);
+	adapter_unlock();
+	pthread_mutex_unlock(&threads_mutex);
+}
+
+__attribute__((visibility("default"))) unsigned int
+softib_step(void)
+{
+	unsigned int total = 0, done = 1;
+
+	adapter_lock();
+	for (unsigned int pass = 0; pass < MAX_PASSES_PER_STEP && done > 0; pass++) {
+		done = run_all_contexts();
+		total += done;
+	}
+	adapter_unlock();
+	return total;
+}
+
+__attribute__((visibility("default"))) void
+softib_engine_pause(int paused)
+{
+	struct context *context;
+
+	pthread_mutex_lock(&threads_mutex);
+	manual = paused != 0;
+	LIST_FOREACH(context, &contexts, link) {
+		if (manual) {
+			stop_thread(context);
+		} else if (start_thread(context) != 0) {
+			fprintf(stderr,
+				"softib: cannot start the engine's thread; check 'ulimit -u'\n");
+			abort();
+		}
+	}
+	pthread_mutex_unlock(&threads_mutex);
+}
+
+/* A forked child has none of the threads, and starts without the parent's contexts. */
+static void
+reset_in_child(void)
+{
+	pthread_mutex_init(&work_mutex, NULL);
+	pthread_mutex_init(&turnstile, NULL);
+	pthread_mutex_init(&threads_mutex, NULL);
+	LIST_INIT(&contexts);
+}
+
+static __attribute__((constructor)) void
+prepare_engine(void)
+{
+	const char *mode = getenv("SOFTIB_ENGINE") ?: "";
+
+	manual = strcmp(mode, "manual") == 0;
+	if (!manual && mode[0] != '\0' && strcmp(mode, "thread") != 0) {
+		fprintf(stderr, "softib: SOFTIB_ENGINE is '%s'; expected thread or manual\n", mode);
+		_exit(EXIT_FAILURE);
+	}
+	sched_getaffinity(0, sizeof(initial_cpus), &initial_cpus);
+	pthread_atfork(NULL, NULL, reset_in_child);
+}

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* What does the adapter's work: a thread for each context, or whoever calls softib_step(). */
+#ifndef SOFTIB_ENGINE_H
+#define SOFTIB_ENGINE_H
+
+#include "context.h"
+
+/* One lock guards all contexts of the process. */
+void adapter_lock(void);
+void adapter_unlock(void);
+
+/* Call these without the lock. */
+int engine_add(struct context *context);
+void engine_remove(struct context *context);
+
+/* Does what hardware would have done by now: runs the WQEs that the QP has rung for. */
+void engine_catch_up(struct context *context, struct qp *qp);
+
+void client_wake(struct client *client);
+
+#endif

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "command.h"
+#include "host.h"
+#include "memory.h"
+
+/*
+ * A key is an index and a variant byte, which changes with each registration so that a stale key
+ * fails. The indexes start above that of MLX5_INVALID_LKEY.
+ */
+#define KEY_FIRST_INDEX 0x10
+#define KEY_VARIANT_BITS 8
+
+#define ACCESS_NEEDING_WRITE (IB_UVERBS_ACCESS_REMOTE_WRITE | IB_UVERBS_ACCESS_REMOTE_ATOMIC)
+#define ACCESS_SUPPORTED                                                                      \
+	(IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_READ | ACCESS_NEEDING_WRITE | \
+	 IB_UVERBS_ACCESS_HUGETLB | IB_UVERBS_ACCESS_OPTIONAL_RANGE)
+
+int
+command_alloc_pd(const struct command *command)
+{
+	struct object *pd = object_create(command->context, OBJECT_PD, sizeof(*pd));
+	struct ib_uverbs_alloc_pd_resp response;
+	struct mlx5_ib_alloc_pd_resp number;
+
+	if (pd == NULL)
+		return -ENOMEM;
+	response.pd_handle = number.pdn = pd->handle;
+	COMMAND_RESPOND(command, &response);
+	command_output(command, UVERBS_ATTR_UHW_OUT, &number, sizeof(number));
+	return 0;
+}
+
+int
+command_dealloc_pd(const struct command *command)
+{
+	struct ib_uverbs_dealloc_pd request;
+	struct object *pd;
+	int error;
+
+	COMMAND_REQUEST(command, &request);
+	error = object_find_unused(command->context, OBJECT_PD, request.pd_handle, &pd);
+	if (error == 0)
+		object_destroy(command->context, pd);
+	return error;
+}
+
+static int
+check_registration(const struct ib_uverbs_reg_mr *request)
+{
+	if ((request->access_flags & ~ACCESS_SUPPORTED) != 0)
+		return -EOPNOTSUPP;
+	if ((request->access_flags & ACCESS_NEEDING_WRITE) != 0 &&
+	    (request->access_flags & IB_UVERBS_ACCESS_LOCAL_WRITE) == 0)
+		return -EINVAL;
+	return (request->start ^ request->hca_va) % getpagesize() == 0 ? 0 : -EINVAL;
+}
+
+int
+command_reg_mr(const struct command *command)
+{
+	struct context *context = command->context;
+	struct ib_uverbs_reg_mr_resp response;
+	struct ib_uverbs_reg_mr request;
+	struct object *pd;
+	struct mr *mr;
+	int error;
+
+	COMMAND_REQUEST(command, &request);
+	pd = object_find(context, OBJECT_PD, request.pd_handle);
+	if (pd == NULL)
+		return -EINVAL;
+	error = check_registration(&request);
+	if (error != 0)
+		return error;
+	mr = object_create(context, OBJECT_MR, sizeof(*mr));
+	if (mr == NULL)
+		return -ENOMEM;
+	mr->writable = (request.access_flags & IB_UVERBS_ACCESS_LOCAL_WRITE) != 0;
+	error = host_pin(context, &mr->object, request.start, request.length, mr->writable);
+	if (error != 0) {
+		object_destroy(context, &mr->object);
+		return error;
+	}
+
+	mr->pd = pd;
+	pd->users++;
+	mr->key =
+		(KEY_FIRST_INDEX + mr->object.handle) << KEY_VARIANT_BITS | ++context->key_variant;
+	mr->memory = user_pointer(request.start);
+	mr->iova = request.hca_va;
+	mr->length = request.length;
+	response.mr_handle = mr->object.handle;
+	response.lkey = response.rkey = mr->key;
+	COMMAND_RESPOND(command, &response);
+	return 0;
+}
+
+int
+command_dereg_mr(const struct command *command)
+{
+	struct ib_uverbs_dereg_mr request;
+	struct mr *mr;
+
+	COMMAND_REQUEST(command, &request);
+	mr = object_find(command->context, OBJECT_MR, request.mr_handle);
+	if (mr == NULL)
+		return -EINVAL;
+	mr->pd->users--;
+	object_destroy(command->context, &mr->object);
+	return 0;
+}
+
+struct iovec
+memory_resolve(struct context *context, const struct mlx5_wqe_data_seg *segment, bool writing,
+	       struct evidence wqe)
+{
+	uint32_t key = be32toh(segment->lkey), length = be32toh(segment->byte_count);
+	uint64_t address = be64toh(segment->addr), offset;
+	const struct mr *mr =
+		object_find(context, OBJECT_MR, (key >> KEY_VARIANT_BITS) - KEY_FIRST_INDEX);
+
+	if (length == 0)
+		violation(context, RULE_WQE_EMPTY_SEGMENT, wqe,
+			  "a data segment has length 0, which libmlx5 never writes");
+	if (mr == NULL || mr->key != key)
+		violation(context, RULE_KEY_UNKNOWN, wqe, "lkey 0x%x was never issued, or is stale",
+			  key);
+	if (mr->pd != wqe.qp->pd)
+		violation(context, RULE_KEY_DOMAIN, wqe, "lkey 0x%x is of another PD than the QP",
+			  key);
+	offset = address - mr->iova;
+	if (offset > mr->length || length > mr->length - offset)
+		violation(context, RULE_KEY_BOUNDS, wqe,
+			  "%u bytes at 0x%" PRIx64 " leave the %" PRIu64 " bytes at 0x%" PRIx64
+			  " of lkey 0x%x",
+			  length, address, mr->length, mr->iova, key);
+	if (writing && !mr->writable)
+		violation(context, RULE_KEY_ACCESS, wqe,
+			  "a receive uses lkey 0x%x, which lacks IBV_ACCESS_LOCAL_WRITE", key);
+	return (struct iovec){mr->memory + offset, length};
+}

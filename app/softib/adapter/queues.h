@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The work of a UD QP's send and receive queues. Each call returns how much it handled. */
+#ifndef SOFTIB_QUEUES_H
+#define SOFTIB_QUEUES_H
+
+#include "context.h"
+
+/* How much one queue or lane may do before the others get their turn. */
+#define TURN_LENGTH 64
+
+/* In a QP, such a Q_Key needs privilege. In a WQE, it stands for the QP's own. */
+#define QKEY_CONTROLLED 0x80000000U
+
+unsigned int send_queue_run(struct context *context, struct qp *qp);
+unsigned int receive_queue_flush(struct context *context, struct qp *qp);
+
+/* Delivers arriving packets. If patient, they may wait for a busy application's buffers. */
+unsigned int receive_packets(struct context *context, bool patient);
+
+/* Tells whether "softib fault" has asked for this QP to fail, and forgets the request. */
+static inline bool
+take_fault(struct adapter *adapter, enum fault fault, const struct qp *qp)
+{
+	uint32_t victim = adapter->faults[fault];
+
+	return (victim == FAULT_ANY_QP || victim == qp->qpn) &&
+	       atomic_compare_exchange_strong(&adapter->faults[fault], &victim, 0);
+}
+
+#endif

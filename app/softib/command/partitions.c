@@ -1,0 +1,78 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "commands.h"
+
+#define MAX_FILE_SIZE (1U << 20)
+
+static const char default_partitions[] = "Default=0x7fff, ipoib : ALL=full;\n";
+
+/* Returns the text, to be freed, or NULL. */
+static char *
+read_partitions(const char *file_name)
+{
+	FILE *file = fopen(file_name, "re");
+	char *text = file != NULL ? calloc(1, MAX_FILE_SIZE + 1) : NULL;
+	size_t size = text != NULL ? fread(text, 1, MAX_FILE_SIZE, file) : 0;
+	bool good = text != NULL && !ferror(file);
+
+	if (!good)
+		complain("cannot read %s: %s", file_name, strerror(errno));
+	else if (size == MAX_FILE_SIZE || strlen(text) != size)
+		good = complain("%s is no partition file; expected less than 1 MiB of plain text",
+				file_name);
+	if (file != NULL)
+		fclose(file);
+	if (good)
+		return text;
+	free(text);
+	return NULL;
+}
+
+static bool
+write_partitions(const struct instance *instance, const char *text)
+{
+	struct path path = instance_path(instance, PARTITIONS_NAME);
+
+	return write_file(path.text, text, strlen(text));
+}
+
+bool
+partitions_install(const struct instance *instance, const char *file_name)
+{
+	char *text;
+	bool installed;
+
+	if (file_name == NULL)
+		return write_partitions(instance, default_partitions);
+	text = read_partitions(file_name);
+	installed = text != NULL && write_partitions(instance, text);
+	free(text);
+	return installed;
+}
+
+static bool
+sweep(struct session *session)
+{
+	return session_tell(session, WORDS("sweep")) && session_settle(session);
+}
+
+bool
+command_partitions(struct session *session, char **arguments)
+{
+	struct path current = instance_path(&session->instance, PARTITIONS_NAME);
+	char *previous = read_partitions(current.text);
+	bool applied = previous != NULL && partitions_install(&session->instance, arguments[0]) &&
+		       sweep(session);
+
+	if (applied && session_sm_is_running(session) &&
+	    !session_check_partitions(session, arguments[0])) {
+		applied = false;
+		if (write_partitions(&session->instance, previous) && sweep(session))
+			complain("the previous partitions are in force again");
+	}
+	free(previous);
+	return applied;
+}

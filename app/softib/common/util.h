@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#ifndef SOFTIB_UTIL_H
+#define SOFTIB_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/param.h>
+#include <time.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define BIT(n) (UINT64_C(1) << (n))
+#define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S UINT64_C(1000000000)
+
+static inline uint64_t
+now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+/* Removes the lowest member from a set that is not empty, and returns it. */
+static inline unsigned int
+take_lowest(uint64_t *set)
+{
+	unsigned int member = __builtin_ctzll(*set);
+
+	*set &= *set - 1;
+	return member;
+}
+
+static inline bool
+all_zero(const void *bytes, size_t length)
+{
+	const uint8_t *byte = bytes;
+	uint8_t seen = 0;
+
+	for (size_t i = 0; i < length; i++)
+		seen |= byte[i];
+	return seen == 0;
+}
+
+#endif

@@ -1,0 +1,394 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <infiniband/verbs.h>
+#include <ini.h>
+
+#include "config.h"
+
+#define DEFAULT_NODES 4
+#define NODE_GUID_BASE UINT64_C(0x0002c90300500000)
+#define DEFAULT_GRACE_MS 200
+#define MAX_GRACE_MS 500 /* well below a packet's lifetime at its sender */
+#define MAX_LMC 7
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define BLANKS " \t\r\n"
+#define DIGITS "0123456789"
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-" DIGITS
+
+/* The first choice of each is the default. */
+static const struct choice on_off[] = {{"on", true, 0}, {"off", false, 0}, {0}};
+static const struct choice adapters[] = {{"mlx5", true, 0}, {"none", false, 0}, {0}};
+static const struct choice link_layers[] = {{"infiniband", false, 0}, {"ethernet", true, 0}, {0}};
+static const struct choice umad_access[] = {{"allowed", false, 0}, {"denied", true, 0}, {0}};
+static const struct choice memlock_modes[] = {{"ignored", false, 0}, {"enforced", true, 0}, {0}};
+static const struct choice widths[] = {
+	{"4x", 2, 4}, {"1x", 1, 1}, {"8x", 4, 8}, {"12x", 8, 12}, {0}};
+static const struct choice mtus[] = {
+	{"4096", IBV_MTU_4096, 0}, {"2048", IBV_MTU_2048, 0}, {"1024", IBV_MTU_1024, 0},
+	{"512", IBV_MTU_512, 0},   {"256", IBV_MTU_256, 0},   {0},
+};
+static const struct choice speeds[] = {
+	{"EDR", SPEED_EDR, 250},
+	{"SDR", SPEED_SDR, 25},
+	{"DDR", SPEED_DDR, 50},
+	{"QDR", SPEED_QDR, 100},
+	{"FDR", SPEED_FDR, 140},
+	{"HDR", SPEED_HDR, 500},
+	{0},
+};
+
+#define MAX_KEYS 16
+
+struct parser {
+	struct fabric_config *config;
+	FILE *file;
+	const char *file_name;
+	char *error;
+	char *line;
+	size_t line_room;
+	unsigned int line_number;
+	bool in_fabric, seen_fabric;
+	struct node_config *node;
+	char keys[MAX_KEYS][NAME_SIZE]; /* those set so far in this section */
+	unsigned int key_count;
+};
+
+static PRINTF_LIKE(2, 3) bool reject(struct parser *parser, const char *format, ...)
+{
+	char reason[CONFIG_ERROR_SIZE / 2];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(reason, sizeof(reason), format, arguments);
+	va_end(arguments);
+	snprintf(parser->error, CONFIG_ERROR_SIZE, "%.200s:%u: %s", parser->file_name,
+		 parser->line_number, reason);
+	return false;
+}
+
+bool
+parse_number(const char *text, uint64_t lowest, uint64_t highest, uint64_t *number)
+{
+	bool hexadecimal = strncasecmp(text, "0x", 2) == 0;
+	const char *digits = hexadecimal ? text + 2 : text;
+
+	if (digits[0] == '\0' ||
+	    digits[strspn(digits, hexadecimal ? DIGITS "abcdefABCDEF" : DIGITS)] != '\0')
+		return false;
+	errno = 0;
+	*number = strtoull(digits, NULL, hexadecimal ? 16 : 10);
+	return errno == 0 && *number >= lowest && *number <= highest;
+}
+
+struct node_config
+config_default_node(const char *name, uint64_t guid)
+{
+	struct node_config node = {
+		.device = "mlx5_0",
+		.guid = guid,
+		.adapter = adapters,
+		.ethernet = link_layers,
+		.mtu = mtus,
+		.width = widths,
+		.speed = speeds,
+		.umad_denied = umad_access,
+		.limit_locked_memory = memlock_modes,
+	};
+
+	snprintf(node.name, sizeof(node.name), "%s", name);
+	return node;
+}
+
+static struct node_config *
+add_node(struct fabric_config *config, const char *name)
+{
+	struct node_config *node = &config->nodes[config->node_count++];
+
+	*node = config_default_node(name, NODE_GUID_BASE + config->node_count);
+	return node;
+}
+
+static void
+add_default_nodes(struct fabric_config *config)
+{
+	for (char name[] = "n1"; name[1] < '1' + DEFAULT_NODES; name[1]++)
+		add_node(config, name);
+}
+
+void
+config_default(struct fabric_config *config)
+{
+	*config = (struct fabric_config){.start_sm = true, .receive_grace_ms = DEFAULT_GRACE_MS};
+	add_default_nodes(config);
+}
+
+static bool
+check_name(struct parser *parser, const char *what, const char *name, size_t room)
+{
+	if (isalnum((unsigned char)name[0]) && strlen(name) < room &&
+	    name[strspn(name, NAME_CHARACTERS)] == '\0')
+		return true;
+	return reject(parser,
+		      "'%s' is no %s name; expected a letter or digit, then up to %zu of those, "
+		      "'_' or '-'",
+		      name, what, room - 2);
+}
+
+static bool
+check_guid_unique(struct parser *parser)
+{
+	for (const struct node_config *other = parser->config->nodes;
+	     parser->node != NULL && other < parser->node; other++) {
+		if (other->guid == parser->node->guid)
+			return reject(parser,
+				      "nodes %s and %s have the same GUID; give one another guid",
+				      other->name, parser->node->name);
+	}
+	return true;
+}
+
+static bool
+begin_node(struct parser *parser, const char *name)
+{
+	struct fabric_config *config = parser->config;
+
+	if (!check_name(parser, "node", name, NAME_SIZE))
+		return false;
+	if (strncmp(name, "sm", 2) == 0 && isdigit((unsigned char)name[2]))
+		return reject(parser,
+			      "names such as '%s' are kept for the subnet managers; choose another",
+			      name);
+	for (unsigned int i = 0; i < config->node_count; i++) {
+		if (strcmp(config->nodes[i].name, name) == 0)
+			return reject(parser, "node %s is defined twice; merge its sections", name);
+	}
+	if (config->node_count == MAX_NODES)
+		return reject(parser, "too many nodes; the limit is %d", MAX_NODES);
+	parser->node = add_node(config, name);
+	return true;
+}
+
+static char *
+trim(char *text)
+{
+	size_t length;
+
+	text += strspn(text, BLANKS);
+	for (length = strlen(text); length > 0 && strchr(BLANKS, text[length - 1]) != NULL;
+	     length--)
+		text[length - 1] = '\0';
+	return text;
+}
+
+static bool
+begin_section(struct parser *parser, char *header)
+{
+	size_t length = strlen(header);
+	const char *title;
+
+	if (header[length - 1] != ']')
+		return reject(parser, "expected ']' at the end of '%s'", header);
+	if (!check_guid_unique(parser))
+		return false;
+	header[length - 1] = '\0';
+	title = trim(header + 1);
+	parser->key_count = 0;
+	parser->node = NULL;
+	parser->in_fabric = strcasecmp(title, "fabric") == 0;
+	if (parser->in_fabric && parser->seen_fabric)
+		return reject(parser, "[fabric] appears twice; merge its sections");
+	parser->seen_fabric |= parser->in_fabric;
+	if (parser->in_fabric)
+		return true;
+	if (strncasecmp(title, "node", 4) != 0 || !isblank((unsigned char)title[4]))
+		return reject(parser, "unknown section [%s]; expected [fabric] or [node NAME]",
+			      title);
+	return begin_node(parser, title + 4 + strspn(title + 4, BLANKS));
+}
+
+static bool
+choose(struct parser *parser, const char *key, const char *value, const struct choice *choices,
+       const struct choice **chosen)
+{
+	char expected[CONFIG_ERROR_SIZE / 4];
+	int used = 0;
+
+	for (const struct choice *choice = choices; choice->name != NULL; choice++) {
+		const char *joint = choice[1].name == NULL ? " or " : ", ";
+
+		if (strcasecmp(choice->name, value) == 0) {
+			*chosen = choice;
+			return true;
+		}
+		used += snprintf(expected + used, sizeof(expected) - used, "%s%s",
+				 used > 0 ? joint : "", choice->name);
+	}
+	return reject(parser, "%s is '%s'; expected %s", key, value, expected);
+}
+
+static bool
+set_count(struct parser *parser, const char *key, const char *value, unsigned int highest,
+	  unsigned int *count)
+{
+	uint64_t number;
+
+	if (!parse_number(value, 0, highest, &number))
+		return reject(parser, "%s is '%s'; expected a number from 0 to %u", key, value,
+			      highest);
+	*count = number;
+	return true;
+}
+
+static bool
+set_fabric_key(struct parser *parser, const char *key, const char *value)
+{
+	struct fabric_config *config = parser->config;
+	const struct choice *sm = on_off;
+
+	if (strcasecmp(key, "lmc") == 0)
+		return set_count(parser, key, value, MAX_LMC, &config->lmc);
+	if (strcasecmp(key, "receive_grace_ms") == 0)
+		return set_count(parser, key, value, MAX_GRACE_MS, &config->receive_grace_ms);
+	if (strcasecmp(key, "sm") != 0)
+		return reject(parser,
+			      "unknown key '%s' in [fabric]; expected sm, lmc or receive_grace_ms",
+			      key);
+	if (!choose(parser, key, value, on_off, &sm))
+		return false;
+	config->start_sm = sm->value;
+	return true;
+}
+
+static bool
+set_guid(struct parser *parser, const char *value)
+{
+	if (strncasecmp(value, "0x", 2) != 0 ||
+	    !parse_number(value, 1, UINT64_MAX - 1, &parser->node->guid))
+		return reject(
+			parser,
+			"guid is '%s'; expected 0x and up to 16 hexadecimal digits, not all 0 or f",
+			value);
+	if (parser->node->guid >> 32 == INTERNAL_GUID_BASE >> 32)
+		return reject(parser,
+			      "guid %s is in the range of softib's own devices; choose another",
+			      value);
+	return true;
+}
+
+static bool
+set_node_key(struct parser *parser, const char *key, const char *value)
+{
+	struct node_config *node = parser->node;
+	const struct {
+		const char *key;
+		const struct choice *choices;
+		const struct choice **chosen;
+	} settings[] = {
+		{"adapter", adapters, &node->adapter},
+		{"link_layer", link_layers, &node->ethernet},
+		{"mtu", mtus, &node->mtu},
+		{"width", widths, &node->width},
+		{"speed", speeds, &node->speed},
+		{"umad", umad_access, &node->umad_denied},
+		{"memlock", memlock_modes, &node->limit_locked_memory},
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		if (strcasecmp(key, settings[i].key) == 0)
+			return choose(parser, key, value, settings[i].choices, settings[i].chosen);
+	}
+	if (strcasecmp(key, "guid") == 0)
+		return set_guid(parser, value);
+	if (strcasecmp(key, "device") != 0)
+		return reject(parser,
+			      "unknown key '%s' for a node; expected adapter, device, guid, "
+			      "link_layer, memlock, mtu, speed, umad or width",
+			      key);
+	snprintf(node->device, sizeof(node->device), "%s", value);
+	return check_name(parser, "device", value, sizeof(node->device));
+}
+
+static int
+set_key(void *argument, const char *section __attribute__((unused)), const char *key,
+	const char *value)
+{
+	struct parser *parser = argument;
+
+	if (!parser->in_fabric && parser->node == NULL)
+		return reject(parser,
+			      "'%s' is outside a section; put [fabric] or [node NAME] above it",
+			      key);
+	for (unsigned int i = 0; i < parser->key_count; i++) {
+		if (strcasecmp(parser->keys[i], key) == 0)
+			return reject(parser, "%s is set twice in this section; remove one", key);
+	}
+	snprintf(parser->keys[parser->key_count++], NAME_SIZE, "%s", key);
+	return parser->in_fabric ? set_fabric_key(parser, key, value)
+				 : set_node_key(parser, key, value);
+}
+
+/*
+ * inih never reports a section without keys, which is how a default node is written. It would also
+ * join an indented line to the one before. So it is given only the key lines, trimmed.
+ */
+static char *
+next_line(char *buffer, int room, void *argument)
+{
+	struct parser *parser = argument;
+	ssize_t length;
+	char *text;
+
+	if (parser->error[0] != '\0' ||
+	    (length = getline(&parser->line, &parser->line_room, parser->file)) < 0)
+		return NULL;
+	text = parser->line;
+	if (parser->line_number++ == 0 &&
+	    strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+		text += strlen(BYTE_ORDER_MARK);
+	buffer[0] = '\0';
+	if (strlen(parser->line) != (size_t)length || strcspn(text, "\r") + 2 < strlen(text)) {
+		reject(parser,
+		       "this is not plain text; save the file as UTF-8, with LF or CRLF line ends");
+		return NULL;
+	}
+	text[strcspn(text, ";#")] = '\0';
+	text = trim(text);
+	if (text[0] == '[')
+		begin_section(parser, text);
+	else if (text[0] != '\0' && strchr(text, '=') == NULL)
+		reject(parser, "expected KEY = VALUE or a [section], not '%s'", text);
+	else if (snprintf(buffer, room, "%s", text) >= room)
+		reject(parser, "the line is too long; the limit is %d characters", room - 1);
+	return parser->error[0] == '\0' ? buffer : NULL;
+}
+
+bool
+config_read(struct fabric_config *config, FILE *file, const char *name,
+	    char error[CONFIG_ERROR_SIZE])
+{
+	struct parser parser = {.config = config, .file = file, .file_name = name, .error = error};
+	int failed_line;
+
+	config_default(config);
+	config->node_count = 0;
+	error[0] = '\0';
+	failed_line = ini_parse_stream(next_line, &parser, set_key, &parser);
+	if (ferror(file))
+		reject(&parser, "cannot read: %s", strerror(errno));
+	free(parser.line);
+	if (error[0] != '\0' || !check_guid_unique(&parser))
+		return false;
+	if (failed_line != 0) {
+		parser.line_number = failed_line;
+		return reject(&parser, "expected KEY = VALUE or a [section]");
+	}
+	if (config->node_count == 0)
+		add_default_nodes(config);
+	return true;
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The fabric file. doc/softib.md describes its settings. */
+#ifndef SOFTIB_CONFIG_H
+#define SOFTIB_CONFIG_H
+
+#include <stdio.h>
+
+#include "common/channel.h"
+
+#define MAX_NODES 32
+#define MANAGER_NODES 2 /* hidden nodes for OpenSM, named sm1 and so on */
+#define DEVICE_NAME_SIZE 20 /* libibumad's limit */
+#define CONFIG_ERROR_SIZE 512
+
+/* A locally administered range, which no real device has: OpenSM can bind to no other port. */
+#define INTERNAL_GUID_BASE UINT64_C(0x0202c90300000000)
+
+struct choice {
+	const char *name;
+	unsigned int value;
+	unsigned int amount; /* lanes of a width, or tenths of Gb/s of a lane's speed */
+};
+
+struct node_config {
+	char name[NAME_SIZE];
+	char device[DEVICE_NAME_SIZE];
+	uint64_t guid;
+	const struct choice *adapter;
+	const struct choice *ethernet;
+	const struct choice *mtu;
+	const struct choice *width;
+	const struct choice *speed;
+	const struct choice *umad_denied;
+	const struct choice *limit_locked_memory;
+};
+
+struct fabric_config {
+	bool start_sm;
+	unsigned int lmc;
+	unsigned int receive_grace_ms;
+	unsigned int node_count;
+	struct node_config nodes[MAX_NODES];
+};
+
+/* Lane speeds, as verbs encodes them. */
+enum speed {
+	SPEED_SDR = 1,
+	SPEED_DDR = 2,
+	SPEED_QDR = 4,
+	SPEED_FDR = 16,
+	SPEED_EDR = 32,
+	SPEED_HDR = 64,
+};
+
+struct node_config config_default_node(const char *name, uint64_t guid);
+void config_default(struct fabric_config *config);
+
+/* On failure, error gets "NAME:LINE: what is wrong and what was expected". */
+bool config_read(struct fabric_config *config, FILE *file, const char *name,
+		 char error[CONFIG_ERROR_SIZE]);
+
+/* Accepts a whole string of decimal digits, or of hexadecimal ones after 0x. */
+bool parse_number(const char *text, uint64_t lowest, uint64_t highest, uint64_t *number);
+
+#endif

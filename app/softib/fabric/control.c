@@ -1,0 +1,254 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <signal.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "control.h"
+#include "hosts.h"
+#include "mad.h"
+
+#define MAX_WORDS 4
+
+struct order {
+	struct fabric *fabric;
+	const char *words[MAX_WORDS]; /* missing ones are empty */
+	struct message *request;
+	struct hca *hca;
+};
+
+static PRINTF_LIKE(1, 2) json_t *refusal(const char *format, ...)
+{
+	va_list arguments;
+	json_t *reason;
+
+	va_start(arguments, format);
+	reason = json_vsprintf(format, arguments);
+	va_end(arguments);
+	return json_pack("{so}", "error", reason);
+}
+
+static json_t *
+refuse_unknown_node(const struct topology *topology, const char *name)
+{
+	char names[MAX_NODES * NAME_SIZE + 1] = "";
+	int used = 0;
+
+	for (unsigned int i = 0; i < topology->node_count; i++) {
+		if (!topology->nodes[i].hidden)
+			used += snprintf(names + used, sizeof(names) - used, " %s",
+					 topology->nodes[i].config.name);
+	}
+	return refusal("there is no node '%s'; the nodes are:%s", name, names);
+}
+
+static json_t *
+acknowledge(const struct order *order __attribute__((unused)))
+{
+	return json_object();
+}
+
+static json_t *
+report_status(const struct order *order)
+{
+	return status_describe(order->fabric);
+}
+
+static json_t *
+report_progress(const struct order *order)
+{
+	const struct topology *topology = &order->fabric->topology;
+	struct manager *manager = &order->fabric->manager;
+	bool settled = manager_has_swept(manager);
+
+	for (unsigned int i = 0; i < topology->subnet->adapter_count; i++) {
+		unsigned int state = topology->hcas[i].adapter->port.state;
+
+		settled = settled && (state == IBV_PORT_DOWN || state == IBV_PORT_ACTIVE);
+	}
+	return json_pack("{sb sb so}", "running", manager->pid != 0, "settled", settled,
+			 "partitions_error",
+			 json_string(manager->partitions_error) ?: json_string("PARSE ERROR"));
+}
+
+static json_t *
+set_link(const struct order *order)
+{
+	struct topology *topology = &order->fabric->topology;
+	struct port *port = &order->hca->adapter->port;
+	bool up = strcmp(order->words[2], "up") == 0;
+
+	if (!up && strcmp(order->words[2], "down") != 0)
+		return refusal("a link cannot be '%s'; expected up or down", order->words[2]);
+	if (up == (port->state != IBV_PORT_DOWN))
+		return json_object();
+	link_set_state(topology, port, up ? IBV_PORT_INIT : IBV_PORT_DOWN);
+	hosts_publish(order->fabric);
+	mad_raise_trap(order->fabric, end_port(topology, subnet_port(topology->subnet, port->peer)),
+		       UMAD_SM_LINK_STATE_CHANGED_TRAP);
+	manager_request_sweep(&order->fabric->manager);
+	return json_object();
+}
+
+static const char *
+lid_holder(const struct order *order, unsigned int lid, unsigned int count)
+{
+	const struct topology *topology = &order->fabric->topology;
+
+	for (unsigned int i = 0; i < topology->subnet->adapter_count; i++) {
+		const struct hca *hca = &topology->hcas[i];
+
+		if (hca != order->hca && (hca->wanted_lid ?: hca->adapter->port.lid) == lid)
+			return hca->node->config.name;
+	}
+	for (unsigned int i = 0; i < topology->subnet->switch_count; i++) {
+		if (topology->subnet->switches[i].ports[0].lid - lid < count)
+			return "a switch";
+	}
+	return NULL;
+}
+
+static json_t *
+want_lid(const struct order *order)
+{
+	unsigned int count = 1U << order->fabric->manager.lmc;
+	const char *holder;
+	uint64_t lid;
+
+	if (!parse_number(order->words[2], 1, FIRST_MLID - 1, &lid))
+		return refusal("'%s' is no unicast LID; expected 1 to %d", order->words[2],
+			       FIRST_MLID - 1);
+	if (lid % count != 0)
+		return refusal("each port has %u LIDs on this fabric; choose a multiple of that",
+			       count);
+	holder = lid_holder(order, lid, count);
+	if (holder != NULL)
+		return refusal("LID %s is taken by %s; choose another", order->words[2], holder);
+	order->hca->wanted_lid = lid;
+	return json_object();
+}
+
+static json_t *
+arm_fault(const struct order *order)
+{
+	bool send = strcmp(order->words[2], "send-error") == 0;
+	uint64_t qpn = FAULT_ANY_QP;
+
+	if (!send && strcmp(order->words[2], "recv-error") != 0)
+		return refusal("unknown fault '%s'; expected send-error or recv-error",
+			       order->words[2]);
+	if (order->words[3][0] != '\0' &&
+	    !parse_number(order->words[3], 2, MULTICAST_QPN - 1, &qpn))
+		return refusal("'%s' is no QP number; expected 2 to 0xfffffe", order->words[3]);
+	order->hca->adapter->faults[send ? FAULT_SEND : FAULT_RECEIVE] = qpn;
+	return json_object();
+}
+
+static json_t *
+set_capture(const struct order *order)
+{
+	struct fabric *fabric = order->fabric;
+
+	if (fabric->capture_fd >= 0)
+		close(fabric->capture_fd);
+	fabric->capture_fd = order->request->fd;
+	order->request->fd = -1;
+	fabric->topology.subnet->capture_generation++;
+	return json_object();
+}
+
+static json_t *
+start_manager(const struct order *order)
+{
+	const char *reason = manager_start(&order->fabric->manager);
+
+	return reason != NULL ? refusal("%s", reason) : json_object();
+}
+
+static json_t *
+stop_manager(const struct order *order)
+{
+	manager_stop(&order->fabric->manager, SIGTERM);
+	return json_object();
+}
+
+/* The next one starts on another node, and so at another LID. */
+static json_t *
+crash_manager(const struct order *order)
+{
+	struct manager *manager = &order->fabric->manager;
+
+	manager_stop(manager, SIGKILL);
+	manager->seat = (manager->seat + 1) % MANAGER_NODES;
+	return json_object();
+}
+
+static json_t *
+request_sweep(const struct order *order)
+{
+	manager_request_sweep(&order->fabric->manager);
+	return json_object();
+}
+
+static json_t *
+shut_down(const struct order *order)
+{
+	order->fabric->stopping = true;
+	return json_object();
+}
+
+enum subject {
+	WHOLE_FABRIC,
+	ANY_NODE,
+	CABLED_NODE,
+};
+
+static const struct verb {
+	const char *name;
+	enum subject subject;
+	json_t *(*execute)(const struct order *order);
+} verbs[] = {
+	{"status", WHOLE_FABRIC, report_status}, {"progress", WHOLE_FABRIC, report_progress},
+	{"check-node", ANY_NODE, acknowledge},	 {"link", CABLED_NODE, set_link},
+	{"lid", CABLED_NODE, want_lid},		 {"fault", CABLED_NODE, arm_fault},
+	{"capture", WHOLE_FABRIC, set_capture},	 {"start-sm", WHOLE_FABRIC, start_manager},
+	{"stop-sm", WHOLE_FABRIC, stop_manager}, {"crash-sm", WHOLE_FABRIC, crash_manager},
+	{"sweep", WHOLE_FABRIC, request_sweep},	 {"down", WHOLE_FABRIC, shut_down},
+};
+
+static json_t *
+obey(struct order *order, const struct verb *verb)
+{
+	struct topology *topology = &order->fabric->topology;
+
+	if (verb->subject != WHOLE_FABRIC) {
+		const struct node *node = topology_node(topology, order->words[1]);
+
+		if (node == NULL || node->hidden)
+			return refuse_unknown_node(topology, order->words[1]);
+		order->hca = topology_hca(topology, node, 0);
+	}
+	if (verb->subject == CABLED_NODE &&
+	    (order->hca == NULL || !order->hca->adapter->port.cabled))
+		return refusal("node %s has no InfiniBand port; choose one that has",
+			       order->words[1]);
+	return verb->execute(order);
+}
+
+json_t *
+control_execute(struct fabric *fabric, struct message *request)
+{
+	json_t *words = json_loadb(request->data, request->size, 0, NULL), *reply = NULL;
+	struct order order = {.fabric = fabric, .request = request};
+
+	for (size_t i = 0; i < MAX_WORDS; i++)
+		order.words[i] = json_string_value(json_array_get(words, i)) ?: "";
+	for (size_t i = 0; i < ARRAY_SIZE(verbs) && reply == NULL; i++) {
+		if (strcmp(verbs[i].name, order.words[0]) == 0)
+			reply = obey(&order, &verbs[i]);
+	}
+	json_decref(words);
+	return reply
+		       ?: refusal("the fabric does not know this request; restart it with this "
+				  "build of softib");
+}

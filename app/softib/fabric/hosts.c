@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+#include <errno.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "agents.h"
+#include "common/lane.h"
+#include "hosts.h"
+#include "mad.h"
+#include "sysfs.h"
+
+static int
+open_verbs(struct fabric *fabric, struct connection *connection, struct hca *hca)
+{
+	struct open_reply place = {.adapter = hca->adapter->port.id.number};
+	struct message reply = make_message(0, &place, sizeof(place));
+	uint64_t vacant = ~fabric->clients_in_use;
+
+	if (vacant == 0)
+		return -EUSERS;
+	connection->role = ROLE_VERBS;
+	connection->client = place.client = take_lowest(&vacant);
+	fabric->clients_in_use |= BIT(place.client);
+	hca->adapter->clients |= BIT(place.client);
+	reply.fd = fabric->subnet_fd;
+	channel_send(connection->channel, &reply);
+	return 0;
+}
+
+static void
+release_verbs(struct fabric *fabric, struct connection *connection)
+{
+	struct subnet *subnet = fabric->topology.subnet;
+	struct adapter *adapter = connection->hca->adapter;
+	struct client *client = &subnet->clients[connection->client];
+
+	adapter->clients &= ~BIT(connection->client);
+	for (unsigned int i = 0; i < MAX_QPS; i++) {
+		uint32_t owner = adapter->qp_owners[i];
+
+		if (owner != 0 && owner % MAX_CLIENTS == connection->client)
+			adapter->qp_owners[i] = 0;
+	}
+	for (uint64_t senders = client->senders; senders != 0;)
+		adapter->drops[DROP_RECEIVER_GONE] +=
+			lane_discard(&subnet->lanes[connection->client][take_lowest(&senders)]);
+	while (client->attachments_end > 0)
+		client->attachments[--client->attachments_end].qpn = 0;
+	for (unsigned int type = 0; type < OBJECT_TYPE_COUNT; type++)
+		client->objects[type] = 0;
+	client->sleeping = false;
+	fabric->clients_in_use &= ~BIT(connection->client);
+	if (connection->events_fd >= 0)
+		close(connection->events_fd);
+}
+
+static int
+open_umad(struct connection *connection, struct hca *hca)
+{
+	struct message reply = make_message(0, NULL, 0);
+
+	if (hca->node->config.umad_denied->value)
+		return -EACCES;
+	reply.fd = umad_create(&connection->umad, hca);
+	if (reply.fd < 0)
+		return reply.fd;
+	connection->role = ROLE_UMAD;
+	channel_send(connection->channel, &reply);
+	close(reply.fd);
+	return 0;
+}
+
+static void
+set_is_sm(struct fabric *fabric, struct hca *hca, bool is_sm)
+{
+	struct port *port = &hca->adapter->port;
+
+	port->capabilities = (port->capabilities & ~IBV_PORT_SM) | (is_sm ? IBV_PORT_SM : 0);
+	hosts_publish(fabric);
+	mad_raise_trap(fabric, port, UMAD_SM_LOCAL_CHANGES_TRAP);
+}
+
+static int
+open_issm(struct fabric *fabric, struct connection *connection, struct hca *hca)
+{
+	const struct message reply = make_message(0, NULL, 0);
+
+	if (hca->node->config.umad_denied->value)
+		return -EACCES;
+	if ((hca->adapter->port.capabilities & IBV_PORT_SM) != 0)
+		return -EAGAIN;
+	connection->role = ROLE_ISSM;
+	set_is_sm(fabric, hca, true);
+	channel_send(connection->channel, &reply);
+	return 0;
+}
+
+int
+host_open(struct fabric *fabric, struct connection *connection, const struct message *request)
+{
+	struct open_request *details = request->data;
+	struct hca *hca;
+
+	if (request->size != sizeof(*details) || details->subnet_size != sizeof(struct subnet) ||
+	    connection->role != ROLE_COMMAND)
+		return -EPROTO;
+	details->node[NAME_SIZE - 1] = details->program[NAME_SIZE - 1] = '\0';
+	hca = topology_hca(&fabric->topology, topology_node(&fabric->topology, details->node),
+			   details->device_number);
+	if (hca == NULL)
+		return -ENXIO;
+	connection->hca = hca;
+	memcpy(connection->program, details->program, NAME_SIZE);
+	if (request->code == REQUEST_OPEN_VERBS)
+		return open_verbs(fabric, connection, hca);
+	if (request->code == REQUEST_OPEN_UMAD)
+		return open_umad(connection, hca);
+	return open_issm(fabric, connection, hca);
+}
+
+void
+host_release(struct fabric *fabric, struct connection *connection)
+{
+	if (connection->role == ROLE_VERBS)
+		release_verbs(fabric, connection);
+	else if (connection->role == ROLE_UMAD)
+		umad_destroy(connection->umad);
+	else if (connection->role == ROLE_ISSM)
+		set_is_sm(fabric, connection->hca, false);
+}
+
+static void
+raise_event(struct fabric *fabric, const struct hca *hca, enum ibv_event_type type)
+{
+	const struct ib_uverbs_async_event_desc event = {.element = 1, .event_type = type};
+	const struct connection *connection;
+
+	TAILQ_FOREACH(connection, &fabric->connections, link) {
+		if (connection->hca == hca && connection->events_fd >= 0 &&
+		    send(connection->events_fd, &event, sizeof(event),
+			 MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
+		    errno == EAGAIN)
+			hca->adapter->drops[DROP_EVENT_QUEUE_FULL]++;
+	}
+}
+
+/* As in mlx5, a port that reaches INIT reports an error too, and a new SM raises no event. */
+static void
+publish(struct fabric *fabric, struct hca *hca)
+{
+	const struct port_view view = port_view(&hca->adapter->port), *old = &hca->published;
+
+	sysfs_update(fabric->instance, hca, &view);
+	if (view.state != old->state && view.state <= IBV_PORT_INIT)
+		raise_event(fabric, hca, IBV_EVENT_PORT_ERR);
+	if (view.lid != old->lid || view.lmc != old->lmc)
+		raise_event(fabric, hca, IBV_EVENT_LID_CHANGE);
+	if (view.gid_prefix != old->gid_prefix)
+		raise_event(fabric, hca, IBV_EVENT_GID_CHANGE);
+	if (memcmp(view.pkeys, old->pkeys, sizeof(view.pkeys)) != 0)
+		raise_event(fabric, hca, IBV_EVENT_PKEY_CHANGE);
+	if (hca->reregister)
+		raise_event(fabric, hca, IBV_EVENT_CLIENT_REREGISTER);
+	if (view.state != old->state && view.state == IBV_PORT_ACTIVE)
+		raise_event(fabric, hca, IBV_EVENT_PORT_ACTIVE);
+	hca->reregister = false;
+	hca->published = view;
+}
+
+void
+hosts_publish(struct fabric *fabric)
+{
+	for (unsigned int i = 0; i < fabric->topology.subnet->adapter_count; i++)
+		publish(fabric, &fabric->topology.hcas[i]);
+}
+
+void
+hosts_shut_down(struct fabric *fabric)
+{
+	for (unsigned int i = 0; i < fabric->topology.subnet->adapter_count; i++) {
+		struct hca *hca = &fabric->topology.hcas[i];
+
+		hca->adapter->port.state = IBV_PORT_DOWN;
+		raise_event(fabric, hca, IBV_EVENT_DEVICE_FATAL);
+	}
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The files that stand for /sys and /dev on each node. */
+#ifndef SOFTIB_SYSFS_H
+#define SOFTIB_SYSFS_H
+
+#include "instance.h"
+#include "topology.h"
+
+bool sysfs_create(const struct instance *instance, struct topology *topology);
+
+/* Rewrites the port's files that differ between hca->published and the view. */
+bool sysfs_update(const struct instance *instance, const struct hca *hca,
+		  const struct port_view *view);
+
+#endif

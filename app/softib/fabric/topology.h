@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/* The nodes, adapters, switches and cables of a fabric. No I/O happens here. */
+#ifndef SOFTIB_TOPOLOGY_H
+#define SOFTIB_TOPOLOGY_H
+
+#include <infiniband/umad_sm.h>
+
+#include "common/subnet.h"
+#include "config.h"
+
+/* What only the management agents need to know about a port. */
+struct port_settings {
+	uint8_t port_info[UMAD_LEN_SMP_DATA]; /* holds the fields that the SM sets to no effect */
+	uint64_t cleared_traffic[TRAFFIC_COUNT];
+	uint64_t cleared_link_downs;
+};
+
+/* A port as its host sees it. */
+struct port_view {
+	uint8_t state, lmc, sm_sl;
+	uint16_t lid, sm_lid;
+	uint32_t capabilities;
+	uint64_t gid_prefix;
+	uint16_t pkeys[PKEY_TABLE_SIZE];
+};
+
+/* A host on which programs can run. */
+struct node {
+	struct node_config config;
+	bool hidden;
+};
+
+/* The fabric process's side of an adapter. */
+struct hca {
+	const struct node *node;
+	struct adapter *adapter;
+	unsigned int device_number; /* the N of its uverbsN and umadN */
+	struct port_settings settings;
+	struct port_view published;
+	bool reregister; /* the SM asked for it, and the host is yet to be told */
+	uint16_t wanted_lid; /* for the next SM that starts, or 0 */
+};
+
+struct switch_settings {
+	struct port_settings ports[MAX_SWITCH_PORTS];
+	uint8_t life_time;
+	bool port_state_changed;
+};
+
+struct topology {
+	struct subnet *subnet;
+	unsigned int node_count;
+	struct node nodes[MAX_NODES + MANAGER_NODES];
+	struct hca hcas[MAX_ADAPTERS];
+	struct hca *managers[MANAGER_NODES];
+	struct switch_settings switches[MAX_SWITCHES];
+};
+
+/* Both structures must start zeroed. */
+void topology_build(struct topology *topology, struct subnet *subnet,
+		    const struct fabric_config *config);
+
+const struct node *topology_node(const struct topology *topology, const char *name);
+struct hca *topology_hca(struct topology *topology, const struct node *node,
+			 unsigned int device_number);
+
+/* Returns NULL for a switch's port. */
+struct hca *port_hca(struct topology *topology, const struct port *port);
+struct port_settings *port_settings(struct topology *topology, const struct port *port);
+
+/* The port of this number on the same device, or NULL. An adapter's only port is number 1. */
+struct port *port_sibling(struct topology *topology, struct port *port, unsigned int number);
+unsigned int port_number(const struct port *port);
+
+/* The port that holds the device's LID and GUID: on a switch, port 0. */
+struct port *end_port(struct topology *topology, struct port *port);
+
+/* Sets both ends of a cable to IBV_PORT_DOWN or IBV_PORT_INIT. */
+void link_set_state(struct topology *topology, struct port *port, enum ibv_port_state state);
+
+struct port_view port_view(const struct port *port);
+const char *port_state_name(unsigned int state);
+
+#endif
