@@ -90,9 +90,11 @@ allows_pci(const struct words *words, const struct rte_pci_addr *wanted)
 		const char *value = match(words->list[i], allow_options);
 		struct rte_pci_addr addr;
 
-		if (value != NULL && *value == '\0')
+		if (value == NULL)
+			continue;
+		if (*value == '\0' && i + 1 < words->count)
 			value = words->list[i + 1];
-		if (value != NULL && parse_pci(value, &addr) &&
+		if (parse_pci(value, &addr) &&
 		    (wanted == NULL || rte_pci_addr_cmp(&addr, wanted) == 0))
 			return true;
 	}

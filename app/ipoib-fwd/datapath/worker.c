@@ -75,9 +75,8 @@ workers_attach_ports(struct gateway *gateway)
 
 			worker->ipoib_layout = gateway->ipoib_layout;
 			port->mac = iface->mac;
+			port->queue = turn % iface->queue_count;
 			port->receives = turn < iface->queue_count;
-			port->rx_queue = turn;
-			port->tx_queue = turn % iface->queue_count;
 		}
 		first += iface->queue_count;
 	}
@@ -88,14 +87,13 @@ static uint16_t
 offer_backlog(struct worker_iface *out)
 {
 	const struct iface *iface = out->iface;
-	rte_spinlock_t *lock =
-		iface->tx_locks != NULL ? &iface->tx_locks[out->tx_queue].lock : NULL;
+	rte_spinlock_t *lock = iface->tx_locks != NULL ? &iface->tx_locks[out->queue].lock : NULL;
 	uint16_t sent = 0, taken;
 
 	if (lock != NULL && !rte_spinlock_trylock(lock))
 		return 0;
 	do {
-		taken = rte_eth_tx_burst(iface->port_id, out->tx_queue, out->tx_backlog + sent,
+		taken = rte_eth_tx_burst(iface->port_id, out->queue, out->tx_backlog + sent,
 					 out->tx_count - sent);
 		sent += taken;
 	} while (taken > 0 && sent < out->tx_count);
@@ -139,7 +137,7 @@ poll_round(struct worker *worker)
 
 		if (!in->receives)
 			continue;
-		count = rte_eth_rx_burst(in->iface->port_id, in->rx_queue, packets, BURST_SIZE);
+		count = rte_eth_rx_burst(in->iface->port_id, in->queue, packets, BURST_SIZE);
 		if (count > 0)
 			forward_burst(worker, in, packets, count);
 		work += count;

@@ -19,9 +19,8 @@ struct worker_iface {
 	struct iface *iface;
 	struct rte_ether_addr mac; /* copies of the interface's, which save the fast loop a load */
 	bool is_ipoib;
-	bool receives; /* whether this worker polls rx_queue */
-	uint16_t rx_queue;
-	uint16_t tx_queue;
+	bool receives; /* of the workers that send on one queue, only one also polls it */
+	uint16_t queue;
 	uint16_t tx_count;
 	uint64_t tx_deadline; /* when to give up on a port that takes nothing; 0 if it does */
 	struct rte_mbuf *tx_backlog[TX_BACKLOG];
