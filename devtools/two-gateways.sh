@@ -11,11 +11,20 @@ HOST2=203.0.113.2
 
 # lab_cpu N: the Nth of the CPUs that this script may use, counting from 0 and wrapping around.
 lab_cpu() {
-	local range cpus=()
-	for range in $(awk '/^Cpus_allowed_list/ { gsub(",", " ", $2); print $2 }' /proc/$$/status | xargs); do
+	local allowed range cpus=()
+	allowed=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/$$/status)
+	for range in ${allowed//,/ }; do
 		mapfile -t -O "${#cpus[@]}" cpus < <(seq "${range%-*}" "${range#*-}")
 	done
 	echo "${cpus[$1 % ${#cpus[@]}]}"
+}
+
+# lab_lcores COUNT [N]: a value for EAL's --lcores, with that many lcores from the Nth CPU on.
+lab_lcores() {
+	local lcore
+	for ((lcore = 0; lcore < $1; lcore++)); do
+		echo "$lcore@$(lab_cpu $((lcore + ${2:-0})))"
+	done | paste -sd,
 }
 
 # start_gateway NAME [COMMAND...]: runs ipoib-fwd on NAME.ini, under COMMAND, until it is ready.
@@ -47,11 +56,11 @@ wait_for_link() {
 	wait_for "$2 of $1 to be $3" ctl_holds "$1" interfaces ".name == \"$2\" and .state == \"$3\""
 }
 
-# write_edge_config NUMBER HOST ADDRESS FAR_HOST FAR_NUMBER: writes gwNUMBER.ini.
+# write_edge_config NUMBER HOST HOST_ADDRESS FAR_ADDRESS FAR_NUMBER: writes gwNUMBER.ini.
 write_edge_config() {
 	cat >"$LAB/gw$1.ini" <<-EOF
 		[eal]
-		options = --no-huge --lcores 0@$(lab_cpu "$1")
+		options = --no-huge --lcores $(lab_lcores 1 "$1")
 
 		[interface ib0]
 		device = net_ipoib0,ibdev=mlx5_0

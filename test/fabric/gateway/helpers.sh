@@ -48,14 +48,14 @@ transfer() {
 	rm sent received
 }
 
-# ethernet_gateway [EAL_OPTION...]: makes the hosts h1 and h2, and writes gw.ini for a gateway
+# ethernet_gateway LCORES: makes the hosts h1 and h2, and writes gw.ini for a gateway
 # between them. The file ends inside h2's interface, eth1.
 ethernet_gateway() {
 	add_host h1 "$HOST1/24" 198.51.100.1
 	add_host h2 "$HOST2/24" 203.0.113.1
 	cat >gw.ini <<-EOF
 		[eal]
-		options = --no-huge $*
+		options = --no-huge --lcores $(lab_lcores "$1")
 		[interface eth0]
 		device = net_af_packet0,iface=h1
 		address = 198.51.100.1/24

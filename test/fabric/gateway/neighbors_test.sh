@@ -4,7 +4,7 @@
 # shellcheck source=helpers.sh
 . "$(dirname "$0")/helpers.sh"
 
-ethernet_gateway
+ethernet_gateway 1
 cat >>gw.ini <<-EOF
 	[neighbors]
 	reachable_time = 300ms

@@ -5,7 +5,7 @@
 . "$(dirname "$0")/helpers.sh"
 
 step "three lcores share two ports that have one queue each"
-ethernet_gateway --lcores "0@$(lab_cpu 0),1@$(lab_cpu 1),2@$(lab_cpu 2)"
+ethernet_gateway 3
 start_gateway gw
 logged gw 'forwarding on 3 lcores'
 answers h1 $HOST2
@@ -18,7 +18,7 @@ ip link set h3 mtu 9000
 ip -n h3 link set eth0 mtu 9000
 cat >other.ini <<-EOF
 	[eal]
-	options = --no-huge --lcores 0@$(lab_cpu 0),1@$(lab_cpu 1)
+	options = --no-huge --lcores $(lab_lcores 2)
 	[interface jumbo]
 	device = net_pcap0,iface=h3
 	address = 198.18.1.1/24
@@ -49,7 +49,7 @@ stop_gateway gw
 step "the example config, on null ports; the command line's lcores win; SIGINT stops it"
 sed -E 's/net_ipoib0,[^ ]*/net_null0/; s/0000:3b:00.0/net_null1,no-rx=1/' \
 	"$TOP/config/gateway.ini" >null.ini
-start null ipoib-fwd --no-huge --lcores "0@$(lab_cpu 0)" -- --config null.ini --socket null.sock
+start null ipoib-fwd --no-huge --lcores "$(lab_lcores 1)" -- --config null.ini --socket null.sock
 logged null 'ready: forwarding on 1 lcore,'
 counted null ib0 '.counters.rx_packets > 1000'
 kill -INT "${LAB_PIDS[null]}"

@@ -4,7 +4,7 @@
 # shellcheck source=helpers.sh
 . "$(dirname "$0")/helpers.sh"
 
-ethernet_gateway
+ethernet_gateway 1
 cat >>gw.ini <<-EOF
 	mtu = 1400
 	address = 198.18.0.1/15
