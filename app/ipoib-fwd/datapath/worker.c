@@ -105,8 +105,11 @@ offer_backlog(struct worker_iface *out)
 void
 worker_flush(struct worker *worker, struct worker_iface *out)
 {
-	uint16_t sent = offer_backlog(out);
+	uint16_t sent;
 
+	if (out->tx_count == 0)
+		return;
+	sent = offer_backlog(out);
 	if (likely(sent > 0)) {
 		counter_add(&out->counters.events[COUNT_TX_PACKETS], sent);
 		out->tx_count -= sent;
@@ -144,10 +147,8 @@ poll_round(struct worker *worker)
 	}
 	if (worker->index == RESOLVER_WORKER)
 		work += resolver_poll(worker->gateway->resolver);
-	for (struct worker_iface *out = worker->ifaces; out < end; out++) {
-		if (out->tx_count > 0)
-			worker_flush(worker, out);
-	}
+	for (struct worker_iface *out = worker->ifaces; out < end; out++)
+		worker_flush(worker, out);
 	return work > 0;
 }
 

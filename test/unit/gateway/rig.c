@@ -19,6 +19,9 @@ static const char config_text[] = "[interface west]\n"
 				  "icmp_error_rate = 10\n";
 static const struct rte_ether_addr gateway_mac = {{2, 0, 0, 0, 0, 1}};
 
+/* As if another lcore had every queue, so that no worker ever calls a port. */
+static struct tx_queue_lock taken = {{1}};
+
 struct gateway *rig;
 static struct config *config;
 
@@ -33,6 +36,7 @@ rig_set_up(void **state __rte_unused)
 	for (unsigned int i = 0; i < rig->iface_count; i++) {
 		rig->ifaces[i].mac = gateway_mac;
 		rig->ifaces[i].queue_count = 1;
+		rig->ifaces[i].tx_locks = &taken;
 		iface_publish_link(&rig->ifaces[i], true, config_iface_mtu(&config->ifaces[i]));
 	}
 	workers_attach_ports(rig);

@@ -264,6 +264,23 @@ learns_only_from_arp_that_concerns_it(void **state __rte_unused)
 }
 
 static void
+defends_its_address_against_a_host_that_has_none(void **state __rte_unused)
+{
+	const struct rte_ether_addr asker = mac_of("0.0.0.0");
+	const struct ipv4_frame *frame;
+	struct arp_message reply;
+
+	rig_receive(WEST, arp_frame(RTE_ARP_OP_REQUEST, "0.0.0.0", "198.51.100.1"));
+	frame = rig_sent(WEST, sizeof(struct rte_arp_hdr));
+	assert_memory_equal(&frame->ether.dst_addr, &asker, sizeof(asker));
+	assert_true(arp_decode(LINK_ETHERNET, &frame->ip, sizeof(struct rte_arp_hdr), &reply));
+	assert_int_equal(reply.opcode, RTE_ARP_OP_REPLY);
+	assert_int_equal(reply.sender_ip, address("198.51.100.1").v4);
+	assert_null(
+		neighbor_find(rig->neighbors, &(struct neighbor_key){address("0.0.0.0"), WEST}));
+}
+
+static void
 a_port_that_takes_nothing_costs_bounded_mbufs(void **state __rte_unused)
 {
 	rig_introduce(EAST, B);
@@ -272,14 +289,11 @@ a_port_that_takes_nothing_costs_bounded_mbufs(void **state __rte_unused)
 	assert_int_equal(rig_counters(EAST)->drops[DROP_TX_QUEUE_FULL], 5);
 }
 
-/* Another lcore's hold on the queue stands in for a port that is stuck. */
 static void
 a_backlog_waits_for_its_queue_but_not_for_ever(void **state __rte_unused)
 {
-	struct tx_queue_lock taken = {{1}};
 	struct worker *worker = rig->workers[0];
 
-	rig->ifaces[EAST].tx_locks = &taken;
 	rig_receive(WEST, udp_frame(A, B, 40));
 	for (; worker->now <= 1000; worker->now += 100) {
 		assert_int_equal(worker->ifaces[EAST].tx_count, 1);
@@ -287,7 +301,6 @@ a_backlog_waits_for_its_queue_but_not_for_ever(void **state __rte_unused)
 	}
 	assert_int_equal(worker->ifaces[EAST].tx_count, 0);
 	assert_int_equal(rig_counters(EAST)->drops[DROP_TX_QUEUE_FULL], 1);
-	rig->ifaces[EAST].tx_locks = NULL;
 }
 
 static uint64_t
@@ -329,6 +342,7 @@ main(void)
 		RIG_TEST(limits_the_rate_of_errors),
 		RIG_TEST(answers_pings),
 		RIG_TEST(learns_only_from_arp_that_concerns_it),
+		RIG_TEST(defends_its_address_against_a_host_that_has_none),
 		RIG_TEST(a_port_that_takes_nothing_costs_bounded_mbufs),
 		RIG_TEST(a_backlog_waits_for_its_queue_but_not_for_ever),
 		RIG_TEST(a_damaged_packet_is_sent_held_or_counted),
