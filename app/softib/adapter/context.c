@@ -162,7 +162,7 @@ start_context(struct context *context, const struct open_reply *place)
 	context->subnet = mmap(NULL, sizeof(*context->subnet), PROT_READ | PROT_WRITE, MAP_SHARED,
 			       context->subnet_fd, 0);
 	if (context->subnet == MAP_FAILED)
-		return -errno;
+		return -ENOMEM;
 	context->adapter = &context->subnet->adapters[place->adapter];
 	context->client = &context->subnet->clients[place->client];
 	context->client_index = place->client;
@@ -172,7 +172,7 @@ start_context(struct context *context, const struct open_reply *place)
 	/* libibverbs insists on a character device. */
 	context->file = (struct file){&context_operations, open("/dev/null", O_RDWR | O_CLOEXEC)};
 	if (context->file.fd < 0)
-		return -errno;
+		return -EMFILE;
 	error = engine_add(context);
 	if (error == 0) {
 		error = file_install(&context->file);

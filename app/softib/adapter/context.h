@@ -132,8 +132,11 @@ struct transmitter {
 	uint32_t frame_size;
 	uint64_t waiting; /* the receivers that have yet to get it */
 	uint64_t waiting_since;
-	uint64_t stalled; /* receivers that outlasted a packet's lifetime, and get no more patience
-			   */
+	uint64_t packets; /* so far, with this one */
+	/* Receivers that outlasted a lifetime get no more patience until they read on from there.
+	 */
+	uint64_t stalled;
+	uint64_t stalled_at[MAX_CLIENTS];
 	uint64_t to_wake;
 	struct lane lanes[MAX_CLIENTS];
 	struct adapter *adapters[MAX_CLIENTS]; /* of the waiting receivers */

@@ -92,22 +92,31 @@ run_all_contexts(void)
 }
 
 /* Every context runs, since a full lane may lead to another one of this process. */
+static void
+run_or_wait(void)
+{
+	if (run_all_contexts() == 0)
+		nanosleep(&(struct timespec){.tv_nsec = SHORTEST_NAP_NS}, NULL);
+}
+
+/* It waits for nothing that is posted later, so other threads cannot keep it here. */
 void
 engine_catch_up(struct context *context, struct qp *qp)
 {
+	const struct transmitter *tx = &context->transmitter;
 	uint16_t remaining;
 
 	doorbells_collect(context);
 	receive_queue_flush(context, qp);
 	remaining = qp->sq.rung - qp->sq.executed;
-	while (remaining > 0 ||
-	       (context->transmitter.waiting != 0 && qp->sq.executed == qp->sq.rung)) {
+	while (remaining > 0) {
 		uint16_t before = qp->sq.executed;
 
-		if (run_all_contexts() == 0)
-			nanosleep(&(struct timespec){.tv_nsec = SHORTEST_NAP_NS}, NULL);
+		run_or_wait();
 		remaining -= MIN(remaining, (uint16_t)(qp->sq.executed - before));
 	}
+	for (uint64_t last = tx->packets; tx->waiting != 0 && tx->packets == last;)
+		run_or_wait();
 }
 
 static void

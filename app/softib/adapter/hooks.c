@@ -41,6 +41,7 @@ _Static_assert(sizeof(long) == 8, "the *64 functions are taken to equal the plai
 #define NEXT(name) ((__typeof__(&hook_##name))find_next(&next_##name, #name))
 
 /* A hook that only moves the parameter called "path". */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments bring their own */
 #define PATH_HOOK(type, name, parameters, arguments) \
 	HOOK(type, name, parameters)                 \
 	{                                            \
@@ -49,6 +50,7 @@ _Static_assert(sizeof(long) == 8, "the *64 functions are taken to equal the plai
 		path = move_path(path, moved);       \
 		return NEXT(name) arguments;         \
 	}
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* A path that fills this is too long for the kernel, so cutting it cannot name another file. */
 #define MOVED_SIZE (PATH_MAX + 1)

@@ -95,6 +95,13 @@ lifetime_over(struct transmitter *tx)
 	return now_ns() - tx->waiting_since > HEAD_OF_QUEUE_LIFETIME_NS;
 }
 
+static bool
+still_stalled(const struct transmitter *tx, unsigned int receiver)
+{
+	return (tx->stalled & BIT(receiver)) != 0 &&
+	       tx->stalled_at[receiver] == tx->lanes[receiver].positions->read;
+}
+
 /* Returns false if the packet must go on waiting for this receiver. */
 static bool
 hand_over(struct context *context, unsigned int receiver)
@@ -112,9 +119,9 @@ hand_over(struct context *context, unsigned int receiver)
 	} else if (lane_write(lane, tx->frame, tx->frame_size)) {
 		if ((client->senders & BIT(context->client_index)) == 0)
 			client->senders |= BIT(context->client_index);
-		tx->stalled &= ~BIT(receiver);
 		tx->to_wake |= BIT(receiver);
-	} else if ((tx->stalled & BIT(receiver)) != 0 || lifetime_over(tx)) {
+	} else if (still_stalled(tx, receiver) || lifetime_over(tx)) {
+		tx->stalled_at[receiver] = lane->positions->read;
 		tx->stalled |= BIT(receiver);
 		adapter->drops[DROP_RECEIVER_STALLED]++;
 	} else {
@@ -155,6 +162,7 @@ transmit(struct context *context, const struct packet *packet)
 	packet_encode(packet, tx->frame);
 	tx->frame_size = packet_frame_size(packet);
 	tx->waiting_since = 0;
+	tx->packets++;
 	capture(context);
 	address_packet(context, packet);
 	transmit_ready(context);

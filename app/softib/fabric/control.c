@@ -102,7 +102,9 @@ lid_holder(const struct order *order, unsigned int lid, unsigned int count)
 			return hca->node->config.name;
 	}
 	for (unsigned int i = 0; i < topology->subnet->switch_count; i++) {
-		if (topology->subnet->switches[i].ports[0].lid - lid < count)
+		unsigned int taken = topology->subnet->switches[i].ports[0].lid;
+
+		if (taken >= lid && taken < lid + count)
 			return "a switch";
 	}
 	return NULL;

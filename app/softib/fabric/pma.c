@@ -42,7 +42,7 @@ port_counters(struct topology *topology, struct port *entry, uint8_t *data, bool
 {
 	unsigned int number = mad_get_field(data, 0, IB_PC_PORT_SELECT_F);
 	unsigned int to_clear = set ? mad_get_field(data, 0, IB_PC_COUNTER_SELECT_F) : 0;
-	const struct port *port = port_sibling(topology, entry, number);
+	const struct port *port = port_addressed(topology, entry, number);
 	struct port_settings *settings;
 
 	if (port == NULL)

@@ -102,9 +102,7 @@ port_info(const struct smp_request *request)
 {
 	/* The top bit says that the SM understands extended speeds. */
 	unsigned int number = request->modifier & ~BIT(31);
-	struct port *port = request->sw == NULL && number == 0
-				    ? request->entry
-				    : port_sibling(request->topology, request->entry, number);
+	struct port *port = port_addressed(request->topology, request->entry, number);
 	uint16_t status = UMAD_STATUS_SUCCESS;
 
 	if (port == NULL)

@@ -148,6 +148,14 @@ port_sibling(struct topology *topology, struct port *port, unsigned int number)
 	return number <= sw->port_count ? &sw->ports[number] : NULL;
 }
 
+struct port *
+port_addressed(struct topology *topology, struct port *entry, unsigned int number)
+{
+	if (entry->id.switch_index == ON_ADAPTER && number == 0)
+		return entry;
+	return port_sibling(topology, entry, number);
+}
+
 unsigned int
 port_number(const struct port *port)
 {

@@ -70,6 +70,9 @@ struct port_settings *port_settings(struct topology *topology, const struct port
 
 /* The port of this number on the same device, or NULL. An adapter's only port is number 1. */
 struct port *port_sibling(struct topology *topology, struct port *port, unsigned int number);
+
+/* The same for a MAD that came in by this port: on an adapter, 0 names that port too. */
+struct port *port_addressed(struct topology *topology, struct port *entry, unsigned int number);
 unsigned int port_number(const struct port *port);
 
 /* The port that holds the device's LID and GUID: on a switch, port 0. */

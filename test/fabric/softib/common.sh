@@ -1,0 +1,51 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: BSD-3-Clause
+# What softib's scenarios share.
+
+# shellcheck source=../../../devtools/lab.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../../devtools/lab.sh"
+PATH=$BUILD/test/fabric/softib:$PATH
+
+# status JQ_FILTER
+status() {
+	softib status --json | jq -er "$1"
+}
+
+lid_of() {
+	status ".nodes.$1.lid"
+}
+
+# listen NAME NODE [SETTING...]: starts a listener, and sets QPN to its QP's number.
+listen() {
+	start "$1" softib exec "$2" softib_peer listen "${@:3}"
+	logged "$1" '^listening'
+	# shellcheck disable=SC2034 # for the scenario
+	QPN=$(sed -n 's/^listening on QP //p' "$LAB/$1.log")
+}
+
+# send NODE [SETTING...]
+send() {
+	softib exec "$1" softib_peer send "${@:2}"
+}
+
+# kill_hard NAME
+kill_hard() {
+	kill -KILL "${LAB_PIDS[$1]}"
+	wait "${LAB_PIDS[$1]}" 2>/dev/null || true
+}
+
+# expect_drop NODE REASON COMMAND...: COMMAND must raise that counter by exactly one.
+expect_drop() {
+	local counter=.nodes.$1.drops.$2 before
+	before=$(status "$counter")
+	"${@:3}"
+	wait_for "$counter to pass $before" status "$counter == $before + 1"
+}
+
+expect_no_drops() {
+	expect_equal "drops" "$(status '[.nodes[].drops // {} | to_entries[] | select(.value > 0)] | tojson')" "[]"
+}
+
+expect_quiet_opensm() {
+	expect_equal "errors in OpenSM's log" "$(grep -E 'ERR|[Ee]rror' "$SOFTIB_DIR/opensm/opensm.log")" ""
+}

@@ -1,0 +1,331 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+/*
+ * Breaks one of softib's rules on purpose. With no argument, lists each mistake and the rule that
+ * should catch it. All start from the same correct send, which "none" makes unchanged.
+ */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "rig.h"
+
+#define LENGTH 64
+
+static struct rig rig;
+static struct mlx5dv_qp rings;
+static struct rig_wqe wqe;
+
+static void
+post_at(uint16_t counter)
+{
+	rig_store_wqe(&rings, counter, &wqe);
+	rig_write_record(&rings, MLX5_SND_DBR, counter + 2);
+	rig_ring(&rings, &wqe);
+	rig_step();
+}
+
+/* A doorbell names only the last WQE, so one before it can be wrong in its first 8 bytes. */
+static void
+post_before_a_good_one(void)
+{
+	rig_store_wqe(&rings, 0, &wqe);
+	wqe = rig_wqe(&rig, 2, LENGTH);
+	post_at(2);
+}
+
+static uint32_t
+extra_key(struct ibv_pd *pd, unsigned int access)
+{
+	struct ibv_mr *mr = ibv_reg_mr(pd, rig.mr->addr, rig.mr->length, access);
+
+	REQUIRE(mr != NULL);
+	return mr->lkey;
+}
+
+static void
+receive_into(uint32_t first_key, uint32_t second_key)
+{
+	struct ibv_sge buffers[] = {{(uintptr_t)rig.slots, RIG_SLOT, first_key},
+				    {(uintptr_t)rig.slots, RIG_SLOT, second_key}};
+	struct ibv_recv_wr request = {.sg_list = buffers, .num_sge = 2}, *bad;
+
+	REQUIRE(ibv_post_recv(rig.qp, &request, &bad) == 0);
+	post_at(0);
+}
+
+static void
+none(void)
+{
+	struct ibv_wc completion;
+
+	receive_into(rig.mr->lkey, rig.mr->lkey);
+	REQUIRE(ibv_poll_cq(rig.receive_cq, 1, &completion) == 1 &&
+		completion.byte_len == RIG_GRH + LENGTH);
+	rig_close(&rig);
+}
+
+static void
+stale_key(void)
+{
+	REQUIRE(ibv_dereg_mr(rig.mr) == 0);
+	rig.mr = ibv_reg_mr(rig.pd, rig.outgoing, RIG_SLOT, 0);
+	post_at(0);
+}
+
+static void
+wrong_key_in_unused_segment(void)
+{
+	receive_into(rig.mr->lkey, 0x12345678);
+}
+
+static void
+read_only_receive(void)
+{
+	receive_into(extra_key(rig.pd, 0), rig.mr->lkey);
+}
+
+static void
+wrong_counter(void)
+{
+	wqe = rig_wqe(&rig, 1, LENGTH);
+	post_before_a_good_one();
+}
+
+static void
+wrong_qpn(void)
+{
+	wqe.control.qpn_ds ^= htobe32(1 << 8);
+	post_before_a_good_one();
+}
+
+static void
+overwritten_wqe(void)
+{
+	wqe.control.fm_ce_se = 0;
+	post_at(0);
+	wqe.data[0].byte_count = htobe32(1);
+	rig_store_wqe(&rings, 0, &wqe);
+	wqe = rig_wqe(&rig, 2, LENGTH);
+	post_at(2);
+}
+
+static void
+send_until_caught(uint8_t flags)
+{
+	for (uint32_t counter = 0; counter <= rings.sq.wqe_cnt; counter += 2) {
+		wqe = rig_wqe(&rig, counter, LENGTH);
+		wqe.control.fm_ce_se = flags;
+		post_at(counter);
+	}
+}
+
+static void
+never_signalled(void)
+{
+	send_until_caught(0);
+}
+
+static void
+never_polled(void)
+{
+	send_until_caught(MLX5_WQE_CTRL_CQ_UPDATE);
+}
+
+static void
+too_many_receives(void)
+{
+	rig_write_record(&rings, MLX5_RCV_DBR, rings.rq.wqe_cnt + 1);
+	rig_step();
+}
+
+static void
+polled_too_far(void)
+{
+	struct mlx5dv_cq cq = {0};
+	struct mlx5dv_obj objects = {.cq = {rig.send_cq, &cq}};
+
+	REQUIRE(mlx5dv_init_obj(&objects, MLX5DV_OBJ_CQ) == 0);
+	cq.dbrec[0] = htobe32(1);
+	post_at(0);
+}
+
+static void
+post_without_doorbell(void)
+{
+	rig_store_wqe(&rings, 0, &wqe);
+	rig_write_record(&rings, MLX5_SND_DBR, 2);
+}
+
+static void
+no_doorbell_ever(void)
+{
+	post_without_doorbell();
+	rig_pause(false);
+	pause();
+}
+
+static void
+no_doorbell_before_destroy(void)
+{
+	post_without_doorbell();
+	rig_close(&rig);
+}
+
+static void
+doorbell_before_record(void)
+{
+	rig_store_wqe(&rings, 0, &wqe);
+	rig_ring(&rings, &wqe);
+	rig_step();
+}
+
+static void
+record_counts_wqes(void)
+{
+	rig_write_record(&rings, MLX5_SND_DBR, 1);
+	doorbell_before_record();
+}
+
+static void
+doorbell_unlike_wqe(void)
+{
+	post_without_doorbell();
+	wqe.control.qpn_ds ^= htobe32(3);
+	rig_ring(&rings, &wqe);
+	rig_step();
+}
+
+static void
+send_in_rtr(void)
+{
+	REQUIRE(rig_set_state(rig.qp, IBV_QPS_RESET) == 0 && rig_init_qp(rig.qp, 0, RIG_QKEY) == 0);
+	REQUIRE(rig_set_state(rig.qp, IBV_QPS_RTR) == 0);
+	post_at(0);
+}
+
+static void
+receive_in_reset(void)
+{
+	REQUIRE(rig_set_state(rig.qp, IBV_QPS_RESET) == 0);
+	rig_write_record(&rings, MLX5_RCV_DBR, 1);
+	rig_start_qp(rig.qp, 0);
+}
+
+static void
+leaked_pd(void)
+{
+	REQUIRE(ibv_alloc_pd(rig.context) != NULL);
+	rig_close(&rig);
+}
+
+static void
+leaked_cq(void)
+{
+	REQUIRE(ibv_create_cq(rig.context, 1, NULL, NULL, 0) != NULL);
+	rig_close(&rig);
+}
+
+static void
+leaked_everything(void)
+{
+	rig_pause(false);
+	ibv_close_device(rig.context);
+}
+
+/* Defines a mistake that is one change to the WQE. */
+#define SPOILED(name, change)  \
+	static void name(void) \
+	{                      \
+		change;        \
+		post_at(0);    \
+	}
+
+SPOILED(unknown_key, wqe.data[0].lkey = htobe32(MLX5_INVALID_LKEY))
+SPOILED(foreign_key, wqe.data[0].lkey = htobe32(extra_key(ibv_alloc_pd(rig.context), 0)))
+SPOILED(past_the_end, wqe.data[0].addr = htobe64((uintptr_t)rig.outgoing + RIG_SLOT - LENGTH + 1))
+SPOILED(before_the_start, wqe.data[0].addr = htobe64((uintptr_t)rig.slots - 1))
+SPOILED(rdma_opcode, wqe.control.opmod_idx_opcode = htobe32(MLX5_OPCODE_RDMA_WRITE))
+SPOILED(ds_too_small, wqe.control.qpn_ds = htobe32(rig.qp->qp_num << 8 | 3))
+SPOILED(too_many_segments, wqe.control.qpn_ds = htobe32(rig.qp->qp_num << 8 | 8))
+SPOILED(inline_past_ds, wqe.data[0].byte_count = htobe32(MLX5_INLINE_SEG | 13))
+SPOILED(signature_set, wqe.control.signature = 1)
+SPOILED(unknown_flag, wqe.control.fm_ce_se |= 1)
+SPOILED(compact_av, wqe.av.dqp_dct = htobe32(rig.qp->qp_num))
+SPOILED(reserved_av_bytes, wqe.av.rmac[0] = 1)
+SPOILED(second_gid, wqe.av.grh_gid_fl = htobe32(1 << 30 | 1 << 20))
+SPOILED(gid_without_grh, wqe.av.rgid[15] = 1)
+SPOILED(multicast_without_grh, wqe.av.rlid = htobe16(RIG_MLID))
+SPOILED(empty_segment, wqe.data[0].byte_count = 0)
+SPOILED(above_mtu, wqe.data[0].byte_count = htobe32(4097))
+SPOILED(doorbell_of_no_qp, wqe.control.qpn_ds ^= htobe32(1 << 20))
+
+#define MISTAKE(function, rule)           \
+	{                                 \
+#function, rule, function \
+	}
+
+static const struct {
+	const char *name;
+	const char *rule;
+	void (*make)(void);
+} mistakes[] = {
+	MISTAKE(none, NULL),
+	MISTAKE(leaked_cq, NULL),
+	MISTAKE(unknown_key, "key_unknown"),
+	MISTAKE(stale_key, "key_unknown"),
+	MISTAKE(wrong_key_in_unused_segment, "key_unknown"),
+	MISTAKE(foreign_key, "key_domain"),
+	MISTAKE(past_the_end, "key_bounds"),
+	MISTAKE(before_the_start, "key_bounds"),
+	MISTAKE(read_only_receive, "key_access"),
+	MISTAKE(wrong_counter, "wqe_counter"),
+	MISTAKE(wrong_qpn, "wqe_qpn"),
+	MISTAKE(rdma_opcode, "wqe_opcode"),
+	MISTAKE(ds_too_small, "wqe_size"),
+	MISTAKE(too_many_segments, "wqe_size"),
+	MISTAKE(inline_past_ds, "wqe_size"),
+	MISTAKE(signature_set, "wqe_reserved"),
+	MISTAKE(unknown_flag, "wqe_reserved"),
+	MISTAKE(compact_av, "wqe_address"),
+	MISTAKE(reserved_av_bytes, "wqe_address"),
+	MISTAKE(second_gid, "wqe_address"),
+	MISTAKE(gid_without_grh, "wqe_address"),
+	MISTAKE(multicast_without_grh, "wqe_multicast"),
+	MISTAKE(empty_segment, "wqe_empty_segment"),
+	MISTAKE(above_mtu, "wqe_mtu"),
+	MISTAKE(overwritten_wqe, "wqe_overwritten"),
+	MISTAKE(never_signalled, "send_overrun"),
+	MISTAKE(too_many_receives, "receive_overrun"),
+	MISTAKE(never_polled, "cq_overrun"),
+	MISTAKE(polled_too_far, "cq_consumer"),
+	MISTAKE(no_doorbell_ever, "doorbell_missing"),
+	MISTAKE(no_doorbell_before_destroy, "doorbell_missing"),
+	MISTAKE(doorbell_before_record, "doorbell_early"),
+	MISTAKE(record_counts_wqes, "doorbell_early"),
+	MISTAKE(doorbell_unlike_wqe, "doorbell_mismatch"),
+	MISTAKE(doorbell_of_no_qp, "doorbell_mismatch"),
+	MISTAKE(send_in_rtr, "qp_state"),
+	MISTAKE(receive_in_reset, "qp_state"),
+	MISTAKE(leaked_pd, "leak"),
+	MISTAKE(leaked_everything, "leak"),
+};
+
+int
+main(int argc, char **argv)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++) {
+		if (argc == 1 && mistakes[i].rule != NULL)
+			printf("%s %s\n", mistakes[i].name, mistakes[i].rule);
+		if (argc == 1 || strcmp(argv[1], mistakes[i].name) != 0)
+			continue;
+		rig_pause(true);
+		rig_open(&rig);
+		rig_start_qp(rig.qp, 0);
+		rings = rig_rings(rig.qp);
+		wqe = rig_wqe(&rig, 0, LENGTH);
+		mistakes[i].make();
+		return EXIT_SUCCESS;
+	}
+	return argc == 1 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,44 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# The kinds of node that a fabric file can ask for.
+# shellcheck source=common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+# limited KIB COMMAND...: runs it with that much lockable memory, and no way round the limit.
+limited() {
+	(ulimit -l "$1" && exec setpriv --bounding-set=-ipc_lock --inh-caps=-ipc_lock "${@:2}")
+}
+
+softib up "$TOP/config/fabric.ini"
+
+step "a renamed, slower adapter with a smaller MTU"
+info=$(softib exec old ibv_devinfo -v)
+expect_match name "$info" 'hca_id:\s+ibp59s0$'
+expect_match mtu "$info" 'active_mtu:\s+2048'
+expect_match speed "$info" 'active_speed:\s+10.0 Gbps'
+expect_match rate "$(softib exec old ibstat)" 'Rate: 40$'
+expect_match "the SA's path" "$(softib exec n1 saquery --src-to-dst "$(lid_of n1):$(lid_of old)")" 'mtu\.+0x84$'
+expect_match "the SA's path" "$(softib exec n1 saquery --src-to-dst "$(lid_of n1):$(lid_of n2)")" 'rate\.+0x91$'
+
+step "the PCI address"
+# shellcheck disable=SC2016 # the inner shell expands it
+device=$(softib exec n1 sh -c 'realpath "$SYSFS_PATH/class/infiniband/mlx5_0/device"')
+expect_equal "the link" "${device##*/}" 0000:3b:00.0
+expect_match uevent "$(cat "$device/uevent")" '^PCI_SLOT_NAME=0000:3b:00.0$'
+
+step "an Ethernet port, and no adapter"
+expect_match link_layer "$(softib exec roce ibv_devinfo)" 'link_layer:\s+Ethernet'
+expect_equal "discovered" "$(softib exec n1 ibnetdiscover | grep -Ec 'roce|bare')" 0
+expect_failure "has no InfiniBand port" softib link roce down
+expect_failure "No IB devices found" softib exec bare ibv_devinfo
+
+step "no access to umad"
+softib exec restricted ibv_devinfo
+expect_failure "Permission denied" softib exec restricted cat /dev/infiniband/umad0
+
+step "locked memory counts only where asked, includes the rings, and is given back"
+limited 1024 softib exec n1 softib_peer register size=4000000
+limited 1024 softib exec restricted softib_peer register size=500000 count=10
+expect_failure "mr != NULL.*Cannot allocate memory" limited 1024 softib exec restricted softib_peer register size=1000000
+expect_failure "qp != NULL.*Cannot allocate memory" limited 284 softib exec restricted softib_peer register
+expect_quiet_opensm

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Each rule is broken on purpose, and the process must end with that rule's name.
+# shellcheck source=common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+
+ulimit -c 0
+softib up
+
+step "the send that each mistake starts from is correct"
+softib exec n1 softib_misuse none
+
+step "a leaked CQ alone is reported, but is not fatal"
+output=$(softib exec n1 softib_misuse leaked_cq 2>&1)
+expect_match "the report" "$output" "violation of rule leak"
+expect_equal "count" "$(status .nodes.n1.violations.leak)" 1
+
+while read -r mistake rule; do
+	step "$mistake"
+	before=$(status ".nodes.n1.violations.$rule")
+	result=0
+	output=$(timeout "$WAIT_SECONDS" softib exec n1 softib_misuse "$mistake" 2>&1) || result=$?
+	expect_match "$mistake" "$output" "^softib: violation of rule $rule by softib_misuse: ."
+	expect_equal "exit status" "$result" $((128 + $(kill -l ABRT)))
+	[[ $rule != wqe_* && $rule != key_* ]] || expect_match "the dump" "$output" '^  0000:( [0-9a-f]{8}){4}$'
+	expect_equal "count" "$(status ".nodes.n1.violations.$rule")" $((before + 1))
+done < <(softib_misuse)
+
+step "no rule went untested, and the aborted processes left nothing"
+expect_equal "untested" "$(status '[.nodes.n1.violations | to_entries[] | select(.value == 0).key] | tojson')" "[]"
+wait_for "the clients to go" status '.nodes.n1.clients == []'
