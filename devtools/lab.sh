@@ -108,10 +108,10 @@ logged() {
 # here as the interface NAME, for a DPDK port such as net_af_packet0,iface=NAME.
 add_host() {
 	ip netns add "$1"
-	ip link add "$1" type veth peer name eth0 netns "$1"
+	ip link add name "$1" type veth peer name eth0 netns "$1"
 	# A packet socket would see unfinished checksums and unsegmented TCP.
 	ip netns exec "$1" ethtool -K eth0 tx off >/dev/null
-	ip link set "$1" addrgenmode none up
+	ip link set dev "$1" addrgenmode none up
 	ip -n "$1" address add "$2" dev eth0
 	ip -n "$1" link set lo up
 	ip -n "$1" link set eth0 up

@@ -28,9 +28,10 @@ if not build
 	error('net_ipoib cannot be built: ' + reason)
 endif
 
+ipoib_sources = sources
 ipoib_include = include_directories('net/ipoib')
 ipoib_map = meson.current_source_dir() / 'net/ipoib/version.map'
-ipoib_lib = shared_library('rte_net_ipoib', sources,
+ipoib_lib = shared_library('rte_net_ipoib', ipoib_sources,
 	c_args: cflags,
 	include_directories: ipoib_include,
 	dependencies: [dpdk_sdk, threads] + ext_deps,
@@ -47,6 +48,6 @@ install_symlink('librte_net_ipoib.so', install_dir: pmd_dir,
 # For applications: the public header and the library.
 net_ipoib = declare_dependency(link_with: ipoib_lib, include_directories: ipoib_include,
 	dependencies: dpdk)
-# For unit tests, which compile parts of the driver into themselves.
+# For tests, which reach into the driver.
 net_ipoib_internals = declare_dependency(compile_args: cflags,
 	include_directories: ipoib_include, dependencies: [dpdk_sdk, threads] + ext_deps)

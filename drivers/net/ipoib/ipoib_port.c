@@ -155,7 +155,7 @@ set_up(struct ipoib_port *port, const struct ipoib_devargs *devargs)
 		ret = init_addresses(port, devargs, chosen.port_guid);
 	if (ret != 0) {
 		IPOIB_LOG(ERR, name_of(port),
-			  "no memory for the port's tables, which take up to 6 MiB. Give EAL more, "
+			  "no memory for the port's tables, which take up to 7 MiB. Give EAL more, "
 			  "with -m");
 		return ret;
 	}

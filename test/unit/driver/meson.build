@@ -1,1 +1,10 @@
 # SPDX-License-Identifier: BSD-3-Clause
+foreach name : ['wire', 'devargs', 'sa_client', 'tables', 'ether']
+	unit_tests += {
+		'name': 'driver_' + name,
+		'sources': files(name + '.c'),
+		'dependencies': [test_lib],
+		'plain': [net_ipoib_parts],
+		'sanitized': [net_ipoib_sanitized_parts],
+	}
+endforeach

@@ -109,15 +109,16 @@ ipoib_sa_agent_receive(struct ipoib_adapter *adapter)
 		/* Without RMPP on the agent, no message is longer than one MAD. */
 		if (umad_recv(adapter->umad_fd, &buffer, &len, 0) < 0)
 			return;
-		if (umad_status(&buffer) != 0) {
-			/* A send timed out. The subnet manager may have moved, which raises no
-			 * event. */
+		memcpy(&mad, umad_get_mad(&buffer), sizeof(mad));
+		/* The subnet manager may have moved, which raises no event. */
+		if (umad_status(&buffer) != 0 || !ipoib_sa_is_verdict(&mad))
 			ipoib_adapter_check_port_soon(adapter);
-		} else if (rte_be_to_cpu_16(buffer.header.addr.lid) != adapter->port.sm_lid) {
-			ipoib_count(&adapter->counters, IPOIB_SA_IGNORED_REPLIES, 1);
-		} else {
-			memcpy(&mad, umad_get_mad(&buffer), sizeof(mad));
+		/* This only tells that a send has timed out, which the client knows. */
+		if (umad_status(&buffer) != 0)
+			continue;
+		if (rte_be_to_cpu_16(buffer.header.addr.lid) == adapter->port.sm_lid)
 			ipoib_sa_client_receive(&adapter->sa, &mad);
-		}
+		else
+			ipoib_count(&adapter->counters, IPOIB_SA_IGNORED_REPLIES, 1);
 	}
 }

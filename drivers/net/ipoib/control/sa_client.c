@@ -122,8 +122,8 @@ ipoib_sa_client_receive(struct ipoib_sa_client *client, const struct umad_sa_pac
 	const uint32_t transaction = (uint32_t)rte_be_to_cpu_64(mad->mad_hdr.tid);
 	struct ipoib_sa_query *query;
 
-	/* A busy SA is treated like a silent one: it is asked again when the timeout is over. */
-	if (ipoib_sa_is_reply(mad) && (mad->mad_hdr.status & RTE_BE16(IPOIB_SA_STATUS_BUSY)) == 0) {
+	/* Anything else is like silence: the query is repeated when its timeout is over. */
+	if (ipoib_sa_is_verdict(mad)) {
 		TAILQ_FOREACH(query, &client->sent, entry) {
 			if (transaction - query->id < query->tries) {
 				finish(query, mad);

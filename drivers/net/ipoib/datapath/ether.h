@@ -50,14 +50,14 @@ ipoib_ether_header_write(uint8_t *datagram, uint64_t dst, uint64_t src, rte_be16
 
 /* Reframes unicast IP from a known sender. Leaves anything else as it is, and returns false. */
 static inline bool
-ipoib_ether_receive_plain(const struct ipoib_key_map *mac_of_sender, uint64_t own_mac,
-			  uint8_t *datagram, const struct rte_pmd_ipoib_sender *sender)
+ipoib_ether_receive_plain(struct ipoib_key_view mac_of_sender, uint64_t own_mac, uint8_t *datagram,
+			  const struct rte_pmd_ipoib_sender *sender)
 {
 	uint64_t mac;
 
 	if (unlikely(ipoib_be16_at(datagram) != RTE_BE16(RTE_ETHER_TYPE_IPV4)))
 		return false;
-	mac = ipoib_key_map_get(mac_of_sender, ipoib_sender_key(sender));
+	mac = ipoib_key_view_get(mac_of_sender, ipoib_sender_key(sender));
 	if (unlikely(mac == 0))
 		return false;
 	ipoib_ether_header_write(datagram, own_mac, mac, RTE_BE16(RTE_ETHER_TYPE_IPV4));
@@ -82,7 +82,7 @@ ipoib_ether_unpadded_len(const uint8_t *frame, uint32_t len)
  * anything else. A MAC that is not in the map goes to `unknown`.
  */
 static inline rte_pmd_ipoib_peer_t
-ipoib_ether_plain_peer(const struct ipoib_key_map *peer_of_mac, rte_pmd_ipoib_peer_t unknown,
+ipoib_ether_plain_peer(struct ipoib_key_view peer_of_mac, rte_pmd_ipoib_peer_t unknown,
 		       const uint8_t *frame, uint32_t *len)
 {
 	rte_pmd_ipoib_peer_t peer;
@@ -97,7 +97,7 @@ ipoib_ether_plain_peer(const struct ipoib_key_map *peer_of_mac, rte_pmd_ipoib_pe
 		     RTE_BE16(RTE_ETHER_TYPE_IPV4)))
 		return RTE_PMD_IPOIB_PEER_NONE;
 	memcpy(&dst, frame, sizeof(dst));
-	peer = ipoib_key_map_get(peer_of_mac, dst & RTE_BE64(0xffffffffffff0000));
+	peer = ipoib_key_view_get(peer_of_mac, dst & RTE_BE64(0xffffffffffff0000));
 	if (unlikely(peer == RTE_PMD_IPOIB_PEER_NONE) && (frame[0] & RTE_ETHER_GROUP_ADDR) == 0)
 		return unknown;
 	return peer;

@@ -43,7 +43,7 @@ make_room(struct ipoib_pool_keys *keys)
 	if (ranges == NULL)
 		return -ENOMEM;
 	keys->ranges = ranges;
-	mrs = reallocarray(keys->own_mrs, keys->count + 1, sizeof(*mrs));
+	mrs = reallocarray(keys->own_mrs, keys->count + 1, sizeof(struct ibv_mr *));
 	if (mrs == NULL)
 		return -ENOMEM;
 	keys->own_mrs = mrs;

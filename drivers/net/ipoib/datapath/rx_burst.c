@@ -43,7 +43,9 @@ receive_plain(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count,
 	const uint8_t plain = MLX5_CQE_RESP_SEND << 4 | ipoib_cq_owner(&rxq->cq);
 	const uint32_t max_payload =
 		__atomic_load_n(&rxq->max_len, __ATOMIC_RELAXED) - IPOIB_HDR_LEN;
-	const struct ipoib_key_map *macs = rxq->tables->mac_of_sender;
+	const struct ipoib_key_view macs = framing == IPOIB_FRAMING_ETHERNET
+						   ? ipoib_key_map_view(rxq->tables->mac_of_sender)
+						   : (struct ipoib_key_view){0};
 	const uint64_t own_mac = rxq->tables->own_mac;
 	const uint64_t rearm_data = rxq->rearm_data;
 	const size_t sender_offset = rxq->sender_offset;

@@ -29,11 +29,13 @@ post_plain(struct ipoib_txq *txq, struct rte_mbuf *const *pkts, uint32_t count,
 {
 	const struct ipoib_tables *tables = txq->tables;
 	const struct ipoib_peer_fast *peers = tables->peers.fast;
-	const struct ipoib_key_map *macs = tables->peer_of_mac;
 	const rte_pmd_ipoib_peer_t unknown =
 		framing == IPOIB_FRAMING_ETHERNET && !ipoib_tables_is_learning(tables)
 			? tables->default_peer
 			: RTE_PMD_IPOIB_PEER_NONE;
+	const struct ipoib_key_view macs = framing == IPOIB_FRAMING_ETHERNET
+						   ? ipoib_key_map_view(tables->peer_of_mac)
+						   : (struct ipoib_key_view){0};
 	const struct rte_mempool *pool = txq->pool;
 	const struct ipoib_key_range range = txq->range;
 	const rte_be32_t lkey = rte_cpu_to_be_32(range.lkey);

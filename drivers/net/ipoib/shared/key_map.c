@@ -4,32 +4,71 @@
 
 #include "shared/key_map.h"
 
+static struct ipoib_key_table
+table_with(uint32_t bits)
+{
+	return (struct ipoib_key_table){IPOIB_KEY_MAP_SLOTS_BEFORE(bits), 64 - bits};
+}
+
+static bool
+is_key(uint64_t key)
+{
+	return key != IPOIB_KEY_NEVER_USED && key != IPOIB_KEY_REMOVED;
+}
+
 /* The slot that holds the key, or else the first that could. */
 static struct ipoib_key_slot *
-slot_for(struct ipoib_key_map *map, uint64_t key)
+slot_for(struct ipoib_key_map *map, struct ipoib_key_table table, uint64_t key)
 {
-	struct ipoib_key_slot *slot = &map->slots[ipoib_key_home(key)];
+	struct ipoib_key_slot *slot =
+		&map->slots[table.first_slot + ipoib_key_home(key, table.shift)];
 	struct ipoib_key_slot *vacant = NULL;
 
-	if (key == IPOIB_KEY_NEVER_USED || key == IPOIB_KEY_REMOVED)
-		return NULL;
-	for (unsigned int i = 0; i < IPOIB_KEY_MAP_REACH; i++, slot++) {
+	for (unsigned int i = 0; i < IPOIB_KEY_MAP_REACH && is_key(key); i++, slot++) {
 		if (slot->key == key)
 			return slot;
-		if (vacant == NULL &&
-		    (slot->key == IPOIB_KEY_NEVER_USED || slot->key == IPOIB_KEY_REMOVED))
+		if (vacant == NULL && !is_key(slot->key))
 			vacant = slot;
 	}
 	return vacant;
 }
 
+/* At a quarter full, few lookups need a second probe. */
+static void
+grow_if_crowded(struct ipoib_key_map *map)
+{
+	const uint32_t bits = 64 - map->table.shift;
+	struct ipoib_key_table larger = table_with(bits + 2);
+
+	if (bits == IPOIB_KEY_MAP_LAST_BITS || map->count < 1u << (bits - 2))
+		return;
+	for (uint32_t i = map->table.first_slot; i < larger.first_slot; i++) {
+		struct ipoib_key_slot *slot = slot_for(map, larger, map->slots[i].key);
+
+		/* Homes lie further apart in the larger table, so every key finds a place. */
+		if (slot != NULL)
+			*slot = map->slots[i];
+	}
+	/* Release: the larger table is filled before readers are sent to it. */
+	__atomic_store(&map->table, &larger, __ATOMIC_RELEASE);
+}
+
+void
+ipoib_key_map_init(struct ipoib_key_map *map)
+{
+	map->table = table_with(IPOIB_KEY_MAP_FIRST_BITS);
+}
+
 bool
 ipoib_key_map_set(struct ipoib_key_map *map, uint64_t key, uint64_t value)
 {
-	struct ipoib_key_slot *slot = slot_for(map, key);
+	struct ipoib_key_slot *slot;
 
+	grow_if_crowded(map);
+	slot = slot_for(map, map->table, key);
 	if (slot == NULL)
 		return false;
+	map->count += slot->key != key;
 	/* Release: the slot's former key is removed before this value appears. */
 	__atomic_store_n(&slot->value, value, __ATOMIC_RELEASE);
 	/* Release: the value is stored before the key that leads to it. */
@@ -40,8 +79,10 @@ ipoib_key_map_set(struct ipoib_key_map *map, uint64_t key, uint64_t value)
 void
 ipoib_key_map_remove(struct ipoib_key_map *map, uint64_t key, uint64_t value)
 {
-	struct ipoib_key_slot *slot = slot_for(map, key);
+	struct ipoib_key_slot *slot = slot_for(map, map->table, key);
 
-	if (slot != NULL && slot->key == key && slot->value == value)
-		__atomic_store_n(&slot->key, IPOIB_KEY_REMOVED, __ATOMIC_RELAXED);
+	if (slot == NULL || slot->key != key || slot->value != value)
+		return;
+	__atomic_store_n(&slot->key, IPOIB_KEY_REMOVED, __ATOMIC_RELAXED);
+	map->count--;
 }

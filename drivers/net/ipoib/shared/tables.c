@@ -14,8 +14,12 @@ _Static_assert(IPOIB_HOLD_PER_PORT <= IPOIB_FLOW_DETOURED, "one peer may have ev
 static struct ipoib_key_map *
 create_map(int socket)
 {
-	return rte_zmalloc_socket("ipoib_macs", sizeof(struct ipoib_key_map), RTE_CACHE_LINE_SIZE,
-				  socket);
+	struct ipoib_key_map *map =
+		rte_zmalloc_socket("ipoib_macs", sizeof(*map), RTE_CACHE_LINE_SIZE, socket);
+
+	if (map != NULL)
+		ipoib_key_map_init(map);
+	return map;
 }
 
 int
@@ -60,9 +64,13 @@ reserve(uint32_t *in_use, uint32_t limit)
 }
 
 static void
-post(struct ipoib_tables *tables, struct ipoib_request *request)
+post(struct ipoib_tables *tables, const struct ipoib_request *request)
 {
-	rte_ring_enqueue_elem(tables->requests, request, sizeof(*request));
+	/* The ring copies its elements as words. */
+	uint32_t words[sizeof(*request) / sizeof(uint32_t)];
+
+	memcpy(words, request, sizeof(words));
+	rte_ring_enqueue_elem(tables->requests, words, sizeof(words));
 	ipoib_wake(tables->waker);
 }
 

@@ -17,6 +17,8 @@ enum {
 };
 
 #define PERMISSIVE_LID 0xffff
+/* The part of the status that all management classes share. */
+#define GENERIC_STATUS_BITS 0x00ff
 
 static void
 encode(struct umad_sa_packet *mad, uint8_t method, uint16_t attribute, uint64_t mask,
@@ -92,12 +94,13 @@ ipoib_sa_encode_broadcast_join(struct umad_sa_packet *mad, const struct ipoib_sa
 }
 
 bool
-ipoib_sa_is_reply(const struct umad_sa_packet *mad)
+ipoib_sa_is_verdict(const struct umad_sa_packet *mad)
 {
 	const struct umad_hdr *hdr = &mad->mad_hdr;
 
 	return hdr->base_version == UMAD_BASE_VERSION && hdr->mgmt_class == UMAD_CLASS_SUBN_ADM &&
 	       hdr->class_version == UMAD_SA_CLASS_VERSION &&
+	       (hdr->status & RTE_BE16(GENERIC_STATUS_BITS)) == 0 &&
 	       (hdr->method == UMAD_METHOD_GET_RESP || hdr->method == UMAD_SA_METHOD_DELETE_RESP);
 }
 

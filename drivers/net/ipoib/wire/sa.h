@@ -13,7 +13,6 @@
 #include "wire/address.h"
 
 /* Values of a reply's status field. */
-#define IPOIB_SA_STATUS_BUSY 0x0001
 #define IPOIB_SA_STATUS(code) (UMAD_SA_STATUS_##code << 8)
 
 /* How to address packets to a port or to a group. */
@@ -46,7 +45,11 @@ void ipoib_sa_encode_path_to_lid(struct umad_sa_packet *mad, const struct ipoib_
 /* A full join with too few fields to create the group, which is the administrator's to define. */
 void ipoib_sa_encode_broadcast_join(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker);
 
-bool ipoib_sa_is_reply(const struct umad_sa_packet *mad);
+/*
+ * Whether this is the SA's verdict on a query. "Busy" is none. Nor is "unsupported", which is the
+ * answer of the host's kernel once its subnet manager has died.
+ */
+bool ipoib_sa_is_verdict(const struct umad_sa_packet *mad);
 /* Both return false for another attribute, and for values that no usable record has. */
 bool ipoib_sa_decode_path(const struct umad_sa_packet *mad, struct ipoib_route *route);
 bool ipoib_sa_decode_group(const struct umad_sa_packet *mad, struct ipoib_route *route);

@@ -1,0 +1,9 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: BSD-3-Clause
+
+# run_program NAME: runs one of this folder's cmocka programs on node n1 of a fresh fabric.
+run_program() {
+	softib up
+	softib exec n1 "$BUILD/test/fabric/driver/$1"
+	softib down
+}

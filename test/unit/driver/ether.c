@@ -1,0 +1,223 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Ethernet framing's translations, on heap buffers of exact size. */
+
+#include "datapath/ether.h"
+#include "check.h"
+#include "datapath/rx_queue.h"
+#include "eal.h"
+#include "linux_bytes.h"
+
+/* The port is Linux's host B, without the flag for connected mode. */
+#define OWN_ADDR "00000148" GID_B
+#define OWN_MAC "020000000002"
+#define MAC_OF_A "025438566855"
+
+static struct ipoib_waker waker = {.signalled = true};
+static struct ipoib_tables tables;
+static struct ipoib_rxq rxq = {.tables = &tables};
+static rte_pmd_ipoib_peer_t peer_a;
+
+static uint64_t
+mac_key(const char *hex)
+{
+	uint64_t key = 0;
+
+	unhex(hex, &key);
+	return key;
+}
+
+static int
+set_up(void **state __rte_unused)
+{
+	struct rte_pmd_ipoib_info info = {0};
+	struct rte_pmd_ipoib_addr a;
+
+	require(ipoib_tables_init(&tables, IPOIB_FRAMING_ETHERNET, &waker, SOCKET_ID_ANY) == 0);
+	require(rte_pmd_ipoib_mbuf_layout_get(&rxq.layout) == 0);
+	unhex(OWN_ADDR, &info.addr);
+	unhex("00ffffff" BROADCAST_MGID, &info.broadcast);
+	IPOIB_LATCH_WRITE(&tables.info, &info);
+	tables.own_mac = mac_key(OWN_MAC);
+	unhex(ADDR_A, &a);
+	require(ipoib_peer_table_open(&tables.peers, &a, &peer_a) == 0);
+	ipoib_key_map_set(tables.peer_of_mac, mac_key(MAC_OF_A), peer_a);
+	return 0;
+}
+
+static int
+tear_down(void **state __rte_unused)
+{
+	ipoib_tables_fini(&tables);
+	return 0;
+}
+
+static struct rte_mbuf
+mbuf_of(const uint8_t *bytes, size_t len, uint16_t headroom)
+{
+	struct rte_mbuf m = {
+		.buf_addr = malloc(headroom + len + (len == 0)),
+		.buf_len = headroom + len,
+		.data_off = headroom,
+		.data_len = len,
+		.pkt_len = len,
+		.nb_segs = 1,
+	};
+
+	require(m.buf_addr != NULL);
+	memcpy(rte_pktmbuf_mtod(&m, void *), bytes, len);
+	unhex("0000 0002 00 000048", rte_pmd_ipoib_mbuf_sender(&m, &rxq.layout));
+	return m;
+}
+
+static void
+assert_bytes_are(const void *bytes, size_t len, const char *hex)
+{
+	uint8_t expected[512];
+
+	assert_int_equal(len, unhex(hex, expected));
+	assert_memory_equal(bytes, expected, len);
+}
+
+static void
+assert_received_as(const char *datagram, uint64_t flags, const char *frame)
+{
+	uint8_t bytes[512];
+	struct rte_mbuf m = mbuf_of(bytes, unhex(datagram, bytes), IPOIB_ETHER_GROWTH);
+
+	m.ol_flags = flags;
+	assert_int_equal(ipoib_ether_receive(&rxq, &m, NULL), IPOIB_NO_DROP);
+	assert_bytes_are(rte_pktmbuf_mtod(&m, void *), m.pkt_len, frame);
+	free(m.buf_addr);
+}
+
+static void
+assert_sent_as(const char *frame, rte_pmd_ipoib_peer_t peer, const char *expected)
+{
+	uint8_t bytes[512];
+	struct rte_mbuf m = mbuf_of(bytes, unhex(frame, bytes), 0);
+	struct ipoib_datagram datagram;
+
+	assert_int_equal(ipoib_datagram_describe(&tables, 0, &m, &datagram), IPOIB_NO_DROP);
+	assert_int_equal(datagram.peer, peer);
+	ipoib_datagram_copy(&tables, &m, &datagram, bytes);
+	assert_bytes_are(bytes, datagram.len, expected);
+	assert_bytes_are(m.buf_addr, m.pkt_len, frame);
+	free(m.buf_addr);
+}
+
+static void
+linux_asks_and_the_application_answers(void **state __rte_unused)
+{
+	struct ipoib_request request;
+
+	assert_received_as(LINUX_ARP_REQUEST, rxq.layout.rx_multicast | rxq.layout.rx_broadcast,
+			   "ffffffffffff" MAC_OF_A "0806 0001080006040001" MAC_OF_A
+			   "c0000201 000000000000 c0000202");
+	require(rte_ring_dequeue_elem(tables.requests, &request, sizeof(request)) == 0);
+	assert_int_equal(request.type, IPOIB_REQUEST_LEARN);
+	assert_bytes_are(&request.learn.addr, sizeof(request.learn.addr), ADDR_A);
+
+	assert_sent_as(MAC_OF_A OWN_MAC "0806 0001080006040002" OWN_MAC "c0000202" MAC_OF_A
+					"c0000201 000000000000000000000000000000000000",
+		       peer_a, "08060000 0020080014040002" OWN_ADDR "c0000202" ADDR_A "c0000201");
+}
+
+static void
+the_application_asks_and_linux_answers(void **state __rte_unused)
+{
+	assert_sent_as("ffffffffffff" OWN_MAC "0806 0001080006040001" OWN_MAC
+		       "c0000202 ffffffffffff c0000201",
+		       RTE_PMD_IPOIB_PEER_BROADCAST,
+		       "08060000 0020080014040001" OWN_ADDR "c0000202" NO_ADDR "c0000201");
+	assert_received_as("08060000 0020080014040002" ADDR_A "c0000201" ADDR_B "c0000202", 0,
+			   OWN_MAC MAC_OF_A "0806 0001080006040002" MAC_OF_A "c0000201" OWN_MAC
+					    "c0000202");
+}
+
+static void
+a_mac_that_is_taken_is_not_given_again(void **state __rte_unused)
+{
+	struct rte_pmd_ipoib_addr other;
+	rte_pmd_ipoib_peer_t owner;
+
+	unhex("00000049" GID_A, &other);
+	require(ipoib_peer_table_open(&tables.peers, &other, &owner) == 0);
+	ipoib_key_map_set(tables.peer_of_mac, mac_key(MAC_OF_A), owner);
+	assert_received_as(LINUX_ARP_REQUEST, 0,
+			   OWN_MAC "0239a1543848 0806 0001080006040001 0239a1543848"
+				   "c0000201 000000000000 c0000202");
+}
+
+static void
+ip_loses_its_padding_and_a_stranger_is_named_by_its_queue_pair(void **state __rte_unused)
+{
+#define SHORT_IP "45000015 00000000 40ff0000 c0000201 c0000202 ab"
+	assert_sent_as(MAC_OF_A OWN_MAC "0800" SHORT_IP "00000000000000000000000000000000000000",
+		       peer_a, "08000000" SHORT_IP);
+	assert_received_as("08000000" SHORT_IP, 0, OWN_MAC "060000480002 0800" SHORT_IP);
+}
+
+static void
+damaged_packets_are_translated_or_given_a_reason(void **state __rte_unused)
+{
+	static const char *const samples[] = {LINUX_ARP_REQUEST, LINUX_ARP_REPLY,
+					      LINUX_ECHO_REQUEST};
+	uint64_t seed = 8;
+	int round_trips = 0;
+
+	for (int round = 0; round < 100000; round++) {
+		uint8_t bytes[512];
+		size_t len = unhex(samples[round % RTE_DIM(samples)], bytes);
+		struct ipoib_datagram datagram;
+		struct ipoib_request request;
+		struct rte_mbuf frame;
+		struct rte_mbuf m;
+
+		if (round % 4 == 0)
+			len = IPOIB_HDR_LEN + next_random(&seed) % (len - IPOIB_HDR_LEN);
+		damage(&seed, bytes, len);
+		m = mbuf_of(bytes, len, IPOIB_ETHER_GROWTH);
+		m.ol_flags = rxq.layout.rx_multicast | rxq.layout.rx_broadcast;
+		if (ipoib_ether_receive(&rxq, &m, NULL) == IPOIB_NO_DROP) {
+			assert_true(m.data_off + m.pkt_len <= m.buf_len);
+			len = round % 5 == 0 ? next_random(&seed) % m.pkt_len : m.pkt_len;
+			frame = mbuf_of(rte_pktmbuf_mtod(&m, uint8_t *), len, 0);
+			damage(&seed, frame.buf_addr, len);
+			if (ipoib_datagram_describe(&tables, 0, &frame, &datagram) ==
+			    IPOIB_NO_DROP) {
+				uint8_t *wire = exact_copy(bytes, datagram.len);
+
+				ipoib_datagram_copy(&tables, &frame, &datagram, wire);
+				assert_memory_equal(wire, (uint8_t *)frame.buf_addr + 12, 2);
+				free(wire);
+				round_trips++;
+			}
+			free(frame.buf_addr);
+		}
+		free(m.buf_addr);
+		while (rte_ring_dequeue_elem(tables.requests, &request, sizeof(request)) == 0)
+			tables.unlearned--;
+	}
+	assert_in_range(round_trips, 20000, 90000);
+}
+
+#define with_tables(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		with_tables(linux_asks_and_the_application_answers),
+		with_tables(the_application_asks_and_linux_answers),
+		with_tables(a_mac_that_is_taken_is_not_given_again),
+		with_tables(ip_loses_its_padding_and_a_stranger_is_named_by_its_queue_pair),
+		with_tables(damaged_packets_are_translated_or_given_a_reason),
+	};
+	int failures;
+
+	start_eal();
+	failures = cmocka_run_group_tests(tests, NULL, NULL);
+	rte_eal_cleanup();
+	return failures;
+}
