@@ -15,7 +15,7 @@
 
 /* A thread can be preempted between record and doorbell, and a process stopped: both must pass. */
 #define MISSING_AFTER_NS (2 * NS_PER_S)
-#define MISSING_AFTER_PASSES 1000
+#define MISSING_AFTER_PASSES 500
 
 /* The application maps the page too, and may unmap it while the engine is reading. */
 static int

@@ -25,6 +25,8 @@
 #define SHORTEST_NAP_NS (20 * NS_PER_US)
 #define LONGEST_NAP_NS NS_PER_MS
 #define IDLE_PER_NAP 4
+#define DORMANT_AFTER_NS (2 * NS_PER_S)
+#define DORMANT_NAP_NS (4 * NS_PER_MS)
 #define TIMER_SLACK_NS 1000
 
 /* Keeps softib_step() from running for ever under another process's flood. */
@@ -122,8 +124,9 @@ engine_catch_up(struct context *context, struct qp *qp)
 static void
 nap(struct client *client, uint32_t wakeups_seen, bool polling, uint64_t idle_ns)
 {
+	uint64_t longest = idle_ns > DORMANT_AFTER_NS ? DORMANT_NAP_NS : LONGEST_NAP_NS;
 	const struct timespec limit = {
-		.tv_nsec = MIN(MAX(idle_ns / IDLE_PER_NAP, SHORTEST_NAP_NS), LONGEST_NAP_NS),
+		.tv_nsec = MIN(MAX(idle_ns / IDLE_PER_NAP, SHORTEST_NAP_NS), longest),
 	};
 
 	client->sleeping = true;

@@ -333,6 +333,14 @@ set_key(void *argument, const char *section __attribute__((unused)), const char 
 				 : set_node_key(parser, key, value);
 }
 
+static bool
+is_ascii(const char *text)
+{
+	while (*text != '\0' && isascii(*text))
+		text++;
+	return *text == '\0';
+}
+
 /*
  * inih never reports a section without keys, which is how a default node is written. It would also
  * join an indented line to the one before. So it is given only the key lines, trimmed.
@@ -359,7 +367,12 @@ next_line(char *buffer, int room, void *argument)
 	}
 	text[strcspn(text, ";#")] = '\0';
 	text = trim(text);
-	if (text[0] == '[')
+	if (!is_ascii(text))
+		reject(parser,
+		       "'%s' has a character that is not ASCII, perhaps a no-break space; retype "
+		       "it",
+		       text);
+	else if (text[0] == '[')
 		begin_section(parser, text);
 	else if (text[0] != '\0' && strchr(text, '=') == NULL)
 		reject(parser, "expected KEY = VALUE or a [section], not '%s'", text);

@@ -96,6 +96,7 @@ CASE(a_mistake_is_named_with_its_line)
 		{"[node a]\nguid = 0x0202c90300000001\n", "softib's own devices"},
 		{"[node a]\nguid = 0x0002c90300500002\n[node b]\n",
 		 "nodes a and b have the same GUID"},
+		{"[fabric]\nsm =\xc2\xa0on\n", "has a character that is not ASCII"},
 		{"# old line ends\r[node a]\r", "f.ini:1: this is not plain text"},
 	};
 
