@@ -122,7 +122,7 @@ add_host() {
 unset IN_LAB
 # What follows would hide the machine's own /run if it ran outside the lab.
 [ $$ -eq 1 ] || die "IN_LAB is set outside a lab; unset it"
-mount -t tmpfs lab /run
+mount -t tmpfs -o mode=755 lab /run
 mkdir "$LAB"
 cd "$LAB"
 ip link set lo up

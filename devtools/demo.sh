@@ -1,0 +1,114 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# demo.sh [--shell]: two Ethernet hosts talk through two gateways and an InfiniBand fabric.
+# shellcheck source=lab.sh
+. "$(dirname "$0")/lab.sh"
+# shellcheck source=two-gateways.sh
+. "$TOP/devtools/two-gateways.sh"
+
+[ $# -eq 0 ] || [ "$*" = --shell ] || die "unknown option '$*'; the only one is --shell"
+
+# show COMMAND...: prints the command and its output, which it leaves in $shown for checking.
+show() {
+	echo "\$ $*"
+	"$@" | tee "$LAB/shown" || fail "'$*' failed"
+	shown=$(cat "$LAB/shown")
+}
+
+# decode DISPLAY_FILTER OPTION...
+decode() {
+	tshark -r fabric.pcap -Y "$@" 2>>tshark.log
+}
+
+start_lab() {
+	cat <<-EOF
+		  h1 ---- Ethernet ---- gw1 ==== InfiniBand ==== gw2 ---- Ethernet ---- h2
+		  $HOST1    192.0.2.1                    192.0.2.2     $HOST2
+
+		h1 and h2 are Linux network namespaces. gw1 and gw2 are ipoib-fwd on net_ipoib.
+		The adapters and the switch are emulated by softib; libmlx5 and OpenSM are real.
+	EOF
+	step "Starting the fabric and the gateways"
+	show softib up
+	show softib capture fabric.pcap
+	two_gateways_up
+	show grep ^net_ipoib gw1.log gw2.log
+	expect_equal "ports on direct verbs" "$(grep -c 'mlx5 direct verbs' <<<"$shown")" 2
+}
+
+show_ping() {
+	step "Ping from h1 to h2"
+	show ip netns exec h1 ping -c 3 -i 0.2 -w "$WAIT_SECONDS" "$HOST2"
+	expect_match "ping" "$shown" '^3 packets transmitted, 3 received'
+	expect_match "two routers on the way" "$shown" 'ttl=62'
+	softib capture off
+}
+
+show_tcp() {
+	step "TCP from h1 to h2 (the rate is the emulator's, and says nothing about hardware)"
+	start iperf3 ip netns exec h2 iperf3 --server --one-off --forceflush
+	logged iperf3 'Server listening'
+	show ip netns exec h1 iperf3 --client "$HOST2" --time 3 --forceflush --connect-timeout 10000
+	expect_match "iperf3" "$shown" ' [1-9][0-9.]* [MG]Bytes .* receiver$'
+	finish iperf3
+}
+
+show_neighbors() {
+	local gid
+	step "The neighbours of gw1"
+	show ipoibctl neighbors
+	gid=$(ctl gw2 --json interfaces | jq -r '.interfaces[] | select(.name == "ib0") | .gid')
+	expect_match "gw2 with its GID" "$shown" "^192\.0\.2\.2 .* $gid "
+}
+
+show_packets() {
+	local arp
+	step "The first IPoIB packets on the fabric, as tshark decodes them"
+	shown=$(decode 'arp || icmp' -T fields -e infiniband.lrh.slid -e infiniband.lrh.dlid \
+		-e infiniband.bth.destqp -e _ws.col.Protocol -e _ws.col.Info |
+		awk -F '\t' '!seen[$1 $5]++ && ++n <= 8 {
+			printf "LID %s -> %-5s QP %s  %-4s %.51s\n", $1, $2, $3, $4, $5 }')
+	echo "$shown"
+	expect_match "ARP to the broadcast group" "$shown" 'QP 0xffffff +ARP .*192\.0\.2\.[12]'
+	expect_match "a ping" "$shown" 'ICMP Echo \(ping\) request'
+
+	arp=$(decode arp -O arp | awk '/^Address Resolution/ && !n++, !NF')
+	printf '\n%s\n' "$arp"
+	expect_match "IPoIB's form of ARP" "$arp" 'Hardware type: InfiniBand'
+	expect_equal "malformed packets" "$(decode _ws.malformed)" ""
+}
+
+open_shell() {
+	cat <<-EOF
+
+		You are inside the running lab. Leaving this shell ends it. Try:
+
+		  ip netns exec h1 ping $HOST2
+		  ipoibctl stats                           (gw1; for gw2, add --socket gw2.sock)
+		  softib status
+		  softib exec n3 ibnetdiscover
+		  softib link n2 down; softib link n2 up
+		  tshark -r fabric.pcap
+
+	EOF
+	# Ctrl-C is now for the user's commands.
+	trap : INT
+	PS1='lab# ' HISTFILE='' bash --norc -i || true
+}
+
+# ipoibctl finds gw1 with no option.
+mkdir -m 700 /run/ipoib-fwd
+ln -s "$LAB/gw1.sock" /run/ipoib-fwd/control.sock
+
+start_lab
+show_ping
+show_tcp
+show_neighbors
+show_packets
+if [ $# -eq 1 ]; then
+	open_shell
+	exit
+fi
+two_gateways_down
+softib down
+step "The demo passed"
