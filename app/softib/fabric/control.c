@@ -98,7 +98,7 @@ lid_holder(const struct order *order, unsigned int lid, unsigned int count)
 	for (unsigned int i = 0; i < topology->subnet->adapter_count; i++) {
 		const struct hca *hca = &topology->hcas[i];
 
-		if (hca != order->hca && (hca->wanted_lid ?: hca->adapter->port.lid) == lid)
+		if (hca != order->hca && hca_next_lid(hca) == lid)
 			return hca->node->config.name;
 	}
 	for (unsigned int i = 0; i < topology->subnet->switch_count; i++) {

@@ -71,7 +71,7 @@ write_lids(struct manager *manager)
 		const struct hca *hca = &manager->topology->hcas[i];
 		const struct port *port = &hca->adapter->port;
 
-		used += print_lids(text + used, port, hca->wanted_lid ?: port->lid, manager->lmc);
+		used += print_lids(text + used, port, hca_next_lid(hca), manager->lmc);
 	}
 	for (unsigned int i = 0; i < subnet->switch_count; i++)
 		used += print_lids(text + used, &subnet->switches[i].ports[0],

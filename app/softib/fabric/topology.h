@@ -56,6 +56,13 @@ struct topology {
 	struct switch_settings switches[MAX_SWITCHES];
 };
 
+/* The LID that the adapter will have once an SM has started. */
+static inline unsigned int
+hca_next_lid(const struct hca *hca)
+{
+	return hca->wanted_lid != 0 ? hca->wanted_lid : hca->adapter->port.lid;
+}
+
 /* Both structures must start zeroed. */
 void topology_build(struct topology *topology, struct subnet *subnet,
 		    const struct fabric_config *config);

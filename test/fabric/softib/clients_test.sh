@@ -32,7 +32,8 @@ expect_no_drops
 
 step "a killed program's state is freed, and its QPN is not given out again"
 listen victim n2 mlid=0xc000
-expect_equal "its objects" "$(status '.nodes.n2.clients[] | [.pid, .pd, .mr, .cq, .qp, .mcast] | tojson')" \
+expect_equal "its objects" \
+	"$(status '.nodes.n2.clients[] | [.pid, .pd, .mr, .cq, .qp, .mcast] | tojson')" \
 	"[${LAB_PIDS[victim]},1,1,2,1,1]"
 expect_match "status" "$(softib status)" "softib_peer .*1 PD, 1 MR, 2 CQ, 1 QP, 1 multicast"
 kill_hard victim
@@ -43,12 +44,13 @@ listen successor n2
 expect_drop n2 no_such_qp send n1 lid="$n2" qpn="$old"
 expect_equal "attachments" "$(status '.nodes.n2.clients[].mcast')" 0
 
-step "a stopped receiver holds its sender up only for a while, and every packet is accounted for"
+step "a stopped receiver stalls its sender only for a while, and each packet is counted"
 freeze successor
 send n1 lid="$n2" qpn="$QPN" count=2000 size=4096
 status '.nodes.n2.drops.receiver_stalled > 0'
 kill_hard successor
-wait_for "the queued packets to be counted" status '.nodes.n2.drops | .receiver_stalled + .receiver_gone == 2000'
+wait_for "the queued packets to be counted" status \
+	'.nodes.n2.drops | .receiver_stalled + .receiver_gone == 2000'
 
 step "a receiver that dies releases a stalled sender"
 listen doomed n3 count=0
@@ -57,7 +59,8 @@ start flood softib exec n1 softib_peer send lid="$(lid_of n3)" qpn="$QPN" count=
 wait_for "the lane to fill" status '.nodes.n3.traffic.rx_packets > 240'
 kill_hard doomed
 finish flood
-wait_for "all to be counted" status '.nodes.n3.drops | .receiver_stalled + .receiver_gone + .no_such_qp == 2000'
+wait_for "all to be counted" status \
+	'.nodes.n3.drops | .receiver_stalled + .receiver_gone + .no_such_qp == 2000'
 
 step "while an idle program's engine wakes 500 times, the fabric process sleeps"
 softib sm stop

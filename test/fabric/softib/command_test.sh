@@ -42,7 +42,8 @@ SOFTIB_ENGINE=manul expect_failure "expected thread or manual" softib exec n1 tr
 
 step "exec nests, and a program that loses its node sees no adapter"
 expect_match nested "$(softib exec n1 softib exec n2 ibstat)" "Port GUID: $(status .nodes.n2.guid)"
-expect_failure "Failed to get IB devices" softib exec n1 env -u SOFTIB_NODE -u SYSFS_PATH ibv_devinfo
+expect_failure "Failed to get IB devices" softib exec n1 env -u SOFTIB_NODE -u SYSFS_PATH \
+	ibv_devinfo
 
 step "a second fabric, installed, unprivileged and in a long path with a space"
 DESTDIR="$LAB/a place" meson install -C "$BUILD" --no-rebuild --quiet

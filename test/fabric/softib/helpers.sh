@@ -43,9 +43,12 @@ expect_drop() {
 }
 
 expect_no_drops() {
-	expect_equal "drops" "$(status '[.nodes[].drops // {} | to_entries[] | select(.value > 0)] | tojson')" "[]"
+	expect_equal "drops" \
+		"$(status '[.nodes[].drops // {} | to_entries[] | select(.value > 0)] | tojson')" \
+			"[]"
 }
 
 expect_quiet_opensm() {
-	expect_equal "errors in OpenSM's log" "$(grep -E 'ERR|[Ee]rror' "$SOFTIB_DIR/opensm/opensm.log")" ""
+	expect_equal "errors in OpenSM's log" \
+		"$(grep -E 'ERR|[Ee]rror' "$SOFTIB_DIR/opensm/opensm.log")" ""
 }

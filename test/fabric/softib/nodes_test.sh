@@ -17,8 +17,10 @@ expect_match name "$info" 'hca_id:\s+ibp59s0$'
 expect_match mtu "$info" 'active_mtu:\s+2048'
 expect_match speed "$info" 'active_speed:\s+10.0 Gbps'
 expect_match rate "$(softib exec old ibstat)" 'Rate: 40$'
-expect_match "the SA's path" "$(softib exec n1 saquery --src-to-dst "$(lid_of n1):$(lid_of old)")" 'mtu\.+0x84$'
-expect_match "the SA's path" "$(softib exec n1 saquery --src-to-dst "$(lid_of n1):$(lid_of n2)")" 'rate\.+0x91$'
+expect_match "the SA's path" "$(softib exec n1 saquery --src-to-dst "$(lid_of n1):$(lid_of old)")" \
+	'mtu\.+0x84$'
+expect_match "the SA's path" "$(softib exec n1 saquery --src-to-dst "$(lid_of n1):$(lid_of n2)")" \
+	'rate\.+0x91$'
 
 step "the PCI address"
 # shellcheck disable=SC2016 # the inner shell expands it
@@ -39,6 +41,8 @@ expect_failure "Permission denied" softib exec restricted cat /dev/infiniband/um
 step "locked memory counts only where asked, includes the rings, and is given back"
 limited 1024 softib exec n1 softib_peer register size=4000000
 limited 1024 softib exec restricted softib_peer register size=500000 count=10
-expect_failure "mr != NULL.*Cannot allocate memory" limited 1024 softib exec restricted softib_peer register size=1000000
-expect_failure "qp != NULL.*Cannot allocate memory" limited 284 softib exec restricted softib_peer register
+expect_failure "mr != NULL.*Cannot allocate memory" limited 1024 softib exec restricted \
+	softib_peer register size=1000000
+expect_failure "qp != NULL.*Cannot allocate memory" limited 284 softib exec restricted softib_peer \
+	register
 expect_quiet_opensm

@@ -22,10 +22,12 @@ while read -r mistake rule; do
 	output=$(timeout "$WAIT_SECONDS" softib exec n1 softib_misuse "$mistake" 2>&1) || result=$?
 	expect_match "$mistake" "$output" "^softib: violation of rule $rule by softib_misuse: ."
 	expect_equal "exit status" "$result" $((128 + $(kill -l ABRT)))
-	[[ $rule != wqe_* && $rule != key_* ]] || expect_match "the dump" "$output" '^  0000:( [0-9a-f]{8}){4}$'
+	[[ $rule != wqe_* && $rule != key_* ]] || expect_match "the dump" "$output" \
+		'^  0000:( [0-9a-f]{8}){4}$'
 	expect_equal "count" "$(status ".nodes.n1.violations.$rule")" $((before + 1))
 done < <(softib_misuse)
 
 step "no rule went untested, and the aborted processes left nothing"
-expect_equal "untested" "$(status '[.nodes.n1.violations | to_entries[] | select(.value == 0).key] | tojson')" "[]"
+expect_equal "untested" \
+	"$(status '[.nodes.n1.violations | to_entries[] | select(.value == 0).key] | tojson')" "[]"
 wait_for "the clients to go" status '.nodes.n1.clients == []'

@@ -19,7 +19,7 @@ random_below(uint64_t limit)
 {
 	static unsigned short seed[] = {0x50f7, 0x1b, 0x2044};
 
-	return (uint32_t)jrand48(seed) % limit;
+	return (uint32_t)jrand48(seed) * limit >> 32;
 }
 
 static inline void
