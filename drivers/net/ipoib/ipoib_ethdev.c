@@ -145,7 +145,7 @@ static int
 update_link(struct rte_eth_dev *dev, int wait_to_complete)
 {
 	if (wait_to_complete)
-		ipoib_link_await_join(ipoib_port_of(dev)->link);
+		ipoib_link_await(ipoib_port_of(dev)->link);
 	return 0;
 }
 
@@ -154,6 +154,29 @@ static int
 set_promiscuous(struct rte_eth_dev *dev __rte_unused)
 {
 	return 0;
+}
+
+static int
+set_multicast_macs(struct rte_eth_dev *dev, struct rte_ether_addr *macs, uint32_t count)
+{
+	const struct ipoib_port *port = ipoib_port_of(dev);
+	int ret = -ENOSPC;
+
+	for (uint32_t i = 0; i < count; i++)
+		if (macs == NULL || !rte_is_multicast_ether_addr(&macs[i]))
+			return -EINVAL;
+	if (count <= IPOIB_MAX_MULTICAST_MACS) {
+		ipoib_adapter_lock(port->adapter);
+		ret = ipoib_listen_to_macs(port->link, macs, count);
+		ipoib_adapter_unlock(port->adapter);
+	}
+	if (ret != 0)
+		IPOIB_LOG(ERR, dev->data->name,
+			  "cannot take %u multicast MACs: the limits are %d MACs and %d groups, "
+			  "and an "
+			  "IPv4 MAC stands for %d. Name the groups with rte_pmd_ipoib_group_join()",
+			  count, IPOIB_MAX_MULTICAST_MACS, IPOIB_MAX_GROUPS, IPOIB_GROUPS_PER_MAC);
+	return ret;
 }
 
 const struct eth_dev_ops ipoib_dev_ops = {
@@ -166,6 +189,7 @@ const struct eth_dev_ops ipoib_dev_ops = {
 	.mtu_set = set_mtu,
 	.promiscuous_enable = set_promiscuous,
 	.promiscuous_disable = set_promiscuous,
+	.set_mc_addr_list = set_multicast_macs,
 	.rx_queue_setup = set_up_rx_queue,
 	.rx_queue_release = release_rx_queue,
 	.tx_queue_setup = set_up_tx_queue,

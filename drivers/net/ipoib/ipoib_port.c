@@ -92,15 +92,17 @@ link_changed(void *owner, const struct rte_pmd_ipoib_info *info, uint32_t speed_
 }
 
 static enum ipoib_counter
-render(void *owner, const struct rte_mbuf *m, uint8_t *bytes, uint32_t *len)
+render(void *owner, const struct rte_mbuf *m, enum rte_pmd_ipoib_nd_form nd_form, uint8_t *bytes,
+       uint32_t *len)
 {
-	const struct ipoib_port *port = owner;
+	struct ipoib_port *port = owner;
 	struct ipoib_datagram datagram;
 	enum ipoib_counter drop =
 		ipoib_datagram_describe(&port->tables, port->queues->txq.peer_offset, m, &datagram);
 
+	datagram.nd_form = nd_form;
 	if (drop == IPOIB_NO_DROP)
-		ipoib_datagram_copy(&port->tables, m, &datagram, bytes);
+		drop = ipoib_datagram_copy(&port->tables, m, &datagram, bytes);
 	*len = datagram.len;
 	return drop;
 }
@@ -226,7 +228,7 @@ ipoib_port_start(struct ipoib_port *port)
 		return ret;
 	ipoib_link_start(port->link);
 	/* Many applications transmit as soon as the port has started. */
-	ipoib_link_await_join(port->link);
+	ipoib_link_await(port->link);
 	log_address(port);
 	return 0;
 }

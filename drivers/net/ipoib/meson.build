@@ -16,7 +16,7 @@ foreach name : ['libibverbs', 'libibumad', 'libmlx5']
 	ext_deps += lib
 endforeach
 
-deps += ['kvargs', 'pci']
+deps += ['hash', 'kvargs', 'pci']
 headers = files('rte_pmd_ipoib.h')
 sources = files(
 	'ipoib_devargs.c',
@@ -32,10 +32,12 @@ sources = files(
 	'control/destination.c',
 	'control/discovery.c',
 	'control/event_loop.c',
+	'control/groups.c',
 	'control/hold.c',
 	'control/ib_port.c',
 	'control/link.c',
 	'control/link_log.c',
+	'control/listeners.c',
 	'control/paths.c',
 	'control/peers.c',
 	'control/relay.c',
@@ -44,6 +46,7 @@ sources = files(
 	'control/stations.c',
 	'control/timers.c',
 	'datapath/datagram.c',
+	'datapath/ether_rewrite.c',
 	'datapath/ether_rx.c',
 	'datapath/ether_tx.c',
 	'datapath/mbuf_layout.c',
@@ -62,5 +65,9 @@ sources = files(
 	'shared/ud_qp.c',
 	'wire/address.c',
 	'wire/arp.c',
+	'wire/dhcp.c',
+	'wire/ip.c',
+	'wire/membership.c',
+	'wire/nd.c',
 	'wire/sa.c',
 )

@@ -5,7 +5,8 @@
 
 /**
  * @file
- * The net_ipoib driver's own API: link addresses, peers, and the mbuf metadata of native framing.
+ * The net_ipoib driver's own API: link addresses, peers, groups, and the mbuf metadata of native
+ * framing.
  *
  * A call that takes a port returns -ENODEV if there is no such port, and -ENOTSUP if another
  * driver owns it. Calls marked "lcore-safe" take no lock and never wait for the driver's control
@@ -112,10 +113,12 @@ typedef uint64_t rte_pmd_ipoib_peer_t;
 #define RTE_PMD_IPOIB_PEER_BROADCAST ((rte_pmd_ipoib_peer_t)1)
 
 /**
- * Makes a handle for a unicast address. It can be used at once: the driver holds packets while it
- * asks for the path. Each call makes another handle; they share paths. Lcore-safe.
+ * Makes a handle for an interface's address or a group's. It can be used at once: the driver holds
+ * packets while it asks for the path, or joins the group for sending. Each call makes another
+ * handle; they share paths. Lcore-safe.
  *
- * @return 0, -EINVAL if no interface can have that address, or -ENOSPC past the limit on handles.
+ * @return 0, -EINVAL if nothing on this link can have that address, or -ENOSPC past the limit on
+ * handles.
  */
 int rte_pmd_ipoib_peer_open(uint16_t port_id, const struct rte_pmd_ipoib_addr *addr,
 			    rte_pmd_ipoib_peer_t *peer);
@@ -138,7 +141,7 @@ int rte_pmd_ipoib_peer_refresh(uint16_t port_id, rte_pmd_ipoib_peer_t peer);
 enum rte_pmd_ipoib_peer_state {
 	RTE_PMD_IPOIB_PEER_RESOLVING, /**< no path yet; packets are held */
 	RTE_PMD_IPOIB_PEER_READY,
-	RTE_PMD_IPOIB_PEER_UNREACHABLE, /**< the SA gave no path; a later packet asks again */
+	RTE_PMD_IPOIB_PEER_UNREACHABLE, /**< no path or no group; a later packet asks again */
 };
 
 struct rte_pmd_ipoib_peer_info {
@@ -153,6 +156,51 @@ struct rte_pmd_ipoib_peer_info {
 /** Describes a peer. Lcore-safe. @return 0, or -ENOENT if the handle is not open. */
 int rte_pmd_ipoib_peer_info_get(uint16_t port_id, rte_pmd_ipoib_peer_t peer,
 				struct rte_pmd_ipoib_peer_info *info);
+
+/** The address of an IP multicast group on a port's link. @return 0, or -EINVAL for unicast. */
+int rte_pmd_ipoib_group_of_ipv4(const struct rte_pmd_ipoib_info *info, rte_be32_t group,
+				struct rte_pmd_ipoib_addr *addr);
+int rte_pmd_ipoib_group_of_ipv6(const struct rte_pmd_ipoib_info *info, const uint8_t group[16],
+				struct rte_pmd_ipoib_addr *addr);
+
+/**
+ * Has the port receive a group's packets, in either framing. The driver joins in the background,
+ * creates the group if need be, and joins again whenever the link comes up. Joins are not counted:
+ * one leave undoes them all.
+ *
+ * @return 0, -EINVAL unless it is an IP group of this link other than the broadcast group, or
+ * -ENOSPC past the limit on groups.
+ */
+int rte_pmd_ipoib_group_join(uint16_t port_id, const struct rte_pmd_ipoib_addr *group);
+
+/**
+ * Undoes a join. The port goes on receiving the group if it has another reason to.
+ *
+ * @return 0, or -EINVAL as for joining.
+ */
+int rte_pmd_ipoib_group_leave(uint16_t port_id, const struct rte_pmd_ipoib_addr *group);
+
+/** @return 1 if the port receives the group now, for whatever reason; 0 if not; or -EINVAL. */
+int rte_pmd_ipoib_group_is_joined(uint16_t port_id, const struct rte_pmd_ipoib_addr *group);
+
+/** The length of a link address option in IPv6 neighbour discovery. */
+#define RTE_PMD_IPOIB_ND_OPTION_LEN 24
+
+/** Where in that option the address stands. Answer a host in the form that it uses. */
+enum rte_pmd_ipoib_nd_form {
+	RTE_PMD_IPOIB_ND_STANDARD, /**< at byte 4, as RFC 4391 and Linux have it */
+	RTE_PMD_IPOIB_ND_FREEBSD, /**< at byte 2 */
+};
+
+/** Reads an option that a port has received, in either form. @return 0 or -EINVAL. */
+int rte_pmd_ipoib_nd_option_read(const struct rte_pmd_ipoib_info *info,
+				 const uint8_t option[RTE_PMD_IPOIB_ND_OPTION_LEN],
+				 struct rte_pmd_ipoib_addr *addr, enum rte_pmd_ipoib_nd_form *form);
+
+/** Writes an option. Its type is 1 for the source's address, and 2 for the target's. */
+void rte_pmd_ipoib_nd_option_write(uint8_t option[RTE_PMD_IPOIB_ND_OPTION_LEN], uint8_t type,
+				   const struct rte_pmd_ipoib_addr *addr,
+				   enum rte_pmd_ipoib_nd_form form);
 
 /**
  * The port and queue pair that a packet came from. Hosts may send on a queue pair other than the

@@ -5,5 +5,6 @@
 run_program() {
 	softib up
 	softib exec n1 "$BUILD/test/fabric/driver/$1"
+	expect_equal "broken rules and leaks" "$(softib status --json | jq '[.nodes.n1.violations[]] | add')" 0
 	softib down
 }

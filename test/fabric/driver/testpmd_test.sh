@@ -40,7 +40,7 @@ stop_testpmd host
 softib capture off
 start_testpmd sender n3 --vdev "net_ipoib,peer=$peer" -- --forward-mode=txonly
 has_received() {
-	softib status --json | jq -e '.nodes[] | select(.name == "n2") | .counters.rx_packets > 1000'
+	softib status --json | jq -e '.nodes.n2.traffic.rx_packets > 1000'
 }
 wait_for "packets at n2" has_received
 stop_testpmd sender

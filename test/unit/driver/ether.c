@@ -17,6 +17,7 @@ static struct ipoib_waker waker = {.signalled = true};
 static struct ipoib_tables tables;
 static struct ipoib_rxq rxq = {.tables = &tables};
 static rte_pmd_ipoib_peer_t peer_a;
+static uint8_t wire[IPOIB_MAX_DATAGRAM];
 
 static uint64_t
 mac_key(const char *hex)
@@ -100,8 +101,8 @@ assert_sent_as(const char *frame, rte_pmd_ipoib_peer_t peer, const char *expecte
 
 	assert_int_equal(ipoib_datagram_describe(&tables, 0, &m, &datagram), IPOIB_NO_DROP);
 	assert_int_equal(datagram.peer, peer);
-	ipoib_datagram_copy(&tables, &m, &datagram, bytes);
-	assert_bytes_are(bytes, datagram.len, expected);
+	assert_int_equal(ipoib_datagram_copy(&tables, &m, &datagram, wire), IPOIB_NO_DROP);
+	assert_bytes_are(wire, datagram.len, expected);
 	assert_bytes_are(m.buf_addr, m.pkt_len, frame);
 	free(m.buf_addr);
 }
@@ -185,12 +186,10 @@ damaged_packets_are_translated_or_given_a_reason(void **state __rte_unused)
 			frame = mbuf_of(rte_pktmbuf_mtod(&m, uint8_t *), len, 0);
 			damage(&seed, frame.buf_addr, len);
 			if (ipoib_datagram_describe(&tables, 0, &frame, &datagram) ==
-			    IPOIB_NO_DROP) {
-				uint8_t *wire = exact_copy(bytes, datagram.len);
-
-				ipoib_datagram_copy(&tables, &frame, &datagram, wire);
+				    IPOIB_NO_DROP &&
+			    ipoib_datagram_copy(&tables, &frame, &datagram, wire) ==
+				    IPOIB_NO_DROP) {
 				assert_memory_equal(wire, (uint8_t *)frame.buf_addr + 12, 2);
-				free(wire);
 				round_trips++;
 			}
 			free(frame.buf_addr);

@@ -9,13 +9,14 @@
 #include "eal.h"
 #include "shared/tables.h"
 
+static struct ipoib_waker waker = {.signalled = true};
 static struct ipoib_peer_table table;
 static const struct rte_pmd_ipoib_addr some_addr = {.qpn = {0, 0, 0x48}, .gid = {0xfe, [15] = 1}};
 
 static int
 set_up(void **state __rte_unused)
 {
-	return ipoib_peer_table_init(&table, SOCKET_ID_ANY);
+	return ipoib_peer_table_init(&table, &waker, SOCKET_ID_ANY);
 }
 
 static int

@@ -187,10 +187,11 @@ static void
 queries_are_those_of_linux(void **state __rte_unused)
 {
 	const struct ipoib_sa_asker a = {gid_of(GID_A), 2, 0xffff};
+	const struct ipoib_gid mgid = ipoib_broadcast_mgid(0xffff);
 	const struct ipoib_sa_asker limited_b = {gid_of(GID_B), 3, 0x7fff};
 	struct umad_sa_packet mad;
 
-	ipoib_sa_encode_broadcast_join(&mad, &a);
+	ipoib_sa_encode_join(&mad, &a, &mgid, IPOIB_JOIN_EXISTING, NULL);
 	assert_mad_is(&mad, LINUX_BROADCAST_JOIN);
 	ipoib_sa_encode_path_to_gid(&mad, &limited_b, &a.gid, 0);
 	assert_mad_is(&mad, LINUX_PATH_QUERY);
@@ -212,7 +213,7 @@ replies_give_routes(void **state __rte_unused)
 
 	assert_true(ipoib_sa_is_verdict(&joined));
 	assert_false(ipoib_sa_decode_path(&joined, &route));
-	assert_true(ipoib_sa_decode_group(&joined, &route));
+	assert_true(ipoib_sa_decode_joined(&joined, &mgid, &route));
 	assert_true(ipoib_gid_equal(&route.dgid, &mgid));
 	assert_int_equal(route.qkey, 0xb1b);
 	assert_int_equal(route.dlid, 0xc000);
@@ -220,7 +221,7 @@ replies_give_routes(void **state __rte_unused)
 	assert_int_equal(route.rate_code, 3);
 
 	unhex("0abcde40 11 80 ffff 0005", path.data + 44);
-	assert_false(ipoib_sa_decode_group(&path, &route));
+	assert_false(ipoib_sa_decode_joined(&path, &mgid, &route));
 	assert_true(ipoib_sa_decode_path(&path, &route));
 	assert_true(ipoib_gid_equal(&route.dgid, &a));
 	assert_int_equal(route.dlid, 2);
@@ -236,6 +237,7 @@ replies_give_routes(void **state __rte_unused)
 static void
 a_damaged_reply_never_gives_an_unusable_route(void **state __rte_unused)
 {
+	const struct ipoib_gid mgid = ipoib_broadcast_mgid(0xffff);
 	uint64_t seed = 3;
 	int accepted = 0;
 
@@ -247,7 +249,7 @@ a_damaged_reply_never_gives_an_unusable_route(void **state __rte_unused)
 		damage(&seed, &mad, 120);
 		if (ipoib_sa_decode_path(&mad, &route))
 			assert_in_range(route.dlid, 1, 0xbfff);
-		else if (ipoib_sa_decode_group(&mad, &route))
+		else if (ipoib_sa_decode_joined(&mad, &mgid, &route))
 			assert_in_range(route.dlid, 0xc000, 0xfffe);
 		else
 			continue;
@@ -255,7 +257,7 @@ a_damaged_reply_never_gives_an_unusable_route(void **state __rte_unused)
 		assert_in_range(route.sl, 0, 15);
 		accepted++;
 	}
-	assert_in_range(accepted, 40000, 49999);
+	assert_in_range(accepted, 35000, 49999);
 }
 
 int

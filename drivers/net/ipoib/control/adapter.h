@@ -31,7 +31,7 @@ struct ipoib_adapter {
 	int sa_agent;
 
 	pthread_mutex_t lock;
-	pthread_cond_t link_changed;
+	pthread_cond_t round_done;
 	pthread_t thread;
 	bool has_thread;
 	bool stopping;

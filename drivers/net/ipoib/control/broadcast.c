@@ -1,17 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include <rte_random.h>
-
 #include "control/link.h"
 
-/*
- * Another agent on our port may leave the group at any time, and takes us with it. The kernel does
- * that after each event, in a race with our join. So joins follow an event closely at first, then
- * settle at a period. Refusals back off in the same way.
- */
-#define FIRST_DELAY IPOIB_MS(500)
-#define LONGEST_DELAY_UP IPOIB_MS(10000)
-#define LONGEST_DELAY_DOWN IPOIB_MS(4000)
+#define RETRY_PERIOD IPOIB_MS(4000)
 
 static struct ipoib_link *
 link_of(struct ipoib_sa_query *query)
@@ -19,10 +10,13 @@ link_of(struct ipoib_sa_query *query)
 	return container_of(query, struct ipoib_destination, query)->link;
 }
 
+/* The group is the administrator's to define, so this join cannot create it. */
 static void
 encode(struct ipoib_sa_query *query, struct umad_sa_packet *mad)
 {
-	ipoib_sa_encode_broadcast_join(mad, &link_of(query)->asker);
+	const struct ipoib_link *link = link_of(query);
+
+	ipoib_sa_encode_join(mad, &link->asker, &link->broadcast.mgid, IPOIB_JOIN_EXISTING, NULL);
 }
 
 static void on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply);
@@ -42,20 +36,6 @@ join(struct ipoib_timer *timer)
 }
 
 static void
-schedule_next_join(struct ipoib_link *link)
-{
-	struct ipoib_broadcast *broadcast = &link->broadcast;
-	const uint64_t delay =
-		RTE_MIN(broadcast->next_delay,
-			ipoib_link_is_up(link) ? LONGEST_DELAY_UP : LONGEST_DELAY_DOWN);
-
-	/* The jitter keeps a cluster's ports from all asking at once after a failover. */
-	ipoib_timer_start(&link->adapter->timers, &broadcast->destination.timer,
-			  delay - rte_rand_max(delay / 4), join);
-	broadcast->next_delay = 3 * delay;
-}
-
-static void
 on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
 {
 	struct ipoib_link *link = link_of(query);
@@ -63,24 +43,42 @@ on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
 
 	if (reply == NULL)
 		ipoib_link_join_unanswered(link);
-	else if (reply->mad_hdr.status != 0 || !ipoib_sa_decode_group(reply, &route) ||
-		 !ipoib_gid_equal(&route.dgid, ipoib_addr_gid(&link->info.broadcast)))
-		ipoib_link_join_refused(link, rte_be_to_cpu_16(reply->mad_hdr.status));
-	else
+	else if (ipoib_sa_decode_joined(reply, &link->broadcast.mgid, &route))
 		ipoib_link_joined(link, &route);
-	schedule_next_join(link);
+	else
+		ipoib_link_join_refused(link, rte_be_to_cpu_16(reply->mad_hdr.status));
+	ipoib_group_schedule_join(&link->broadcast,
+				  ipoib_link_is_up(link) ? IPOIB_REJOIN_PERIOD : RETRY_PERIOD,
+				  join);
+}
+
+/* The link decides when to join and when to stop, whatever the peers do. */
+static void
+ignore(struct ipoib_destination *destination __rte_unused)
+{
+}
+
+void
+ipoib_broadcast_init(struct ipoib_link *link)
+{
+	static const struct ipoib_destination_ops ops = {ignore, ignore, IPOIB_TX_NO_GROUP};
+
+	link->broadcast.mgid = *ipoib_addr_gid(&link->info.broadcast);
+	link->broadcast.destination.link = link;
+	link->broadcast.destination.ops = &ops;
 }
 
 void
 ipoib_broadcast_join(struct ipoib_link *link)
 {
-	link->broadcast.next_delay = FIRST_DELAY;
+	ipoib_group_reset_backoff(&link->broadcast);
 	join(&link->broadcast.destination.timer);
 }
 
 void
 ipoib_broadcast_stop(struct ipoib_link *link)
 {
+	ipoib_group_attach(&link->broadcast, 0);
 	ipoib_destination_withdraw(&link->broadcast.destination, RTE_PMD_IPOIB_PEER_RESOLVING,
 				   IPOIB_TX_LINK_DOWN);
 }

@@ -5,19 +5,11 @@
 #ifndef IPOIB_BROADCAST_H
 #define IPOIB_BROADCAST_H
 
-#include "control/destination.h"
+#include "control/groups.h"
 
-struct ipoib_broadcast {
-	struct ipoib_destination destination;
-	uint64_t next_delay; /* between this join and the next */
-};
-
+void ipoib_broadcast_init(struct ipoib_link *link);
 /* Joins now, and from then on again and again. The link is told each outcome. */
 void ipoib_broadcast_join(struct ipoib_link *link);
-/*
- * Stops joining. It sends no leave: the SA keeps one membership per port, so a leave would cut off
- * the kernel's interface too.
- */
 void ipoib_broadcast_stop(struct ipoib_link *link);
 
 #endif /* IPOIB_BROADCAST_H */

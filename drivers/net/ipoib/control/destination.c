@@ -97,3 +97,13 @@ ipoib_destination_set_refusing(struct ipoib_destination *destination, bool refus
 	destination->refusing = refusing;
 	update_peers(destination, IPOIB_NO_DROP);
 }
+
+void
+ipoib_destination_watch(struct ipoib_destination *destination)
+{
+	const struct ipoib_peer *peer;
+
+	LIST_FOREACH(peer, &destination->peers, entry)
+		ipoib_peer_table_set_flag(&destination->link->tables->peers, peer->handle,
+					  IPOIB_FLOW_WATCHED, true);
+}

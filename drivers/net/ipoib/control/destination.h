@@ -9,9 +9,22 @@
 #include "shared/peer_table.h"
 
 struct ipoib_link;
+struct ipoib_destination;
+
+/* What differs between a path and a group. */
+struct ipoib_destination_ops {
+	/* A peer needs the route, or doubts it. A known route stays in use while the SA is asked.
+	 */
+	void (*ask)(struct ipoib_destination *destination);
+	/* Its last peer has gone. The caller may be walking its peers, so it must not be freed yet.
+	 */
+	void (*abandoned)(struct ipoib_destination *destination);
+	enum ipoib_counter no_route;
+};
 
 struct ipoib_destination {
 	struct ipoib_link *link;
+	const struct ipoib_destination_ops *ops;
 	LIST_HEAD(, ipoib_peer) peers;
 	enum rte_pmd_ipoib_peer_state state;
 	bool refusing; /* packets are dropped at once, and cause no new query */
@@ -31,5 +44,7 @@ int ipoib_destination_set_route(struct ipoib_destination *destination,
 void ipoib_destination_withdraw(struct ipoib_destination *destination,
 				enum rte_pmd_ipoib_peer_state state, enum ipoib_counter reason);
 void ipoib_destination_set_refusing(struct ipoib_destination *destination, bool refusing);
+/* Has a group asked for at its next packet. */
+void ipoib_destination_watch(struct ipoib_destination *destination);
 
 #endif /* IPOIB_DESTINATION_H */

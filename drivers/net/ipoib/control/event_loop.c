@@ -217,6 +217,7 @@ run(void *context)
 		/* A dead device's descriptors are always ready. */
 		const int count = adapter->failed ? WAKER + 1 : SOURCE_COUNT;
 
+		pthread_cond_broadcast(&adapter->round_done);
 		pthread_mutex_unlock(&adapter->lock);
 		sleep_until(sources, count, due);
 	}
@@ -235,7 +236,7 @@ make_nonblocking(int fd)
 static void
 release_means(struct ipoib_adapter *adapter)
 {
-	pthread_cond_destroy(&adapter->link_changed);
+	pthread_cond_destroy(&adapter->round_done);
 	pthread_mutex_destroy(&adapter->lock);
 	close(adapter->waker.fd);
 }
@@ -253,7 +254,7 @@ ipoib_event_loop_start(struct ipoib_adapter *adapter)
 		return -errno;
 	ipoib_timers_init(&adapter->timers, clock_now());
 	pthread_mutex_init(&adapter->lock, NULL);
-	pthread_cond_init(&adapter->link_changed, NULL);
+	pthread_cond_init(&adapter->round_done, NULL);
 	ret = ipoib_control_thread_create(&adapter->thread, "ipoib-ctl", run, adapter);
 	adapter->has_thread = ret == 0;
 	if (ret != 0)

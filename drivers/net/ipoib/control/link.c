@@ -12,7 +12,7 @@
 #include "control/link.h"
 #include "shared/log.h"
 
-#define JOIN_WAIT_SECONDS 2
+#define AWAIT_SECONDS 2
 #define CONTROLLED_QKEY 0x80000000
 
 static void
@@ -20,7 +20,6 @@ publish(struct ipoib_link *link)
 {
 	IPOIB_LATCH_WRITE(&link->tables->info, &link->info);
 	link->hooks->changed(link->owner, &link->info, link->adapter->port.speed_mbps);
-	pthread_cond_broadcast(&link->adapter->link_changed);
 }
 
 static void
@@ -37,22 +36,12 @@ set_state(struct ipoib_link *link, enum rte_pmd_ipoib_link_state state)
 		ipoib_adapter_check_port_soon(link->adapter);
 }
 
-/* Moves the queue pair's attachment to the broadcast group's new LID, or to none. */
-static int
-attach(struct ipoib_link *link, uint16_t mlid)
+/* The groups go first, because there may be thousands of paths. */
+static void
+ask_for_everything(struct ipoib_link *link)
 {
-	union ibv_gid mgid;
-	int error = 0;
-
-	if (mlid == link->attached_mlid)
-		return 0;
-	memcpy(mgid.raw, link->info.broadcast.gid, sizeof(mgid.raw));
-	if (link->attached_mlid != 0)
-		ibv_detach_mcast(link->qp, &mgid, link->attached_mlid);
-	if (mlid != 0)
-		error = ibv_attach_mcast(link->qp, &mgid, mlid);
-	link->attached_mlid = error == 0 ? mlid : 0;
-	return -error;
+	ipoib_groups_join_all(link);
+	ipoib_paths_ask_all(link);
 }
 
 static void
@@ -60,8 +49,8 @@ go_down(struct ipoib_link *link, enum rte_pmd_ipoib_link_state state)
 {
 	set_state(link, state);
 	ipoib_broadcast_stop(link);
+	ipoib_groups_withdraw_all(link);
 	ipoib_paths_withdraw_all(link);
-	attach(link, 0);
 	/* The queues are reset, because their P_Key index may come to mean another partition. */
 	if (link->relay.qp->state != IBV_QPS_RESET || link->qp->state != IBV_QPS_RESET) {
 		ipoib_relay_disarm(link);
@@ -107,14 +96,14 @@ ipoib_link_joined(struct ipoib_link *link, const struct ipoib_route *group)
 		ret = arm_queues(link);
 	}
 	if (ret == 0)
-		ret = attach(link, group->dlid);
+		ret = ipoib_group_attach(&link->broadcast, group->dlid);
 	if (ret == 0)
 		ret = ipoib_destination_set_route(&link->broadcast.destination, group);
 	if (ret != 0) {
 		fail(link, -ret);
 	} else if (!ipoib_link_is_up(link)) {
 		set_state(link, RTE_PMD_IPOIB_LINK_UP);
-		ipoib_paths_ask_all(link);
+		ask_for_everything(link);
 	}
 }
 
@@ -172,7 +161,7 @@ ipoib_link_port_changed(struct ipoib_link *link)
 	}
 	if (stays_up) {
 		publish(link);
-		ipoib_paths_ask_all(link);
+		ask_for_everything(link);
 	} else {
 		go_down(link, state);
 	}
@@ -211,18 +200,29 @@ ipoib_link_start(struct ipoib_link *link)
 	ipoib_adapter_unlock(link->adapter);
 }
 
+static bool
+is_unsettled(struct ipoib_link *link)
+{
+	const struct ipoib_destination *path;
+
+	if (!ipoib_link_is_up(link) || link->tables->default_peer == RTE_PMD_IPOIB_PEER_NONE)
+		return link->info.link_state == RTE_PMD_IPOIB_LINK_JOINING;
+	path = ipoib_peer_of(link, link->tables->default_peer)->destination;
+	return path != NULL && path->state == RTE_PMD_IPOIB_PEER_RESOLVING;
+}
+
 void
-ipoib_link_await_join(struct ipoib_link *link)
+ipoib_link_await(struct ipoib_link *link)
 {
 	struct ipoib_adapter *adapter = link->adapter;
 	struct timespec deadline;
 	int error = 0;
 
 	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	deadline.tv_sec += JOIN_WAIT_SECONDS;
+	deadline.tv_sec += AWAIT_SECONDS;
 	pthread_mutex_lock(&adapter->lock);
-	while (link->info.link_state == RTE_PMD_IPOIB_LINK_JOINING && error == 0)
-		error = pthread_cond_clockwait(&adapter->link_changed, &adapter->lock,
+	while (is_unsettled(link) && error == 0)
+		error = pthread_cond_clockwait(&adapter->round_done, &adapter->lock,
 					       CLOCK_MONOTONIC, &deadline);
 	pthread_mutex_unlock(&adapter->lock);
 }
@@ -256,7 +256,8 @@ init(struct ipoib_link *link, const struct ipoib_link_config *config)
 	link->info.broadcast = ipoib_addr_make(IPOIB_MULTICAST_QPN, &mgid);
 	link->info.ib_port = link->adapter->port_number;
 	rte_strlcpy(link->info.ibdev, link->adapter->device, sizeof(link->info.ibdev));
-	link->broadcast.destination.link = link;
+	ipoib_broadcast_init(link);
+	TAILQ_INIT(&link->groups.all);
 	TAILQ_INIT(&link->paths.all);
 	ipoib_stations_init(&link->stations);
 	ipoib_hold_init(&link->hold);
@@ -274,6 +275,8 @@ ipoib_link_create(const struct ipoib_link_config *config, struct ipoib_link **cr
 	init(link, config);
 	ipoib_adapter_lock(link->adapter);
 	ret = ipoib_relay_create(link);
+	if (ret == 0 && link->tables->framing == IPOIB_FRAMING_ETHERNET)
+		ret = ipoib_listen_to_all_hosts(link);
 	if (ret == 0) {
 		LIST_INSERT_HEAD(&link->adapter->links, link, entry);
 		ipoib_peer_table_open_broadcast(&link->tables->peers, &link->info.broadcast);
@@ -281,6 +284,7 @@ ipoib_link_create(const struct ipoib_link_config *config, struct ipoib_link **cr
 		ipoib_peers_service(link);
 		*created = link;
 	} else {
+		ipoib_groups_free_all(link);
 		ipoib_relay_destroy(link);
 		free(link);
 	}
@@ -297,6 +301,7 @@ ipoib_link_destroy(struct ipoib_link *link)
 	ipoib_adapter_lock(link->adapter);
 	LIST_REMOVE(link, entry);
 	ipoib_stations_free_all(link);
+	ipoib_groups_free_all(link);
 	ipoib_paths_free_all(link);
 	ipoib_relay_destroy(link);
 	ipoib_adapter_unlock(link->adapter);

@@ -8,6 +8,7 @@
 #include "control/adapter.h"
 #include "control/broadcast.h"
 #include "control/hold.h"
+#include "control/listeners.h"
 #include "control/paths.h"
 #include "control/relay.h"
 #include "control/stations.h"
@@ -19,7 +20,8 @@ struct ipoib_link_hooks {
 	void (*disarm)(void *owner);
 	void (*changed)(void *owner, const struct rte_pmd_ipoib_info *info, uint32_t speed_mbps);
 	/* Writes a held packet's datagram, of at most IPOIB_MAX_DATAGRAM bytes. */
-	enum ipoib_counter (*render)(void *owner, const struct rte_mbuf *m, uint8_t *datagram,
+	enum ipoib_counter (*render)(void *owner, const struct rte_mbuf *m,
+				     enum rte_pmd_ipoib_nd_form nd_form, uint8_t *datagram,
 				     uint32_t *len);
 	enum ipoib_counter (*deliver)(void *owner, const uint8_t *datagram, uint32_t len,
 				      const struct rte_pmd_ipoib_sender *sender);
@@ -48,11 +50,13 @@ struct ipoib_link {
 	struct rte_pmd_ipoib_info info;
 	struct ipoib_sa_asker asker;
 	struct ipoib_qp_keys keys;
-	uint16_t attached_mlid;
 	uint16_t refusal; /* the SA's status for the join that it refused last */
 
 	struct ipoib_counters counters;
-	struct ipoib_broadcast broadcast;
+	struct ipoib_group broadcast;
+	struct ipoib_groups groups;
+	struct rte_ether_addr macs[IPOIB_MAX_MULTICAST_MACS];
+	uint32_t mac_count;
 	struct ipoib_paths paths;
 	struct ipoib_stations stations;
 	struct ipoib_relay relay;
@@ -71,8 +75,8 @@ int ipoib_link_create(const struct ipoib_link_config *config, struct ipoib_link 
 void ipoib_link_destroy(struct ipoib_link *link);
 void ipoib_link_start(struct ipoib_link *link);
 void ipoib_link_stop(struct ipoib_link *link);
-/* Waits, for a bounded time, until the join of the broadcast group has an outcome. */
-void ipoib_link_await_join(struct ipoib_link *link);
+/* Waits, for a bounded time, for the outcome of the join and of the default peer's path query. */
+void ipoib_link_await(struct ipoib_link *link);
 
 /* For the control thread. */
 void ipoib_link_service(struct ipoib_link *link);

@@ -50,11 +50,13 @@ static bool
 read_reply(const struct ipoib_path *path, const struct umad_sa_packet *reply,
 	   struct ipoib_route *route)
 {
-	if (reply->mad_hdr.status != 0 || !ipoib_sa_decode_path(reply, route))
+	if (!ipoib_sa_decode_path(reply, route))
 		return false;
 	return path->key.lid != 0 ? route->dlid == path->key.lid
 				  : ipoib_gid_equal(&route->dgid, &path->key.gid);
 }
+
+static void ask(struct ipoib_destination *destination);
 
 static void
 on_retry_delay_over(struct ipoib_timer *timer)
@@ -66,7 +68,7 @@ on_retry_delay_over(struct ipoib_timer *timer)
 	if (destination->refusing)
 		ipoib_destination_set_refusing(destination, false);
 	else
-		ipoib_path_ask(destination);
+		ask(destination);
 }
 
 static void
@@ -92,36 +94,12 @@ on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
 
 static const struct ipoib_sa_query_ops path_query = {.encode = encode, .done = on_reply};
 
-void
-ipoib_path_ask(struct ipoib_destination *destination)
+static void
+ask(struct ipoib_destination *destination)
 {
 	if (ipoib_link_is_up(destination->link) && !ipoib_sa_query_is_open(&destination->query) &&
 	    !ipoib_timer_is_running(&destination->timer))
 		ipoib_sa_submit(&destination->link->adapter->sa, &destination->query, &path_query);
-}
-
-struct ipoib_destination *
-ipoib_path_get(struct ipoib_link *link, const struct ipoib_gid *gid, uint16_t lid)
-{
-	const struct path_key key = {*gid, ipoib_gid_guid(gid) == 0 ? lid : 0};
-	struct ipoib_path **found = tfind(&key, &link->paths.by_port, compare_keys);
-	struct ipoib_path *path;
-
-	if (found != NULL) {
-		ipoib_timer_stop(&(*found)->reaper);
-		return &(*found)->destination;
-	}
-	path = calloc(1, sizeof(*path));
-	if (path == NULL)
-		return NULL;
-	path->key = key;
-	path->destination.link = link;
-	if (tsearch(path, &link->paths.by_port, compare_keys) == NULL) {
-		free(path);
-		return NULL;
-	}
-	TAILQ_INSERT_TAIL(&link->paths.all, path, entry);
-	return &path->destination;
 }
 
 static void
@@ -143,12 +121,37 @@ on_reaper(struct ipoib_timer *timer)
 	free_path(container_of(timer, struct ipoib_path, reaper));
 }
 
-void
-ipoib_path_put(struct ipoib_destination *destination)
+static void
+abandoned(struct ipoib_destination *destination)
 {
-	/* Not at once: the caller may be walking this path's peers, or all paths. */
 	ipoib_timer_start(&destination->link->adapter->timers, &path_of(destination)->reaper,
 			  RETRY_DELAY, on_reaper);
+}
+
+struct ipoib_destination *
+ipoib_path_get(struct ipoib_link *link, const struct ipoib_gid *gid, uint16_t lid)
+{
+	static const struct ipoib_destination_ops ops = {ask, abandoned, IPOIB_TX_NO_PATH};
+	const struct path_key key = {*gid, ipoib_gid_guid(gid) == 0 ? lid : 0};
+	struct ipoib_path **found = tfind(&key, &link->paths.by_port, compare_keys);
+	struct ipoib_path *path;
+
+	if (found != NULL) {
+		ipoib_timer_stop(&(*found)->reaper);
+		return &(*found)->destination;
+	}
+	path = calloc(1, sizeof(*path));
+	if (path == NULL)
+		return NULL;
+	path->key = key;
+	path->destination.link = link;
+	path->destination.ops = &ops;
+	if (tsearch(path, &link->paths.by_port, compare_keys) == NULL) {
+		free(path);
+		return NULL;
+	}
+	TAILQ_INSERT_TAIL(&link->paths.all, path, entry);
+	return &path->destination;
 }
 
 void
@@ -159,7 +162,7 @@ ipoib_paths_ask_all(struct ipoib_link *link)
 	TAILQ_FOREACH(path, &link->paths.all, entry) {
 		/* A query that is under way may have gone to a subnet manager that is no more. */
 		ipoib_sa_cancel(&path->destination.query);
-		ipoib_path_ask(&path->destination);
+		ask(&path->destination);
 	}
 }
 

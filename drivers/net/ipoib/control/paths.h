@@ -15,10 +15,6 @@ struct ipoib_paths {
 /* The path to a GID or, if that is zero, to a LID. NULL if memory is short. */
 struct ipoib_destination *ipoib_path_get(struct ipoib_link *link, const struct ipoib_gid *gid,
 					 uint16_t lid);
-/* After its last peer has left. */
-void ipoib_path_put(struct ipoib_destination *destination);
-/* Asks the SA, unless that is under way or too early. A known route stays in use meanwhile. */
-void ipoib_path_ask(struct ipoib_destination *destination);
 
 void ipoib_paths_ask_all(struct ipoib_link *link);
 void ipoib_paths_withdraw_all(struct ipoib_link *link);

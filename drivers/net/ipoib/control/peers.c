@@ -19,7 +19,8 @@ void
 ipoib_peer_publish(struct ipoib_link *link, struct ipoib_peer *peer)
 {
 	const struct ipoib_destination *destination = peer->destination;
-	struct ipoib_peer_path path = {.state = destination->state};
+	struct ipoib_peer_path path = {.state = destination->state,
+				       .no_route = destination->ops->no_route};
 
 	if (destination->state == RTE_PMD_IPOIB_PEER_READY) {
 		path.av = destination->av;
@@ -38,19 +39,22 @@ ipoib_peer_publish(struct ipoib_link *link, struct ipoib_peer *peer)
 static bool
 resolve(struct ipoib_link *link, struct ipoib_peer *peer)
 {
-	const bool is_broadcast = peer->handle == RTE_PMD_IPOIB_PEER_BROADCAST;
+	const struct ipoib_gid *gid = ipoib_addr_gid(&peer->addr);
+	const bool is_group = ipoib_gid_is_multicast(gid);
 
 	if (peer->destination == NULL) {
-		peer->destination =
-			is_broadcast ? &link->broadcast.destination
-				     : ipoib_path_get(link, ipoib_addr_gid(&peer->addr), peer->lid);
+		peer->destination = is_group ? ipoib_group_get(link, gid)
+					     : ipoib_path_get(link, gid, peer->lid);
 		if (peer->destination == NULL)
 			return false;
 		LIST_INSERT_HEAD(&peer->destination->peers, peer, entry);
 		ipoib_peer_publish(link, peer);
+		ipoib_peer_table_set_flag(&link->tables->peers, peer->handle, IPOIB_FLOW_WATCHED,
+					  is_group);
 	}
-	if (!is_broadcast && peer->destination->state != RTE_PMD_IPOIB_PEER_READY)
-		ipoib_path_ask(peer->destination);
+	/* A group wants to hear of every use, to know when it is idle. */
+	if (is_group || peer->destination->state != RTE_PMD_IPOIB_PEER_READY)
+		ipoib_peer_refresh(peer);
 	return true;
 }
 
@@ -60,7 +64,7 @@ forget(struct ipoib_peer *peer)
 	if (peer->destination != NULL) {
 		LIST_REMOVE(peer, entry);
 		if (LIST_EMPTY(&peer->destination->peers))
-			ipoib_path_put(peer->destination);
+			peer->destination->ops->abandoned(peer->destination);
 	}
 	*peer = (struct ipoib_peer){0};
 }
@@ -86,8 +90,8 @@ ipoib_peer_advance(struct ipoib_link *link, struct ipoib_peer *peer)
 void
 ipoib_peer_refresh(struct ipoib_peer *peer)
 {
-	if (peer->destination != NULL && peer->handle != RTE_PMD_IPOIB_PEER_BROADCAST)
-		ipoib_path_ask(peer->destination);
+	if (peer->destination != NULL)
+		peer->destination->ops->ask(peer->destination);
 }
 
 /* The packet is counted on the peer's detour already. */
@@ -100,20 +104,26 @@ accept_packet(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf 
 	else if (!resolve(link, peer))
 		ipoib_hold_drop_all(link, peer, IPOIB_TX_NO_MEMORY);
 	else if (peer->destination->refusing)
-		ipoib_hold_drop_all(link, peer, IPOIB_TX_NO_PATH);
+		ipoib_hold_drop_all(link, peer, peer->destination->ops->no_route);
 	ipoib_peer_advance(link, peer);
 }
 
 static void
-accept_frame(struct ipoib_link *link, uint64_t mac, struct rte_mbuf *m)
+forward_frame(struct ipoib_link *link, struct rte_mbuf *m, uint64_t mac,
+	      const struct ipoib_gid *mgid)
 {
 	struct ipoib_tables *tables = link->tables;
-	rte_pmd_ipoib_peer_t handle = ipoib_key_map_get(tables->peer_of_mac, mac);
+	const bool to_group = ipoib_gid_is_multicast(mgid);
+	rte_pmd_ipoib_peer_t handle;
 
-	if (handle == RTE_PMD_IPOIB_PEER_NONE)
+	ipoib_listen_as_reported(link, m);
+	handle = to_group ? ipoib_group_own_peer(link, mgid)
+			  : ipoib_key_map_get(tables->peer_of_mac, mac);
+	if (handle == RTE_PMD_IPOIB_PEER_NONE && !to_group)
 		handle = tables->default_peer;
 	if (handle == RTE_PMD_IPOIB_PEER_NONE) {
-		ipoib_count(&link->counters, IPOIB_TX_UNKNOWN_MAC, 1);
+		ipoib_count(&link->counters, to_group ? IPOIB_TX_NO_MEMORY : IPOIB_TX_UNKNOWN_MAC,
+			    1);
 		rte_pktmbuf_free(m);
 		ipoib_tables_release_hold(tables);
 		return;
@@ -127,11 +137,11 @@ handle_request(struct ipoib_link *link, const struct ipoib_request *request)
 {
 	switch (request->type) {
 	case IPOIB_REQUEST_HOLD:
-		accept_packet(link, ipoib_peer_of(link, request->hold.destination),
-			      request->hold.mbuf);
+		accept_packet(link, ipoib_peer_of(link, request->hold.peer), request->hold.mbuf);
 		break;
-	case IPOIB_REQUEST_HOLD_FOR_MAC:
-		accept_frame(link, request->hold.destination, request->hold.mbuf);
+	case IPOIB_REQUEST_FORWARD:
+		forward_frame(link, request->forward.mbuf, request->forward.mac,
+			      &request->forward.mgid);
 		break;
 	case IPOIB_REQUEST_LEARN:
 		ipoib_stations_learn(link, &request->learn);

@@ -11,6 +11,7 @@ struct ipoib_peer {
 	rte_pmd_ipoib_peer_t handle; /* none while control does not know the slot */
 	struct rte_pmd_ipoib_addr addr;
 	uint16_t lid; /* stands in for a GID of zero */
+	enum rte_pmd_ipoib_nd_form nd_form;
 	bool has_turn;
 	uint32_t relayed; /* packets since the direct way was last open */
 	struct ipoib_destination *destination; /* NULL until there is a use for one */

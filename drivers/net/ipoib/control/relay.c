@@ -140,7 +140,8 @@ post_send(struct ipoib_link *link, struct ipoib_peer *peer, const struct rte_mbu
 		.wr.ud.remote_qpn = rte_pmd_ipoib_qpn(peer->addr.qpn),
 		.wr.ud.remote_qkey = link->keys.qkey,
 	};
-	enum ipoib_counter drop = link->hooks->render(link->owner, m, bytes, &buffer.length);
+	enum ipoib_counter drop =
+		link->hooks->render(link->owner, m, peer->nd_form, bytes, &buffer.length);
 	struct ibv_send_wr *refused;
 
 	if (drop != IPOIB_NO_DROP)

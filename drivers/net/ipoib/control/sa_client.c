@@ -6,14 +6,14 @@
 #define BURST_ALLOWANCE (IPOIB_SA_WINDOW * SEND_INTERVAL)
 #define URGENT_WINDOW (2 * IPOIB_SA_WINDOW)
 
-/*
- * The kernel refuses a transaction ID that is still in flight, so each try has its own. It also
- * overwrites the upper half, so only the lower half is ours.
- */
-static uint32_t
-transaction_of(const struct ipoib_sa_query *query)
+static void
+send_now(struct ipoib_sa_client *client, struct umad_sa_packet *mad, uint32_t transaction)
 {
-	return query->id + query->tries;
+	/* The kernel overwrites the upper half of the ID. */
+	mad->mad_hdr.tid = rte_cpu_to_be_64(transaction);
+	client->paid_until = RTE_MAX(client->paid_until, client->timers->now) + SEND_INTERVAL;
+	ipoib_count(client->counters, IPOIB_SA_QUERIES, 1);
+	client->send(client, mad);
 }
 
 static void on_timeout(struct ipoib_timer *timer);
@@ -24,13 +24,10 @@ send_try(struct ipoib_sa_client *client, struct ipoib_sa_query *query)
 	struct umad_sa_packet mad;
 
 	query->ops->encode(query, &mad);
-	mad.mad_hdr.tid = rte_cpu_to_be_64(transaction_of(query));
 	ipoib_timer_start(client->timers, &query->timeout,
 			  IPOIB_MS(IPOIB_SA_FIRST_TIMEOUT_MS) << query->tries, on_timeout);
-	query->tries++;
-	client->paid_until = RTE_MAX(client->paid_until, client->timers->now) + SEND_INTERVAL;
-	ipoib_count(client->counters, IPOIB_SA_QUERIES, 1);
-	client->send(client, &mad);
+	/* The kernel refuses a transaction ID that is still in flight, so each try has its own. */
+	send_now(client, &mad, query->id + query->tries++);
 }
 
 static void
@@ -117,11 +114,19 @@ on_timeout(struct ipoib_timer *timer)
 }
 
 void
+ipoib_sa_client_tell(struct ipoib_sa_client *client, struct umad_sa_packet *mad)
+{
+	send_now(client, mad, client->next_id++);
+}
+
+void
 ipoib_sa_client_receive(struct ipoib_sa_client *client, const struct umad_sa_packet *mad)
 {
 	const uint32_t transaction = (uint32_t)rte_be_to_cpu_64(mad->mad_hdr.tid);
 	struct ipoib_sa_query *query;
 
+	if (mad->mad_hdr.method == UMAD_SA_METHOD_DELETE_RESP)
+		return;
 	/* Anything else is like silence: the query is repeated when its timeout is over. */
 	if (ipoib_sa_is_verdict(mad)) {
 		TAILQ_FOREACH(query, &client->sent, entry) {

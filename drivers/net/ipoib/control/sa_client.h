@@ -55,6 +55,9 @@ void ipoib_sa_client_init(struct ipoib_sa_client *client, struct ipoib_timers *t
 			  void (*send)(struct ipoib_sa_client *, const struct umad_sa_packet *));
 void ipoib_sa_client_receive(struct ipoib_sa_client *client, const struct umad_sa_packet *mad);
 
+/* Sends a Delete once, at once. If it is lost, the record ends with its group. */
+void ipoib_sa_client_tell(struct ipoib_sa_client *client, struct umad_sa_packet *mad);
+
 static inline bool
 ipoib_sa_query_is_open(const struct ipoib_sa_query *query)
 {

@@ -8,7 +8,8 @@
 enum sender_key {
 	BY_ANNOUNCED_QP,
 	BY_SENDING_QP,
-	BY_IP,
+	BY_IPV4,
+	BY_IPV6,
 	SENDER_KEY_COUNT
 };
 
@@ -125,6 +126,7 @@ learn_announced(struct ipoib_link *link, const struct ipoib_sighting *sighting, 
 	struct ipoib_station *station = station_of(link, mac);
 	struct rte_pmd_ipoib_sender announced = sighting->sender;
 	const struct ipoib_destination *path;
+	uint64_t keys[SENDER_KEY_COUNT];
 
 	if (station == NULL)
 		station = add_station(link, mac, &sighting->addr, lid);
@@ -132,13 +134,16 @@ learn_announced(struct ipoib_link *link, const struct ipoib_sighting *sighting, 
 	 */
 	if (station == NULL || !ipoib_addr_same_interface(&station->peer->addr, &sighting->addr))
 		return false;
+	if (sighting->kind == IPOIB_SEEN_IN_REDIRECT)
+		return true;
+	if (sighting->kind == IPOIB_SEEN_IN_ND)
+		station->peer->nd_form = sighting->nd_form;
 	memcpy(announced.qpn, sighting->addr.qpn, sizeof(announced.qpn));
-	set_keys(link, station,
-		 (uint64_t[SENDER_KEY_COUNT]){
-			 [BY_ANNOUNCED_QP] = ipoib_sender_key(&announced),
-			 [BY_SENDING_QP] = ipoib_sender_key(&sighting->sender),
-			 [BY_IP] = sighting->ip_key,
-		 });
+	memcpy(keys, station->keys, sizeof(keys));
+	keys[BY_ANNOUNCED_QP] = ipoib_sender_key(&announced);
+	keys[BY_SENDING_QP] = ipoib_sender_key(&sighting->sender);
+	keys[sighting->kind == IPOIB_SEEN_IN_ARP ? BY_IPV4 : BY_IPV6] = sighting->ip_key;
+	set_keys(link, station, keys);
 	path = station->peer->destination;
 	if (path != NULL && path->route.dlid != lid)
 		ipoib_peer_refresh(station->peer);
@@ -158,9 +163,14 @@ learn_stranger(struct ipoib_link *link, const struct ipoib_sighting *sighting, u
 		known = station_of(link, ipoib_key_map_get(macs, sighting->ip_key));
 	/* Its ARP came just before it. This MAC is then only a second name, for that one answer. */
 	if (known != NULL) {
-		const struct rte_pmd_ipoib_addr addr = known->peer->addr;
+		/* A copy, because making room for the new station may free the known one. */
+		const struct ipoib_peer original = *known->peer;
 
-		return station != NULL || add_station(link, mac, &addr, lid) != NULL;
+		if (station == NULL)
+			station = add_station(link, mac, &original.addr, lid);
+		if (station != NULL)
+			station->peer->nd_form = original.nd_form;
+		return station != NULL;
 	}
 	if (station == NULL)
 		station = add_station(link, mac, &sighting->addr, lid);
@@ -176,7 +186,8 @@ ipoib_stations_learn(struct ipoib_link *link, const struct ipoib_sighting *sight
 
 	if (!ipoib_lid_is_unicast(lid) ||
 	    !ipoib_qpn_is_unicast(rte_pmd_ipoib_qpn(sighting->addr.qpn)) ||
-	    !(sighting->announced ? learn_announced : learn_stranger)(link, sighting, lid))
+	    !(sighting->kind == IPOIB_SEEN_SENDING ? learn_stranger
+						   : learn_announced)(link, sighting, lid))
 		ipoib_count(&link->counters, IPOIB_PEERS_REFUSED, 1);
 }
 

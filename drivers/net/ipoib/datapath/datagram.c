@@ -36,18 +36,23 @@ ipoib_datagram_describe(const struct ipoib_tables *tables, int peer_offset,
 	return drop;
 }
 
-void
-ipoib_datagram_copy(const struct ipoib_tables *tables, const struct rte_mbuf *m,
-		    const struct ipoib_datagram *datagram, uint8_t *buffer)
+enum ipoib_counter
+ipoib_datagram_copy(struct ipoib_tables *tables, const struct rte_mbuf *m,
+		    struct ipoib_datagram *datagram, uint8_t *buffer)
 {
+	size_t len;
+
 	if (datagram->form == IPOIB_FORM_NATIVE) {
 		ipoib_mbuf_copy_out(m, 0, datagram->len, buffer);
-		return;
+		return IPOIB_NO_DROP;
 	}
 	ipoib_hdr_write(buffer, datagram->ether_type);
-	if (datagram->form == IPOIB_FORM_REFRAMED)
+	if (datagram->form == IPOIB_FORM_REFRAMED) {
 		ipoib_mbuf_copy_out(m, RTE_ETHER_HDR_LEN, datagram->len - IPOIB_HDR_LEN,
 				    buffer + IPOIB_HDR_LEN);
-	else
-		ipoib_ether_rewrite(tables, m, buffer + IPOIB_HDR_LEN);
+		return IPOIB_NO_DROP;
+	}
+	len = ipoib_ether_rewrite(tables, m, datagram, buffer + IPOIB_HDR_LEN);
+	datagram->len = IPOIB_HDR_LEN + len;
+	return len != 0 ? IPOIB_NO_DROP : IPOIB_TX_MALFORMED;
 }

@@ -15,19 +15,24 @@ enum ipoib_datagram_form {
 
 struct ipoib_datagram {
 	enum ipoib_datagram_form form;
-	uint32_t len; /* with the IPoIB header */
-	rte_be16_t ether_type; /* unless the form is native */
-	rte_pmd_ipoib_peer_t peer; /* none if control has yet to learn the MAC */
+	uint32_t len; /* with the IPoIB header; that of a rewritten one changes when it is copied */
+	rte_pmd_ipoib_peer_t peer;
+
+	/* Ethernet framing only. */
+	rte_be16_t ether_type;
+	bool for_control; /* control must read the frame, or find its peer by one of these two */
 	uint64_t mac;
+	struct ipoib_gid mgid;
+	enum rte_pmd_ipoib_nd_form nd_form;
 };
 
-/* Reads the mbuf and changes nothing. Returns the reason to drop it, if there is one. */
+/* These read the mbuf and do not change it. They return the reason to drop it, if there is one. */
 enum ipoib_counter ipoib_datagram_describe(const struct ipoib_tables *tables, int peer_offset,
 					   const struct rte_mbuf *m,
 					   struct ipoib_datagram *datagram);
-/* Writes the datagram's bytes. */
-void ipoib_datagram_copy(const struct ipoib_tables *tables, const struct rte_mbuf *m,
-			 const struct ipoib_datagram *datagram, uint8_t *buffer);
+/* Writes the datagram's bytes, of which there are at most IPOIB_MAX_DATAGRAM. */
+enum ipoib_counter ipoib_datagram_copy(struct ipoib_tables *tables, const struct rte_mbuf *m,
+				       struct ipoib_datagram *datagram, uint8_t *buffer);
 
 /* Like rte_pktmbuf_read(), but always into the buffer. */
 static inline bool

@@ -8,9 +8,8 @@
 #ifndef IPOIB_ETHER_H
 #define IPOIB_ETHER_H
 
-#include <rte_ip.h>
-
 #include "datapath/datagram.h"
+#include "wire/dhcp.h"
 
 /* How much longer a frame is than its datagram. */
 #define IPOIB_ETHER_GROWTH (RTE_ETHER_HDR_LEN - IPOIB_HDR_LEN)
@@ -48,38 +47,59 @@ ipoib_ether_header_write(uint8_t *datagram, uint64_t dst, uint64_t src, rte_be16
 	memcpy(frame + offsetof(struct rte_ether_hdr, ether_type), &ether_type, sizeof(ether_type));
 }
 
-/* Reframes unicast IP from a known sender. Leaves anything else as it is, and returns false. */
+/* Whether this is IP, and surely neither ND nor DHCP for that port. Reads 24 bytes of the packet.
+ */
+static inline bool
+ipoib_is_plain_ip(rte_be16_t ether_type, const uint8_t *packet, rte_be16_t dhcp_port)
+{
+	if (likely(ether_type == RTE_BE16(RTE_ETHER_TYPE_IPV4)))
+		return ipoib_be16_at(packet + IPOIB_UDP_DST_PORT_AT) != dhcp_port;
+	return ether_type == RTE_BE16(RTE_ETHER_TYPE_IPV6) &&
+	       packet[IPOIB_IPV6_AT(proto)] != IPPROTO_ICMPV6;
+}
+
+/* Reframes plain IP from a known sender. Leaves anything else as it is, and returns false. */
 static inline bool
 ipoib_ether_receive_plain(struct ipoib_key_view mac_of_sender, uint64_t own_mac, uint8_t *datagram,
 			  const struct rte_pmd_ipoib_sender *sender)
 {
+	const rte_be16_t ether_type = ipoib_be16_at(datagram);
 	uint64_t mac;
 
-	if (unlikely(ipoib_be16_at(datagram) != RTE_BE16(RTE_ETHER_TYPE_IPV4)))
+	/* Past a short packet's end lie stale bytes of its buffer, which at worst make it slow. */
+	if (unlikely(!ipoib_is_plain_ip(ether_type, datagram + IPOIB_HDR_LEN,
+					RTE_BE16(IPOIB_DHCP_CLIENT_PORT))))
 		return false;
 	mac = ipoib_key_view_get(mac_of_sender, ipoib_sender_key(sender));
 	if (unlikely(mac == 0))
 		return false;
-	ipoib_ether_header_write(datagram, own_mac, mac, RTE_BE16(RTE_ETHER_TYPE_IPV4));
+	ipoib_ether_header_write(datagram, own_mac, mac, ether_type);
 	return true;
 }
 
-/* The length of an IPv4 frame without its padding. */
+static inline rte_be16_t
+ipoib_ether_type_of(const uint8_t *frame)
+{
+	return ipoib_be16_at(frame + offsetof(struct rte_ether_hdr, ether_type));
+}
+
+/* The length of a frame of IP without its padding. */
 static inline uint32_t
 ipoib_ether_unpadded_len(const uint8_t *frame, uint32_t len)
 {
-	const uint8_t *field =
-		frame + RTE_ETHER_HDR_LEN + offsetof(struct rte_ipv4_hdr, total_length);
-	uint32_t ip_len = rte_be_to_cpu_16(ipoib_be16_at(field));
+	const uint8_t *packet = frame + RTE_ETHER_HDR_LEN;
+	const uint32_t ip_len =
+		ipoib_ether_type_of(frame) == RTE_BE16(RTE_ETHER_TYPE_IPV4)
+			? rte_be_to_cpu_16(ipoib_be16_at(packet + IPOIB_IPV4_AT(total_length)))
+			: rte_be_to_cpu_16(ipoib_be16_at(packet + IPOIB_IPV6_AT(payload_len))) +
+				  IPOIB_IPV6_LEN;
 
-	if (ip_len < sizeof(struct rte_ipv4_hdr))
-		return len;
-	return RTE_MIN(len, RTE_ETHER_HDR_LEN + ip_len);
+	return ip_len < IPOIB_IPV4_LEN ? len : RTE_MIN(len, RTE_ETHER_HDR_LEN + ip_len);
 }
 
 /*
- * For a frame of unicast IP, returns its peer and cuts any padding off `len`. Returns no peer for
- * anything else. A MAC that is not in the map goes to `unknown`.
+ * For a unicast frame of plain IP, returns its peer and cuts any padding off `len`. Returns no peer
+ * for anything else. A MAC that is not in the map goes to `unknown`.
  */
 static inline rte_pmd_ipoib_peer_t
 ipoib_ether_plain_peer(struct ipoib_key_view peer_of_mac, rte_pmd_ipoib_peer_t unknown,
@@ -89,12 +109,12 @@ ipoib_ether_plain_peer(struct ipoib_key_view peer_of_mac, rte_pmd_ipoib_peer_t u
 	uint64_t dst;
 
 	if (unlikely(*len <= IPOIB_ETHER_PADDED_LEN)) {
-		if (*len < RTE_ETHER_HDR_LEN + sizeof(struct rte_ipv4_hdr))
+		if (*len < RTE_ETHER_HDR_LEN + IPOIB_IPV6_LEN)
 			return RTE_PMD_IPOIB_PEER_NONE;
 		*len = ipoib_ether_unpadded_len(frame, *len);
 	}
-	if (unlikely(ipoib_be16_at(frame + offsetof(struct rte_ether_hdr, ether_type)) !=
-		     RTE_BE16(RTE_ETHER_TYPE_IPV4)))
+	if (unlikely(!ipoib_is_plain_ip(ipoib_ether_type_of(frame), frame + RTE_ETHER_HDR_LEN,
+					RTE_BE16(IPOIB_DHCP_SERVER_PORT))))
 		return RTE_PMD_IPOIB_PEER_NONE;
 	memcpy(&dst, frame, sizeof(dst));
 	peer = ipoib_key_view_get(peer_of_mac, dst & RTE_BE64(0xffffffffffff0000));
@@ -109,8 +129,8 @@ enum ipoib_counter ipoib_ether_receive(struct ipoib_rxq *rxq, struct rte_mbuf *m
 
 enum ipoib_counter ipoib_ether_describe(const struct ipoib_tables *tables, const struct rte_mbuf *m,
 					struct ipoib_datagram *datagram);
-/* Writes what follows the IPoIB header, for a frame whose form is "rewritten". */
-void ipoib_ether_rewrite(const struct ipoib_tables *tables, const struct rte_mbuf *m,
-			 uint8_t *payload);
+/* Writes what follows the IPoIB header of a rewritten datagram. Returns its length, or 0. */
+size_t ipoib_ether_rewrite(struct ipoib_tables *tables, const struct rte_mbuf *m,
+			   const struct ipoib_datagram *datagram, uint8_t *payload);
 
 #endif /* IPOIB_ETHER_H */

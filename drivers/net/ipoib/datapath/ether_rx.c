@@ -1,18 +1,33 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Ethernet framing on receive: which MAC a sender gets, and ARP's change of form. */
+/* Ethernet framing on receive: which MACs a frame gets, and ARP, ND and DHCP in Ethernet's form. */
 
 #include "datapath/ether.h"
 #include "datapath/rx_queue.h"
 #include "wire/arp.h"
+#include "wire/nd.h"
 
 #define MAX_MAC_SALT 4
 #define BROADCAST_MAC RTE_BE64(0xffffffffffff0000)
 
+/* One packet on its way to becoming a frame. */
+struct arrival {
+	struct ipoib_tables *tables;
+	struct rte_pmd_ipoib_info info;
+	struct rte_pmd_ipoib_sender sender;
+	uint8_t *packet; /* after the IPoIB header */
+	size_t len;
+	uint64_t ip_key;
+	uint64_t source_mac; /* set once the packet itself has told its sender's address */
+	enum ipoib_counter drop; /* why a translation failed */
+};
+
 /* The first of an interface's possible MACs that no other interface has. */
 static struct rte_ether_addr
-mac_of_interface(const struct ipoib_tables *tables, const struct rte_pmd_ipoib_addr *addr)
+mac_of_interface(const struct arrival *arrival, const struct rte_pmd_ipoib_addr *addr)
 {
+	const struct ipoib_tables *tables = arrival->tables;
+
 	for (unsigned int salt = 0;; salt++) {
 		struct rte_ether_addr mac = ipoib_mac_of_addr(addr, salt);
 		rte_pmd_ipoib_peer_t peer =
@@ -36,53 +51,111 @@ is_known(const struct ipoib_tables *tables, const struct ipoib_sighting *sightin
 		ipoib_key_map_get(tables->mac_of_sender, sighting->ip_key) == mac);
 }
 
-static uint64_t
-ipv4_key(const struct rte_pmd_ipoib_sender *sender, rte_be32_t ip)
+/* Gives an address from inside the packet its MAC, and has control learn it. */
+static bool
+introduce(struct arrival *arrival, struct ipoib_sighting *sighting)
 {
-	return ip == RTE_IPV4_ANY ? 0 : ipoib_ipv4_sender_key(sender->lid, ip);
+	sighting->mac = mac_of_interface(arrival, &sighting->addr);
+	sighting->sender = arrival->sender;
+	sighting->ip_key = arrival->ip_key;
+	if (sighting->kind != IPOIB_SEEN_IN_REDIRECT)
+		arrival->source_mac = ipoib_mac_key(&sighting->mac);
+	if (is_known(arrival->tables, sighting) ||
+	    ipoib_tables_request_learn(arrival->tables, sighting))
+		return true;
+	/* The application must not cache a MAC that leads nowhere. The sender will ask again. */
+	arrival->drop = IPOIB_RX_LEARN_BACKLOG;
+	return false;
 }
 
 static struct rte_ether_addr
-arp_target_mac(const struct ipoib_tables *tables, const struct rte_pmd_ipoib_arp *arp)
+arp_target_mac(const struct arrival *arrival, const struct rte_pmd_ipoib_arp *arp)
 {
-	struct rte_pmd_ipoib_info info;
-
 	if (arp->opcode == RTE_BE16(RTE_ARP_OP_REQUEST))
 		return ipoib_mac_of_key(0);
-	IPOIB_LATCH_READ(&tables->info, &info);
-	if (ipoib_addr_same_interface(&arp->target, &info.addr))
-		return ipoib_mac_of_key(tables->own_mac);
+	if (ipoib_addr_same_interface(&arp->target, &arrival->info.addr))
+		return ipoib_mac_of_key(arrival->tables->own_mac);
 	if (ipoib_addr_is_unicast(&arp->target))
-		return mac_of_interface(tables, &arp->target);
+		return mac_of_interface(arrival, &arp->target);
 	return ipoib_mac_of_key(BROADCAST_MAC);
 }
 
-static enum ipoib_counter
-receive_arp(struct ipoib_tables *tables, struct rte_mbuf *m,
-	    const struct rte_pmd_ipoib_sender *sender, uint64_t *source_mac)
+static bool
+translate_arp(struct arrival *arrival)
 {
-	uint8_t *body = rte_pktmbuf_mtod_offset(m, uint8_t *, IPOIB_HDR_LEN);
-	struct ipoib_sighting sighting = {.announced = true, .sender = *sender};
+	struct ipoib_sighting sighting = {.kind = IPOIB_SEEN_IN_ARP};
 	struct rte_pmd_ipoib_arp arp;
 	struct rte_ether_addr target;
 	struct rte_arp_hdr ether_arp;
 
-	if (!ipoib_arp_decode(body, m->data_len - IPOIB_HDR_LEN, &arp))
-		return IPOIB_RX_MALFORMED;
+	if (!ipoib_arp_decode(arrival->packet, arrival->len, &arp))
+		return false;
 	sighting.addr = arp.sender;
-	sighting.mac = mac_of_interface(tables, &arp.sender);
-	sighting.ip_key = ipv4_key(sender, arp.sender_ip);
-	/* The application must not cache a MAC that leads nowhere. The sender will ask again. */
-	if (!is_known(tables, &sighting) && !ipoib_tables_request_learn(tables, &sighting))
-		return IPOIB_RX_LEARN_BACKLOG;
-
-	target = arp_target_mac(tables, &arp);
+	arrival->ip_key =
+		ipoib_ip_sender_key(arrival->sender.lid,
+				    arrival->packet + offsetof(struct rte_pmd_ipoib_arp, sender_ip),
+				    sizeof(arp.sender_ip));
+	if (!introduce(arrival, &sighting))
+		return false;
+	target = arp_target_mac(arrival, &arp);
 	ether_arp = ipoib_arp_to_ether(&arp, &sighting.mac, &target);
-	memcpy(body, &ether_arp, sizeof(ether_arp));
-	m->data_len = IPOIB_HDR_LEN + sizeof(ether_arp);
-	m->pkt_len = m->data_len;
-	*source_mac = ipoib_mac_key(&sighting.mac);
-	return IPOIB_NO_DROP;
+	memcpy(arrival->packet, &ether_arp, sizeof(ether_arp));
+	arrival->len = sizeof(ether_arp);
+	return true;
+}
+
+static bool
+narrow_option(void *context, const uint8_t *from, uint8_t *to)
+{
+	struct arrival *arrival = context;
+	struct ipoib_sighting sighting = {
+		.kind = ipoib_nd_type(arrival->packet) == ND_REDIRECT ? IPOIB_SEEN_IN_REDIRECT
+								      : IPOIB_SEEN_IN_ND,
+	};
+
+	if (rte_pmd_ipoib_nd_option_read(&arrival->info, from, &sighting.addr, &sighting.nd_form) !=
+		    0 ||
+	    !introduce(arrival, &sighting))
+		return false;
+	ipoib_nd_ether_option_write(to, from[0], &sighting.mac);
+	return true;
+}
+
+static bool
+translate_ipv6(struct arrival *arrival)
+{
+	const struct ipoib_nd_translation narrowing = {
+		RTE_PMD_IPOIB_ND_OPTION_LEN, IPOIB_ND_ETHER_OPTION_LEN, narrow_option, arrival};
+	uint8_t translated[IPOIB_MAX_DATAGRAM];
+
+	if (arrival->len >= IPOIB_IPV6_LEN)
+		arrival->ip_key = ipoib_ip_sender_key(arrival->sender.lid,
+						      arrival->packet + IPOIB_IPV6_AT(src_addr),
+						      IPOIB_IPV6_ADDR_LEN);
+	if (!ipoib_nd_is_message(arrival->packet, arrival->len))
+		return true;
+	arrival->len = ipoib_nd_translate(arrival->packet, arrival->len, translated,
+					  sizeof(translated), &narrowing);
+	memcpy(arrival->packet, translated, arrival->len);
+	return arrival->len != 0;
+}
+
+static void
+translate_ipv4(struct arrival *arrival)
+{
+	struct rte_ether_addr client;
+	uint32_t xid;
+
+	if (arrival->len >= IPOIB_IPV4_LEN)
+		arrival->ip_key = ipoib_ip_sender_key(arrival->sender.lid,
+						      arrival->packet + IPOIB_IPV4_AT(src_addr),
+						      sizeof(rte_be32_t));
+	/* Replies are broadcast, so most of them are for other hosts. */
+	if (ipoib_dhcp_is_reply(arrival->packet, arrival->len, &xid) &&
+	    ipoib_dhcp_clients_find(&arrival->tables->dhcp_clients, xid, &client))
+		ipoib_dhcp_reply_to_ether(arrival->packet,
+					  ipoib_gid_guid(ipoib_addr_gid(&arrival->info.addr)),
+					  &client);
 }
 
 /*
@@ -90,20 +163,20 @@ receive_arp(struct ipoib_tables *tables, struct rte_mbuf *m,
  * first matched by its IP address. Failing that, the MAC stands for that QPN at that LID.
  */
 static uint64_t
-mac_of_ip_sender(struct ipoib_rxq *rxq, const struct rte_pmd_ipoib_sender *sender,
-		 const struct ipoib_grh *grh, uint64_t ip_key)
+mac_of_sender(struct ipoib_rxq *rxq, const struct arrival *arrival, const struct ipoib_grh *grh)
 {
 	const struct ipoib_key_map *macs = rxq->tables->mac_of_sender;
-	const uint64_t sender_key = ipoib_sender_key(sender);
-	const uint32_t qpn = rte_pmd_ipoib_qpn(sender->qpn);
-	struct ipoib_sighting sighting = {.sender = *sender, .ip_key = ip_key};
+	const uint64_t sender_key = ipoib_sender_key(&arrival->sender);
+	const uint32_t qpn = rte_pmd_ipoib_qpn(arrival->sender.qpn);
+	struct ipoib_sighting sighting = {
+		.kind = IPOIB_SEEN_SENDING, .sender = arrival->sender, .ip_key = arrival->ip_key};
 	uint64_t mac = ipoib_key_map_get(macs, sender_key);
 
 	if (mac == 0)
-		mac = ipoib_key_map_get(macs, ip_key);
+		mac = ipoib_key_map_get(macs, arrival->ip_key);
 	if (mac != 0)
 		return mac;
-	sighting.mac = ipoib_mac_of_sender(rte_be_to_cpu_16(sender->lid), qpn);
+	sighting.mac = ipoib_mac_of_sender(rte_be_to_cpu_16(arrival->sender.lid), qpn);
 	sighting.addr = ipoib_addr_make(qpn, grh != NULL ? &grh->sgid : &(struct ipoib_gid){0});
 	/* One report serves a whole run of packets. One that does not fit is made again later. */
 	if ((sender_key != rxq->last_stranger || !ipoib_tables_is_learning(rxq->tables)) &&
@@ -113,37 +186,61 @@ mac_of_ip_sender(struct ipoib_rxq *rxq, const struct rte_pmd_ipoib_sender *sende
 }
 
 static uint64_t
-mac_of_ipv4_sender(struct ipoib_rxq *rxq, const struct rte_mbuf *m,
-		   const struct rte_pmd_ipoib_sender *sender, const struct ipoib_grh *grh)
+mac_of_group(rte_be16_t ether_type, const struct arrival *arrival)
 {
-	rte_be32_t source = RTE_IPV4_ANY;
+	struct ipoib_ip_group group;
+	struct rte_ether_addr mac;
 
-	ipoib_mbuf_copy_out(m, IPOIB_HDR_LEN + offsetof(struct rte_ipv4_hdr, src_addr),
-			    sizeof(source), &source);
-	return mac_of_ip_sender(rxq, sender, grh, ipv4_key(sender, source));
+	if (!ipoib_ip_destination_group(ether_type, arrival->packet, arrival->len, &group))
+		return BROADCAST_MAC;
+	mac = ipoib_mac_of_group(&group);
+	return ipoib_mac_key(&mac);
+}
+
+static enum ipoib_counter
+translate(rte_be16_t ether_type, struct arrival *arrival)
+{
+	switch (rte_be_to_cpu_16(ether_type)) {
+	case RTE_ETHER_TYPE_IPV4:
+		translate_ipv4(arrival);
+		return IPOIB_NO_DROP;
+	case RTE_ETHER_TYPE_IPV6:
+		return translate_ipv6(arrival) ? IPOIB_NO_DROP : arrival->drop;
+	case RTE_ETHER_TYPE_ARP:
+		return translate_arp(arrival) ? IPOIB_NO_DROP : arrival->drop;
+	default:
+		return IPOIB_RX_ETHER_TYPE;
+	}
 }
 
 enum ipoib_counter
 ipoib_ether_receive(struct ipoib_rxq *rxq, struct rte_mbuf *m, const struct ipoib_grh *grh)
 {
-	const struct rte_pmd_ipoib_sender *sender = rte_pmd_ipoib_mbuf_sender(m, &rxq->layout);
 	uint8_t *datagram = rte_pktmbuf_mtod(m, uint8_t *);
 	const rte_be16_t ether_type = ipoib_be16_at(datagram);
 	const bool to_group = (m->ol_flags & rxq->layout.rx_multicast) != 0;
-	enum ipoib_counter drop = IPOIB_NO_DROP;
-	uint64_t source = 0;
+	struct arrival arrival = {
+		.tables = rxq->tables,
+		.sender = *rte_pmd_ipoib_mbuf_sender(m, &rxq->layout),
+		.packet = datagram + IPOIB_HDR_LEN,
+		.len = m->data_len - IPOIB_HDR_LEN,
+		.drop = IPOIB_RX_MALFORMED,
+	};
+	enum ipoib_counter drop;
 
-	if (ether_type == RTE_BE16(RTE_ETHER_TYPE_IPV4))
-		source = mac_of_ipv4_sender(rxq, m, sender, grh);
-	else if (ether_type == RTE_BE16(RTE_ETHER_TYPE_ARP))
-		drop = receive_arp(rxq->tables, m, sender, &source);
-	else
-		drop = IPOIB_RX_ETHER_TYPE;
+	IPOIB_LATCH_READ(&rxq->tables->info, &arrival.info);
+	drop = translate(ether_type, &arrival);
 	if (drop != IPOIB_NO_DROP)
 		return drop;
-	ipoib_ether_header_write(datagram, to_group ? BROADCAST_MAC : rxq->tables->own_mac, source,
-				 ether_type);
-	rte_pktmbuf_prepend(m, IPOIB_ETHER_GROWTH);
+	if (arrival.source_mac == 0)
+		arrival.source_mac = mac_of_sender(rxq, &arrival, grh);
+	/* This overwrites the end of the GRH. */
+	ipoib_ether_header_write(
+		datagram, to_group ? mac_of_group(ether_type, &arrival) : rxq->tables->own_mac,
+		arrival.source_mac, ether_type);
+	m->data_off -= IPOIB_ETHER_GROWTH;
+	m->data_len = RTE_ETHER_HDR_LEN + arrival.len;
+	m->pkt_len = m->data_len;
 	m->ol_flags &= ~(rxq->layout.rx_multicast | rxq->layout.rx_broadcast);
 	return IPOIB_NO_DROP;
 }

@@ -68,8 +68,7 @@ post_plain(struct ipoib_txq *txq, struct rte_mbuf *const *pkts, uint32_t count,
 		if (unlikely(!ipoib_peer_short_av(peers, peer, len, &av)))
 			break;
 		if (framing == IPOIB_FRAMING_ETHERNET)
-			ipoib_hdr_write(data,
-					ipoib_be16_at(data + IPOIB_HDR_LEN - RTE_ETHER_TYPE_LEN));
+			ipoib_hdr_write(data, ipoib_ether_type_of(data - IPOIB_ETHER_GROWTH));
 		fill_plain_wqe(wqe, posted + i, av, data, len, lkey);
 		mbufs[i] = m;
 		bytes += m->data_len;

@@ -70,61 +70,70 @@ gather_in_place(struct ipoib_txq *txq, struct gather_list *list, const struct rt
 	return gather_mbuf(txq, list, m, RTE_ETHER_HDR_LEN, datagram->len - IPOIB_HDR_LEN);
 }
 
+static void
+write_wqe(struct ipoib_txq *txq, const struct gather_list *list, const struct ipoib_peer_path *path,
+	  struct rte_mbuf *to_free)
+{
+	const uint32_t slot = txq->posted & IPOIB_RING_MASK;
+	struct ipoib_tx_wqe *wqe = &txq->wqes[slot];
+
+	wqe->ctrl.opmod_idx_opcode = ipoib_tx_wqe_header(txq->posted++);
+	wqe->ctrl.qpn_ds = ipoib_tx_wqe_size(txq, list->count);
+	wqe->av = path->av;
+	memcpy(wqe->data, list->segments, list->count * sizeof(list->segments[0]));
+	txq->mixed[slot / IPOIB_BATCH] = true;
+	txq->mbufs[slot] = to_free;
+}
+
 static bool
-gather_copy(struct ipoib_txq *txq, struct gather_list *list, const struct rte_mbuf *m,
-	    const struct ipoib_datagram *datagram)
+post_copy(struct ipoib_txq *txq, struct rte_mbuf *m, struct ipoib_datagram *datagram,
+	  const struct ipoib_peer_path *path)
 {
 	uint8_t *copy = buffers_of(txq)->copies[txq->copies_taken % IPOIB_TX_COPY_BUFFERS];
+	struct gather_list list = {.count = 0};
+	enum ipoib_counter reason;
 
 	if (txq->copies_taken - txq->copies_returned == IPOIB_TX_COPY_BUFFERS)
 		return false;
+	reason = ipoib_datagram_copy(txq->tables, m, datagram, copy);
+	if (reason == IPOIB_NO_DROP && datagram->len > path->mtu)
+		reason = IPOIB_TX_OVERSIZE;
+	if (reason != IPOIB_NO_DROP)
+		return drop(txq, m, reason);
 	txq->copies_taken++;
-	ipoib_datagram_copy(txq->tables, m, datagram, copy);
-	list->count = 0;
-	gather_own(txq, list, copy, datagram->len);
-	if (datagram->form != IPOIB_FORM_REWRITTEN)
-		ipoib_count(&txq->counters, IPOIB_TX_COPIED, 1);
+	gather_own(txq, &list, copy, datagram->len);
+	write_wqe(txq, &list, path, NULL);
+	ipoib_count(&txq->counters, IPOIB_TX_COPIED, datagram->form != IPOIB_FORM_REWRITTEN);
+	ipoib_count(&txq->counters, IPOIB_TX_BYTES, m->pkt_len);
+	rte_pktmbuf_free(m);
 	return true;
 }
 
 static bool
-post(struct ipoib_txq *txq, struct rte_mbuf *m, const struct ipoib_datagram *datagram,
+post(struct ipoib_txq *txq, struct rte_mbuf *m, struct ipoib_datagram *datagram,
      const struct ipoib_peer_path *path)
 {
-	const uint32_t slot = txq->posted & IPOIB_RING_MASK;
-	struct ipoib_tx_wqe *wqe = &txq->wqes[slot];
 	struct gather_list list = {.count = 0};
-	bool in_place;
 
 	if (datagram->len > path->mtu)
 		return drop(txq, m, IPOIB_TX_OVERSIZE);
 	if (txq->posted - txq->completed == txq->depth)
 		return false;
-	in_place =
-		datagram->form != IPOIB_FORM_REWRITTEN && gather_in_place(txq, &list, m, datagram);
-	if (!in_place && !gather_copy(txq, &list, m, datagram))
-		return false;
-
-	wqe->ctrl.opmod_idx_opcode = ipoib_tx_wqe_header(txq->posted++);
-	wqe->ctrl.qpn_ds = ipoib_tx_wqe_size(txq, list.count);
-	wqe->av = path->av;
-	memcpy(wqe->data, list.segments, list.count * sizeof(list.segments[0]));
-	txq->mixed[slot / IPOIB_BATCH] = true;
-	txq->mbufs[slot] = in_place ? m : NULL;
+	if (datagram->form == IPOIB_FORM_REWRITTEN || !gather_in_place(txq, &list, m, datagram))
+		return post_copy(txq, m, datagram, path);
+	write_wqe(txq, &list, path, m);
 	ipoib_count(&txq->counters, IPOIB_TX_BYTES, m->pkt_len);
 	/* The pool changes only in a mixed batch, so every other batch has a single one. */
-	if (in_place && ipoib_mbuf_is_simple(m))
+	if (ipoib_mbuf_is_simple(m))
 		txq->pool = m->pool;
-	if (!in_place)
-		rte_pktmbuf_free(m);
 	return true;
 }
 
 static bool
-hold(struct ipoib_txq *txq, struct rte_mbuf *m, enum ipoib_request_type type, uint64_t destination)
+hand_over(struct ipoib_txq *txq, const struct ipoib_request *request)
 {
 	ipoib_count(&txq->counters, IPOIB_TX_HELD, 1);
-	ipoib_tables_request_hold(txq->tables, type, m, destination);
+	ipoib_tables_hand_over(txq->tables, request);
 	return true;
 }
 
@@ -150,28 +159,32 @@ ipoib_tx_unusual(struct ipoib_txq *txq, struct rte_mbuf *m)
 	struct ipoib_peer_path path;
 	enum ipoib_counter reason;
 
-	if (!__atomic_load_n(&tables->link_up, __ATOMIC_RELAXED))
-		return drop(txq, m, IPOIB_TX_LINK_DOWN);
 	reason = ipoib_datagram_describe(tables, txq->peer_offset, m, &datagram);
 	if (reason != IPOIB_NO_DROP)
 		return drop(txq, m, reason);
-	if (tables->framing == IPOIB_FRAMING_ETHERNET && datagram.peer == RTE_PMD_IPOIB_PEER_NONE) {
+	/* Even while the link is down, because a host reports its groups only once or twice. */
+	if (datagram.for_control) {
 		if (!ipoib_tables_reserve_hold(tables))
 			return drop(txq, m, IPOIB_TX_HOLD_FULL);
-		return hold(txq, m, IPOIB_REQUEST_HOLD_FOR_MAC, datagram.mac);
+		return hand_over(
+			txq, &(struct ipoib_request){.type = IPOIB_REQUEST_FORWARD,
+						     .forward = {m, datagram.mac, datagram.mgid}});
 	}
+	if (!__atomic_load_n(&tables->link_up, __ATOMIC_RELAXED))
+		return drop(txq, m, IPOIB_TX_LINK_DOWN);
 
 	switch (claim(tables, datagram.peer, &path)) {
 	case IPOIB_WAY_DIRECT:
 		return post(txq, m, &datagram, &path);
 	case IPOIB_WAY_DETOUR:
-		return hold(txq, m, IPOIB_REQUEST_HOLD, datagram.peer);
+		return hand_over(txq, &(struct ipoib_request){.type = IPOIB_REQUEST_HOLD,
+							      .hold = {m, datagram.peer}});
 	case IPOIB_WAY_WAIT:
 		return false;
 	case IPOIB_WAY_FULL:
 		return drop(txq, m, IPOIB_TX_HOLD_FULL);
 	case IPOIB_WAY_UNREACHABLE:
-		return drop(txq, m, IPOIB_TX_NO_PATH);
+		return drop(txq, m, path.no_route);
 	case IPOIB_WAY_STALE:
 	default:
 		return drop(txq, m, IPOIB_TX_UNKNOWN_PEER);

@@ -41,6 +41,7 @@
 	X(QUEUE_RECOVERIES, "queue_recoveries", NONE)               \
 	X(PEERS_EVICTED, "peers_evicted", NONE)                     \
 	X(PEERS_REFUSED, "peers_refused", NONE)                     \
+	X(GROUPS_REFUSED, "groups_refused", NONE)                   \
 	X(SA_QUERIES, "sa_queries", NONE)                           \
 	X(SA_TIMEOUTS, "sa_timeouts", NONE)                         \
 	X(SA_IGNORED_REPLIES, "sa_ignored_replies", NONE)

@@ -8,8 +8,8 @@
 #include "shared/peer_table.h"
 #include "shared/ring.h"
 
-#define GENERATION_ONE ((uint64_t)IPOIB_PEER_SLOTS)
-#define GENERATION_MASK (~(GENERATION_ONE - 1))
+#define HANDLE_GENERATION_SHIFT 16
+#define FLOW_GENERATION_SHIFT 24
 /* Slot 0 is the null handle's, and slot 1 the broadcast group's. */
 #define FIRST_UNRESERVED_SLOT 2
 
@@ -33,7 +33,14 @@ flow_replace(struct ipoib_peer_slot *slot, uint64_t *seen, uint64_t next)
 static bool
 flow_is_open(uint64_t flow, rte_pmd_ipoib_peer_t handle)
 {
-	return ((flow ^ handle) & GENERATION_MASK) == 0 && (flow & IPOIB_FLOW_OPEN) != 0;
+	return flow >> FLOW_GENERATION_SHIFT == handle >> HANDLE_GENERATION_SHIFT &&
+	       (flow & IPOIB_FLOW_OPEN) != 0;
+}
+
+static rte_pmd_ipoib_peer_t
+handle_of(uint64_t flow, uint32_t index)
+{
+	return flow >> FLOW_GENERATION_SHIFT << HANDLE_GENERATION_SHIFT | index;
 }
 
 static struct ipoib_peer_slot *
@@ -48,9 +55,17 @@ enqueue_slot(struct rte_ring *ring, uint32_t index)
 	rte_ring_enqueue_elem(ring, &index, sizeof(index));
 }
 
-int
-ipoib_peer_table_init(struct ipoib_peer_table *table, int socket)
+static void
+announce_change(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle)
 {
+	enqueue_slot(table->changes, ipoib_peer_slot_of(handle));
+	ipoib_wake(table->waker);
+}
+
+int
+ipoib_peer_table_init(struct ipoib_peer_table *table, struct ipoib_waker *waker, int socket)
+{
+	table->waker = waker;
 	table->fast = rte_zmalloc_socket("ipoib_peers", IPOIB_PEER_SLOTS * sizeof(*table->fast),
 					 RTE_CACHE_LINE_SIZE, socket);
 	/* Ordinary memory, so that slots cost nothing until they are used. */
@@ -88,9 +103,10 @@ occupy(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
 	ipoib_words_store(slot->addr, addr, sizeof(*addr));
 	__atomic_store_n(&table->fast[ipoib_peer_slot_of(handle)].handle, handle, __ATOMIC_RELAXED);
 	__atomic_store_n(&slot->flow,
-			 (handle & GENERATION_MASK) | IPOIB_FLOW_OPEN | IPOIB_FLOW_CHANGED,
+			 handle >> HANDLE_GENERATION_SHIFT << FLOW_GENERATION_SHIFT |
+				 IPOIB_FLOW_OPEN | IPOIB_FLOW_CHANGED,
 			 __ATOMIC_RELEASE);
-	enqueue_slot(table->changes, ipoib_peer_slot_of(handle));
+	announce_change(table, handle);
 }
 
 int
@@ -101,7 +117,8 @@ ipoib_peer_table_open(struct ipoib_peer_table *table, const struct rte_pmd_ipoib
 
 	if (rte_ring_dequeue_elem(table->free_slots, &index, sizeof(index)) != 0)
 		return -ENOSPC;
-	*handle = (flow_load(&table->slots[index]) & GENERATION_MASK) + GENERATION_ONE + index;
+	*handle = handle_of(flow_load(&table->slots[index]), index) +
+		  RTE_BIT64(HANDLE_GENERATION_SHIFT);
 	occupy(table, *handle, addr);
 	return 0;
 }
@@ -126,7 +143,7 @@ request_change(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle, uint
 			return -ENOENT;
 	} while (!flow_replace(slot, &flow, (flow & ~clear) | set | IPOIB_FLOW_CHANGED));
 	if ((flow & IPOIB_FLOW_CHANGED) == 0)
-		enqueue_slot(table->changes, ipoib_peer_slot_of(handle));
+		announce_change(table, handle);
 	return 0;
 }
 
@@ -136,7 +153,7 @@ ipoib_peer_table_release(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t ha
 	rte_pmd_ipoib_peer_t expected = handle;
 
 	/* The fast entry goes first, because the slot may be reused as soon as control knows. */
-	if (ipoib_peer_slot_of(handle) < FIRST_UNRESERVED_SLOT || handle < GENERATION_ONE ||
+	if (ipoib_peer_slot_of(handle) < FIRST_UNRESERVED_SLOT ||
 	    !__atomic_compare_exchange_n(&table->fast[ipoib_peer_slot_of(handle)].handle, &expected,
 					 0, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
 		return -ENOENT;
@@ -185,6 +202,8 @@ ipoib_peer_table_claim(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t hand
 		    !ipoib_peer_table_read(table, handle, NULL, path))
 			return IPOIB_WAY_STALE;
 		ready = path->state == RTE_PMD_IPOIB_PEER_READY;
+		if ((flow & IPOIB_FLOW_WATCHED) != 0)
+			request_change(table, handle, IPOIB_FLOW_REFRESH, IPOIB_FLOW_WATCHED);
 		if (ready && (flow & IPOIB_FLOW_DIRECT) != 0)
 			return IPOIB_WAY_DIRECT;
 		if ((flow & IPOIB_FLOW_REFUSING) != 0)
@@ -209,7 +228,7 @@ ipoib_peer_table_next_change(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_
 	flow = __atomic_fetch_and(&table->slots[index].flow,
 				  ~(uint64_t)(IPOIB_FLOW_CHANGED | IPOIB_FLOW_REFRESH),
 				  __ATOMIC_ACQ_REL);
-	*handle = (flow & GENERATION_MASK) | index;
+	*handle = handle_of(flow, index);
 	*refresh = (flow & IPOIB_FLOW_REFRESH) != 0;
 	return true;
 }

@@ -4,7 +4,7 @@
  * The table that peer handles index. Control publishes paths in it, and lcores open, release and
  * use its entries without a lock.
  *
- * A handle is a slot number under a 48-bit generation, so no handle comes round again.
+ * A handle is a slot number under a 40-bit generation, so no handle comes round again.
  *
  * A peer's packets either go direct or take a detour through control, which holds them until the
  * path is known. One atomic word counts the packets on that detour and says whether the direct way
@@ -20,6 +20,7 @@
 #include <rte_ring.h>
 
 #include "shared/latch.h"
+#include "shared/waker.h"
 #include "wire/address.h"
 
 #define IPOIB_PEER_SLOTS 65536
@@ -49,9 +50,10 @@ struct ipoib_peer_path {
 	uint16_t lid;
 	uint8_t sl;
 	uint8_t state; /* enum rte_pmd_ipoib_peer_state */
+	uint8_t no_route; /* enum ipoib_counter: the drop while it is unreachable */
 };
 
-/* The low 16 bits of the flow word. The others are the handle's generation. */
+/* The low 24 bits of the flow word. The others are the handle's generation. */
 enum {
 	IPOIB_FLOW_DETOURED = 0x03ff, /* how many packets control has yet to send or drop */
 	IPOIB_FLOW_OPEN = 0x0400,
@@ -60,6 +62,7 @@ enum {
 	IPOIB_FLOW_REFUSING = 0x2000, /* there is no path, and it is too early to ask again */
 	IPOIB_FLOW_REFRESH = 0x4000,
 	IPOIB_FLOW_CHANGED = 0x8000, /* the slot is on the ring of changes */
+	IPOIB_FLOW_WATCHED = 0x10000, /* the next packet that claims its way asks for a refresh */
 };
 
 struct ipoib_peer_slot {
@@ -73,6 +76,7 @@ struct ipoib_peer_table {
 	struct ipoib_peer_slot *slots;
 	struct rte_ring *free_slots;
 	struct rte_ring *changes; /* holds a slot at most once, so it cannot overflow */
+	struct ipoib_waker *waker;
 };
 
 enum ipoib_peer_way {
@@ -106,10 +110,10 @@ ipoib_peer_short_av(const struct ipoib_peer_fast *table, rte_pmd_ipoib_peer_t ha
 	       (len - 1) >> 8 < av->mtu_256;
 }
 
-int ipoib_peer_table_init(struct ipoib_peer_table *table, int socket);
+int ipoib_peer_table_init(struct ipoib_peer_table *table, struct ipoib_waker *waker, int socket);
 void ipoib_peer_table_fini(struct ipoib_peer_table *table);
 
-/* For any thread. After one of the first three succeeds, the caller wakes control. */
+/* For any thread. */
 int ipoib_peer_table_open(struct ipoib_peer_table *table, const struct rte_pmd_ipoib_addr *addr,
 			  rte_pmd_ipoib_peer_t *handle);
 int ipoib_peer_table_release(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle);
@@ -117,7 +121,7 @@ int ipoib_peer_table_refresh(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_
 /* Returns false if the handle is not open. */
 bool ipoib_peer_table_read(const struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
 			   struct rte_pmd_ipoib_addr *addr, struct ipoib_peer_path *path);
-/* Decides how one packet travels. `path` is valid for IPOIB_WAY_DIRECT. */
+/* Decides how one packet travels. `path` is valid unless the handle is stale. */
 enum ipoib_peer_way ipoib_peer_table_claim(struct ipoib_peer_table *table,
 					   rte_pmd_ipoib_peer_t handle, bool may_detour,
 					   struct ipoib_peer_path *path);

@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include <rte_jhash.h>
+
 #include "shared/ring.h"
 #include "shared/tables.h"
 
@@ -10,6 +12,32 @@
 _Static_assert(IPOIB_HOLD_PER_PORT + IPOIB_LEARN_BACKLOG < REQUEST_RING_SIZE,
 	       "the request ring must never be full");
 _Static_assert(IPOIB_HOLD_PER_PORT <= IPOIB_FLOW_DETOURED, "one peer may have every held packet");
+
+uint64_t
+ipoib_ip_sender_key(rte_be16_t lid, const uint8_t *ip, size_t len)
+{
+	uint32_t words[IPOIB_IPV6_ADDR_LEN / sizeof(uint32_t)] = {0};
+
+	memcpy(words, ip, len);
+	if ((words[0] | words[1] | words[2] | words[3]) == 0)
+		return 0;
+	/* The length sets these keys apart from those of queue pairs. */
+	return rte_cpu_to_be_64(
+		(uint64_t)len << 48 | (uint64_t)rte_be_to_cpu_16(lid) << 32 |
+		(len == sizeof(words) ? rte_jhash_32b(words, RTE_DIM(words), 0) : words[0]));
+}
+
+uint64_t
+ipoib_mgid_key(const struct ipoib_gid *mgid)
+{
+	uint32_t words[sizeof(*mgid) / sizeof(uint32_t)];
+	uint32_t high = 0;
+	uint32_t low = 0;
+
+	memcpy(words, mgid, sizeof(words));
+	rte_jhash_32b_2hashes(words, RTE_DIM(words), &high, &low);
+	return rte_cpu_to_be_64((uint64_t)high << 32 | low << 8 | 1);
+}
 
 static struct ipoib_key_map *
 create_map(int socket)
@@ -31,7 +59,8 @@ ipoib_tables_init(struct ipoib_tables *tables, enum ipoib_framing framing,
 	*tables = (struct ipoib_tables){.framing = framing, .waker = waker};
 	tables->requests = ipoib_ring_create(sizeof(struct ipoib_request), REQUEST_RING_SIZE,
 					     RING_F_SC_DEQ, socket);
-	complete = tables->requests != NULL && ipoib_peer_table_init(&tables->peers, socket) == 0;
+	complete = tables->requests != NULL &&
+		   ipoib_peer_table_init(&tables->peers, waker, socket) == 0;
 	if (complete && framing == IPOIB_FRAMING_ETHERNET) {
 		tables->peer_of_mac = create_map(socket);
 		tables->mac_of_sender = create_map(socket);
@@ -63,8 +92,8 @@ reserve(uint32_t *in_use, uint32_t limit)
 	return false;
 }
 
-static void
-post(struct ipoib_tables *tables, const struct ipoib_request *request)
+void
+ipoib_tables_hand_over(struct ipoib_tables *tables, const struct ipoib_request *request)
 {
 	/* The ring copies its elements as words. */
 	uint32_t words[sizeof(*request) / sizeof(uint32_t)];
@@ -86,19 +115,13 @@ ipoib_tables_release_hold(struct ipoib_tables *tables)
 	__atomic_fetch_sub(&tables->held, 1, __ATOMIC_RELAXED);
 }
 
-void
-ipoib_tables_request_hold(struct ipoib_tables *tables, enum ipoib_request_type type,
-			  struct rte_mbuf *m, uint64_t destination)
-{
-	post(tables, &(struct ipoib_request){.type = type, .hold = {m, destination}});
-}
-
 bool
 ipoib_tables_request_learn(struct ipoib_tables *tables, const struct ipoib_sighting *sighting)
 {
 	if (!reserve(&tables->unlearned, IPOIB_LEARN_BACKLOG))
 		return false;
-	post(tables, &(struct ipoib_request){.type = IPOIB_REQUEST_LEARN, .learn = *sighting});
+	ipoib_tables_hand_over(
+		tables, &(struct ipoib_request){.type = IPOIB_REQUEST_LEARN, .learn = *sighting});
 	return true;
 }
 

@@ -6,6 +6,7 @@
 #define IPOIB_TABLES_H
 
 #include "shared/counters.h"
+#include "shared/dhcp_clients.h"
 #include "shared/key_map.h"
 #include "shared/peer_table.h"
 #include "shared/waker.h"
@@ -19,11 +20,18 @@ enum ipoib_framing {
 	IPOIB_FRAMING_NATIVE,
 };
 
-/* Ethernet framing has seen a sender that the maps do not know, or not in this way. */
+enum ipoib_sighting_kind {
+	IPOIB_SEEN_SENDING, /* the address is that of the sending QP, and may lack a GID */
+	IPOIB_SEEN_IN_ARP,
+	IPOIB_SEEN_IN_ND,
+	IPOIB_SEEN_IN_REDIRECT, /* the address is not the sender's */
+};
+
+/* Ethernet framing has seen an interface that the maps do not know, or not in this way. */
 struct ipoib_sighting {
+	enum ipoib_sighting_kind kind;
+	enum rte_pmd_ipoib_nd_form nd_form;
 	struct rte_ether_addr mac;
-	bool announced; /* ARP gave the address; otherwise it is the sending QP, and may lack a GID
-			 */
 	struct rte_pmd_ipoib_addr addr;
 	struct rte_pmd_ipoib_sender sender;
 	uint64_t ip_key; /* 0 if the packet had no source address */
@@ -31,7 +39,7 @@ struct ipoib_sighting {
 
 enum ipoib_request_type {
 	IPOIB_REQUEST_HOLD, /* a packet on its peer's detour */
-	IPOIB_REQUEST_HOLD_FOR_MAC, /* a frame to a MAC that an earlier request may have named */
+	IPOIB_REQUEST_FORWARD, /* a frame that control must read, or find the peer for */
 	IPOIB_REQUEST_LEARN,
 };
 
@@ -40,8 +48,13 @@ struct ipoib_request {
 	union {
 		struct {
 			struct rte_mbuf *mbuf;
-			uint64_t destination; /* a handle, or a MAC's key */
+			rte_pmd_ipoib_peer_t peer;
 		} hold;
+		struct {
+			struct rte_mbuf *mbuf;
+			uint64_t mac;
+			struct ipoib_gid mgid; /* zero for unicast */
+		} forward;
 		struct ipoib_sighting learn;
 	};
 };
@@ -56,7 +69,7 @@ struct ipoib_tables {
 	/* Ethernet framing only. */
 	uint64_t own_mac; /* as a key */
 	rte_pmd_ipoib_peer_t default_peer;
-	struct ipoib_key_map *peer_of_mac;
+	struct ipoib_key_map *peer_of_mac; /* and of MGID */
 	struct ipoib_key_map *mac_of_sender; /* by LID and QPN, and by LID and IP address */
 
 	struct rte_ring *requests __rte_cache_aligned;
@@ -64,6 +77,7 @@ struct ipoib_tables {
 	uint32_t held;
 	uint32_t unlearned;
 	bool queue_failed;
+	struct ipoib_dhcp_clients dhcp_clients;
 };
 
 /* Keys and values of the maps are made of wire bytes, so that the fast paths swap none. */
@@ -94,12 +108,10 @@ ipoib_sender_key(const struct rte_pmd_ipoib_sender *sender)
 	return key & RTE_BE64(0x0000ffff00ffffff);
 }
 
-static inline uint64_t
-ipoib_ipv4_sender_key(rte_be16_t lid, rte_be32_t ip)
-{
-	return rte_cpu_to_be_64(UINT64_C(4) << 48 | (uint64_t)rte_be_to_cpu_16(lid) << 32 |
-				rte_be_to_cpu_32(ip));
-}
+/* For an address of either family. 0 for the unspecified one. */
+uint64_t ipoib_ip_sender_key(rte_be16_t lid, const uint8_t *ip, size_t len);
+/* A hash, which no MAC's key equals. */
+uint64_t ipoib_mgid_key(const struct ipoib_gid *mgid);
 
 int ipoib_tables_init(struct ipoib_tables *tables, enum ipoib_framing framing,
 		      struct ipoib_waker *waker, int socket);
@@ -109,8 +121,7 @@ void ipoib_tables_fini(struct ipoib_tables *tables);
 bool ipoib_tables_reserve_hold(struct ipoib_tables *tables);
 void ipoib_tables_release_hold(struct ipoib_tables *tables);
 /* Needs a reservation, and so cannot fail. */
-void ipoib_tables_request_hold(struct ipoib_tables *tables, enum ipoib_request_type type,
-			       struct rte_mbuf *m, uint64_t destination);
+void ipoib_tables_hand_over(struct ipoib_tables *tables, const struct ipoib_request *request);
 /* Returns false if control is too far behind. */
 bool ipoib_tables_request_learn(struct ipoib_tables *tables, const struct ipoib_sighting *sighting);
 void ipoib_tables_request_recovery(struct ipoib_tables *tables);

@@ -76,21 +76,61 @@ ipoib_sa_encode_path_to_lid(struct umad_sa_packet *mad, const struct ipoib_sa_as
 	encode_path_query(mad, asker, &ends, PATH_MASK_DLID | PATH_MASK_SLID, traffic_class);
 }
 
-void
-ipoib_sa_encode_broadcast_join(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker)
+#define MEMBER_MASK(field) UMAD_SA_MCM_COMP_MASK_##field
+#define MEMBERSHIP_MASK (MEMBER_MASK(MGID) | MEMBER_MASK(PORT_GID) | MEMBER_MASK(JOIN_STATE))
+#define CREATION_MASK                                                                            \
+	(MEMBER_MASK(QKEY) | MEMBER_MASK(MTU_SEL) | MEMBER_MASK(MTU) | MEMBER_MASK(TCLASS) |     \
+	 MEMBER_MASK(RATE_SEL) | MEMBER_MASK(RATE) | MEMBER_MASK(SL) | MEMBER_MASK(FLOW_LABEL) | \
+	 MEMBER_MASK(HOP_LIMIT))
+
+static struct umad_sa_mcmember_record
+membership(const struct ipoib_sa_asker *asker, const struct ipoib_gid *mgid, enum ipoib_join join)
 {
-	const struct ipoib_gid mgid = ipoib_broadcast_mgid(asker->pkey);
 	struct umad_sa_mcmember_record record = {
 		.pkey = partition_of(asker),
-		.scope_state = UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER,
+		.scope_state = join == IPOIB_JOIN_SEND_ONLY
+				       ? UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_NON_MEMBER
+				       : UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER,
 	};
 
-	memcpy(record.mgid, &mgid, sizeof(mgid));
+	memcpy(record.mgid, mgid, sizeof(*mgid));
 	memcpy(record.portgid, &asker->gid, sizeof(asker->gid));
-	encode(mad, UMAD_METHOD_SET, UMAD_SA_ATTR_MCMEMBER_REC,
-	       UMAD_SA_MCM_COMP_MASK_MGID | UMAD_SA_MCM_COMP_MASK_PORT_GID |
-		       UMAD_SA_MCM_COMP_MASK_PKEY | UMAD_SA_MCM_COMP_MASK_JOIN_STATE,
-	       &record, sizeof(record));
+	return record;
+}
+
+void
+ipoib_sa_encode_join(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
+		     const struct ipoib_gid *mgid, enum ipoib_join join,
+		     const struct ipoib_route *broadcast)
+{
+	struct umad_sa_mcmember_record record = membership(asker, mgid, join);
+	uint64_t mask = MEMBERSHIP_MASK | MEMBER_MASK(PKEY);
+
+	/* Left to itself, the SA would take MTU and rate from our port, and shut out slower ones.
+	 */
+	if (join == IPOIB_JOIN_OR_CREATE) {
+		mask |= CREATION_MASK;
+		record.qkey = rte_cpu_to_be_32(broadcast->qkey);
+		record.mtu =
+			umad_sa_set_rate_mtu_or_life(UMAD_SA_SELECTOR_EXACTLY, broadcast->mtu_code);
+		record.rate = umad_sa_set_rate_mtu_or_life(UMAD_SA_SELECTOR_EXACTLY,
+							   broadcast->rate_code);
+		record.tclass = broadcast->traffic_class;
+		record.sl_flow_hop =
+			rte_cpu_to_be_32((uint32_t)broadcast->sl << 28 |
+					 broadcast->flow_label << 8 | broadcast->hop_limit);
+	}
+	encode(mad, UMAD_METHOD_SET, UMAD_SA_ATTR_MCMEMBER_REC, mask, &record, sizeof(record));
+}
+
+void
+ipoib_sa_encode_send_only_leave(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
+				const struct ipoib_gid *mgid)
+{
+	const struct umad_sa_mcmember_record record = membership(asker, mgid, IPOIB_JOIN_SEND_ONLY);
+
+	encode(mad, UMAD_SA_METHOD_DELETE, UMAD_SA_ATTR_MCMEMBER_REC, MEMBERSHIP_MASK, &record,
+	       sizeof(record));
 }
 
 bool
@@ -126,7 +166,7 @@ ipoib_sa_decode_path(const struct umad_sa_packet *mad, struct ipoib_route *route
 	struct ibv_path_record record;
 	uint32_t flow_hop;
 
-	if (mad->mad_hdr.attr_id != RTE_BE16(UMAD_SA_ATTR_PATH_REC))
+	if (mad->mad_hdr.status != 0 || mad->mad_hdr.attr_id != RTE_BE16(UMAD_SA_ATTR_PATH_REC))
 		return false;
 	memcpy(&record, mad->data, sizeof(record));
 	flow_hop = rte_be_to_cpu_32(record.flowlabel_hoplimit);
@@ -144,11 +184,12 @@ ipoib_sa_decode_path(const struct umad_sa_packet *mad, struct ipoib_route *route
 }
 
 bool
-ipoib_sa_decode_group(const struct umad_sa_packet *mad, struct ipoib_route *route)
+ipoib_sa_decode_joined(const struct umad_sa_packet *mad, const struct ipoib_gid *mgid,
+		       struct ipoib_route *route)
 {
 	struct umad_sa_mcmember_record record;
 
-	if (mad->mad_hdr.attr_id != RTE_BE16(UMAD_SA_ATTR_MCMEMBER_REC))
+	if (mad->mad_hdr.status != 0 || mad->mad_hdr.attr_id != RTE_BE16(UMAD_SA_ATTR_MCMEMBER_REC))
 		return false;
 	memcpy(&record, mad->data, sizeof(record));
 	*route = (struct ipoib_route){
@@ -161,7 +202,7 @@ ipoib_sa_decode_group(const struct umad_sa_packet *mad, struct ipoib_route *rout
 				    &route->hop_limit);
 	return decode_mtu_and_rate(route, record.mtu, record.rate) &&
 	       route->dlid >= IPOIB_FIRST_MULTICAST_LID && route->dlid != PERMISSIVE_LID &&
-	       ipoib_gid_is_multicast(&route->dgid);
+	       ipoib_gid_equal(&route->dgid, mgid);
 }
 
 const char *

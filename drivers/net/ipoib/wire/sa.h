@@ -37,22 +37,34 @@ struct ipoib_sa_asker {
 	uint16_t pkey;
 };
 
+enum ipoib_join {
+	IPOIB_JOIN_EXISTING, /* a full join with too few fields to create the group */
+	IPOIB_JOIN_OR_CREATE,
+	IPOIB_JOIN_SEND_ONLY, /* as a non-member, so it neither creates the group nor keeps it alive
+			       */
+};
+
 /* The encoders fill a whole MAD but for its transaction ID. */
 void ipoib_sa_encode_path_to_gid(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
 				 const struct ipoib_gid *dgid, uint8_t traffic_class);
 void ipoib_sa_encode_path_to_lid(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
 				 uint16_t dlid, uint8_t traffic_class);
-/* A full join with too few fields to create the group, which is the administrator's to define. */
-void ipoib_sa_encode_broadcast_join(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker);
+/* `broadcast` gives the values for a group that the join creates. */
+void ipoib_sa_encode_join(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
+			  const struct ipoib_gid *mgid, enum ipoib_join join,
+			  const struct ipoib_route *broadcast);
+void ipoib_sa_encode_send_only_leave(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
+				     const struct ipoib_gid *mgid);
 
 /*
  * Whether this is the SA's verdict on a query. "Busy" is none. Nor is "unsupported", which is the
  * answer of the host's kernel once its subnet manager has died.
  */
 bool ipoib_sa_is_verdict(const struct umad_sa_packet *mad);
-/* Both return false for another attribute, and for values that no usable record has. */
+/* Both return false for a refusal, another attribute, and for values that no usable record has. */
 bool ipoib_sa_decode_path(const struct umad_sa_packet *mad, struct ipoib_route *route);
-bool ipoib_sa_decode_group(const struct umad_sa_packet *mad, struct ipoib_route *route);
+bool ipoib_sa_decode_joined(const struct umad_sa_packet *mad, const struct ipoib_gid *mgid,
+			    struct ipoib_route *route);
 
 const char *ipoib_sa_status_name(uint16_t status);
 /* In bytes, or 0 for a code that means nothing. */

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/*
+ * Multicast groups. One that somebody listens to is joined in full and attached. One that is only
+ * sent to is joined as a send-only non-member, which creates no group and is undone when idle.
+ *
+ * A full join is never left, only detached. The SA keeps one membership per port, so a leave would
+ * cut off the kernel's interface too.
+ */
+
+#ifndef IPOIB_GROUPS_H
+#define IPOIB_GROUPS_H
+
+#include "control/destination.h"
+#include "wire/ip.h"
+
+/* Of each kind: those that are listened to, and those that are only sent to. */
+#define IPOIB_MAX_GROUPS 4096
+
+/* Why a group is listened to. */
+enum ipoib_group_reason {
+	IPOIB_LISTEN_ALWAYS = 1 << 0,
+	IPOIB_LISTEN_API = 1 << 1,
+	IPOIB_LISTEN_REPORTED = 1 << 2,
+	IPOIB_LISTEN_MAC = 1 << 3,
+	/* A listed MAC could mean this group, but hardly does: it is joined only if it exists. */
+	IPOIB_LISTEN_MAC_PERHAPS = 1 << 4,
+};
+
+struct ipoib_group {
+	struct ipoib_gid mgid; /* first, because the tree compares MGIDs and returns groups */
+	TAILQ_ENTRY(ipoib_group) entry;
+	struct ipoib_destination destination;
+	unsigned int reasons;
+	uint16_t attached_mlid;
+	uint64_t next_delay; /* between this join and the next */
+	enum ipoib_join join; /* the kind that was sent last */
+	bool has_send_only_record;
+	bool was_sent_to; /* since the last join */
+	bool was_refused;
+	rte_pmd_ipoib_peer_t own_peer; /* Ethernet framing's handle */
+	struct ipoib_timer refusal;
+	struct ipoib_timer idle;
+};
+
+struct ipoib_groups {
+	void *by_mgid; /* a tsearch() tree */
+	TAILQ_HEAD(, ipoib_group) all;
+	unsigned int count;
+	unsigned int listened_to;
+};
+
+struct ipoib_group *ipoib_group_find(struct ipoib_link *link, const struct ipoib_gid *mgid);
+/* NULL past the limit. */
+struct ipoib_destination *ipoib_group_get(struct ipoib_link *link, const struct ipoib_gid *mgid);
+/* The handle that Ethernet framing sends to the group with, or none past the limit. */
+rte_pmd_ipoib_peer_t ipoib_group_own_peer(struct ipoib_link *link, const struct ipoib_gid *mgid);
+/* Adds or removes one reason. Returns 0, or -ENOSPC past the limit. */
+int ipoib_group_listen(struct ipoib_link *link, const struct ipoib_gid *mgid,
+		       enum ipoib_group_reason reason, bool listens);
+
+void ipoib_groups_join_all(struct ipoib_link *link);
+void ipoib_groups_withdraw_all(struct ipoib_link *link);
+void ipoib_groups_free_all(struct ipoib_link *link);
+
+/* These three serve the broadcast group too. */
+
+/* Moves the queue pair's attachment to a new LID or, with 0, to none. */
+int ipoib_group_attach(struct ipoib_group *group, uint16_t mlid);
+void ipoib_group_reset_backoff(struct ipoib_group *group);
+void ipoib_group_schedule_join(struct ipoib_group *group, uint64_t longest_delay,
+			       void (*join)(struct ipoib_timer *timer));
+
+#define IPOIB_REJOIN_PERIOD IPOIB_MS(10000)
+
+#endif /* IPOIB_GROUPS_H */
