@@ -24,7 +24,9 @@ jq 'unique_by(.file)' "$BUILD/compile_commands.json" >"$database/compile_command
 status=0
 matching '\.[ch]$' | xargs -r clang-format --dry-run --Werror || status=1
 matching '\.sh$|^dev$|^\.ci/run$' | xargs -r shellcheck || status=1
-matching '\.c$' | xargs -r -n 1 -P "$(nproc)" clang-tidy --quiet -p "$database" \
+# The guest's module needs a kernel's headers, which only './dev test linux' fetches. It is compiled
+# there with the kernel's extra warnings, as errors.
+matching '\.c$' | sed '\|^test/linux/module/|d' | xargs -r -n 1 -P "$(nproc)" clang-tidy --quiet -p "$database" \
 	2> >(grep -v 'warnings\? generated\.$' >&2) || status=1
 [ "$status" -eq 0 ] || die "lint failed; 'clang-format -i FILE' mends the layout"
 say "lint: clean"

@@ -13,6 +13,10 @@ LINT_PACKAGES=(clang-format clang-tidy shellcheck jq)
 # These bring a system service, and a stray OpenSM would take over a real cluster.
 # So they are unpacked under build/ and never installed.
 DAEMON_PACKAGES=(opensm iperf3)
+# For the Linux guest. Its dnsmasq is a daemon, and its busybox would displace the machine's own.
+GUEST_PACKAGES=(qemu-system-x86 make libelf1 socat libdbus-1-3 libidn2-0 libnetfilter-conntrack3
+	libnftables1)
+GUEST_UNPACKED_PACKAGES=(busybox-static dnsmasq-base)
 
 install_packages() {
 	local package missing=()

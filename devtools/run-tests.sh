@@ -45,6 +45,9 @@ for prefix in "${@:-}"; do
 	chosen+=$found$'\n'
 done
 
+# Only these tests need QEMU and a kernel, which are large.
+! grep -q '^linux/' <<<"$chosen" || "$TOP/devtools/guest-image.sh"
+
 mkdir -p "$logs"
 passed=0
 failed=0

@@ -1,0 +1,90 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Makes what a Linux guest boots from: build/guest/vmlinuz, which is Debian's, and initramfs.
+# Nothing here is installed or loaded on this machine.
+set -euo pipefail
+# shellcheck source=common.sh
+. "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+# shellcheck source=packages.sh
+. "$TOP/devtools/packages.sh"
+
+IMAGE=$BUILD/guest
+SOURCE=$TOP/test/linux
+# Debian's own, in the order of loading.
+MODULES=(virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci
+	ib_core ib_cm ib_ipoib)
+# Busybox has the rest. Its ip and ping know too little, and its shell would prefer them.
+PROGRAMS=(sh ip ping socat dnsmasq)
+
+# dependencies PACKAGE EXTENDED_REGEX
+dependencies() {
+	apt-cache "${APT_OPTIONS[@]}" -o quiet=0 depends "$1" | sed -n 's/^ *Depends: //p' | grep -E "$2"
+}
+
+# The names of the packages change with each update of the kernel.
+fetch_kernel() {
+	local image headers parts
+	private_apt "$IMAGE/apt" deb
+	image=$(dependencies linux-image-amd64 '^linux-image-') ||
+		die "cannot find Debian's kernel; check that apt reaches a Debian archive"
+	headers=${image/image/headers}
+	mapfile -t parts < <(dependencies "$headers" '^linux-(headers|kbuild)-')
+	rm -rf "$IMAGE/apt"
+	unpack_packages "$image" "$headers" "${parts[@]}"
+	# The makefile names the place where the headers would have been installed.
+	sed -i "s|^include /usr/src/|include \$(dir \$(lastword \$(MAKEFILE_LIST)))../|" \
+		"$UNPACKED/usr/src/$headers/Makefile"
+	echo "${image#linux-image-}" >"$IMAGE/release"
+}
+
+build_module() {
+	mkdir -p "$IMAGE/module"
+	ln -sf "$SOURCE/protocol.h" "$IMAGE"
+	ln -sf "$SOURCE"/module/* "$IMAGE/module"
+	make -s -j "$(nproc)" -C "$UNPACKED/usr/src/linux-headers-$release" M="$IMAGE/module" W=1 \
+		CONFIG_DEBUG_INFO_BTF_MODULES= modules >&2
+}
+
+# add_program ROOT NAME: copies it, and the libraries that it needs.
+add_program() {
+	local path
+	path=$(command -v "$2") || die "the guest needs $2, which is missing here"
+	cp "$path" "$1/usr/bin"
+	ldd "$path" | grep -o '/[^ ]*' | xargs cp --parents --dereference --target-directory "$1"
+}
+
+build_initramfs() {
+	local root=$IMAGE/root name order=10
+	rm -rf "$root"
+	mkdir -p "$root"/{bin,dev,etc,modules,proc,run,sys,tmp,usr/bin}
+	echo 'root:x:0:0::/:/bin/sh' >"$root/etc/passwd"
+	install "$SOURCE/init.sh" "$root/init"
+	cp "$UNPACKED/bin/busybox" "$root/bin"
+	for name in "${PROGRAMS[@]}"; do
+		add_program "$root" "$name"
+	done
+	for name in "${MODULES[@]}"; do
+		cp "$(find "$UNPACKED/lib/modules/$release" -name "$name.ko")" \
+			"$root/modules/$((order++))-$name.ko"
+	done
+	strip --strip-debug -o "$root/modules/$order-remote_hca.ko" "$IMAGE/module/remote_hca.ko"
+	(cd "$root" && find . | "$UNPACKED/bin/busybox" cpio -o -H newc -R 0:0) >"$IMAGE/initramfs.new"
+	mv "$IMAGE/initramfs.new" "$IMAGE/initramfs"
+	rm -rf "$root"
+}
+
+is_current() {
+	[ -e "$IMAGE/initramfs" ] && [ -z "$(find "$0" "$IMAGE/release" \
+		"$SOURCE"/{init.sh,protocol.h,module} -newer "$IMAGE/initramfs")" ]
+}
+
+[ "$(uname -m)" = x86_64 ] || die "the Linux guest borrows this machine's programs, so it needs x86-64"
+install_packages "${GUEST_PACKAGES[@]}"
+unpack_packages "${GUEST_UNPACKED_PACKAGES[@]}"
+[ -s "$IMAGE/release" ] || fetch_kernel
+! is_current || exit 0
+release=$(cat "$IMAGE/release")
+say "Building the Linux guest, on kernel $release"
+ln -sf "$UNPACKED/boot/vmlinuz-$release" "$IMAGE/vmlinuz"
+build_module
+build_initramfs

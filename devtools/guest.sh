@@ -1,0 +1,61 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Linux guests in a lab, on the image from guest-image.sh. Source lab.sh first.
+
+# Software emulation on a busy machine needs far longer than anything else in a lab.
+GUEST_SECONDS=120
+
+# boot_guest NAME NODE: starts a guest on that node's adapter, and does not wait for it.
+boot_guest() {
+	local name=$1 image=$BUILD/guest
+	[ -e "$image/initramfs" ] || fail "there is no guest image; './dev test linux' builds it"
+	start "$name-bridge" softib exec "$2" "$BUILD/test/linux/guest_bridge" "$LAB/$name.hca"
+	logged "$name-bridge" 'waiting for the guest'
+	mkfifo "$LAB/$name".{in,out}
+	start "$name" qemu-system-x86_64 -accel tcg -m 256 -nodefaults -display none -no-reboot \
+		-kernel "$image/vmlinuz" -initrd "$image/initramfs" \
+		-append 'console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests' \
+		-serial stdio -serial "pipe:$LAB/$name" \
+		-netdev "stream,id=hca,server=off,addr.type=unix,addr.path=$LAB/$name.hca" \
+		-device virtio-net-pci,netdev=hca,disable-legacy=on,romfile=
+}
+
+# await_guest NAME: returns once it takes commands.
+await_guest() {
+	read -r -t "$GUEST_SECONDS" <>"$LAB/$1.out" || fail "the guest $1 did not boot"
+}
+
+# guest NAME COMMAND...: runs COMMAND there, and passes on its output and its exit status.
+# A guest runs one command at a time.
+guest() {
+	local name=$1 line
+	shift
+	echo "exec ${*@Q}" 1<>"$LAB/$name.in"
+	while IFS= read -r -t "$GUEST_SECONDS" line; do
+		[[ $line != 'guest-exit-status '* ]] || return "${line#* }"
+		printf '%s\n' "$line"
+	done <>"$LAB/$name.out"
+	echo "the guest $name did not finish '$*' in $GUEST_SECONDS s" >&2
+	return 255
+}
+
+# guest_link_up NAME INTERFACE [ADDRESS/LENGTH...]: returns once it has joined its broadcast group.
+guest_link_up() {
+	local address
+	for address in "${@:3}"; do
+		guest "$1" ip address add "$address" dev "$2"
+	done
+	guest "$1" ip link set "$2" up
+	wait_for "a carrier on $2 of $1" guest "$1" grep -x up "/sys/class/net/$2/operstate"
+}
+
+# stop_guest NAME: it must give back all that it took from the adapter, with a clean kernel log.
+stop_guest() {
+	guest "$1" rmmod remote_hca
+	expect_equal "complaints of $1's kernel" \
+		"$(guest "$1" sh -c "dmesg | grep -E 'WARNING:|BUG:|Call Trace|timing out'")" ""
+	echo 'poweroff -f' >"$LAB/$1.in"
+	finish "$1"
+	finish "$1-bridge"
+	rm "$LAB/$1".{in,out}
+}

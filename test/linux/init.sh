@@ -1,0 +1,28 @@
+#!/usr/bin/sh
+# SPDX-License-Identifier: BSD-3-Clause
+# The guest's first process. It runs each line from the second serial port as a command, and
+# answers with the command's output and then a line that gives its exit status.
+set -eu
+
+/bin/busybox --install -s /bin
+export PATH=/usr/bin:/bin
+mount -t devtmpfs dev /dev
+mount -t proc proc /proc
+mount -t sysfs sys /sys
+for module in /modules/*; do
+	insmod "$module"
+done
+ip link set lo up
+
+exec </dev/ttyS1 >/dev/ttyS1
+stty raw -echo 115200
+echo ready
+cd /tmp
+while read -r command; do
+	status=0
+	# Through a file, so that what a command leaves running cannot disturb a later answer.
+	sh -c "$command" </dev/null >/run/output 2>&1 || status=$?
+	awk 1 /run/output
+	rm /run/output
+	echo "guest-exit-status $status"
+done

@@ -1,0 +1,5 @@
+# SPDX-License-Identifier: BSD-3-Clause
+# The module is built by devtools/guest-image.sh, with the kernel's own makefiles.
+executable('guest_bridge',
+	files('bridge/channel.c', 'bridge/gsi.c', 'bridge/main.c', 'bridge/mirror.c', 'bridge/port.c'),
+	dependencies: [ibverbs, ibumad])
