@@ -128,7 +128,7 @@ command_query_port(const struct command *command)
 			.phys_state = port_physical_state(port),
 			.link_layer = adapter->ethernet ? IBV_LINK_LAYER_ETHERNET
 							: IBV_LINK_LAYER_INFINIBAND,
-			.flags = adapter->ethernet ? IB_UVERBS_QPF_GRH_REQUIRED : 0,
+			.flags = adapter->grh_required ? IB_UVERBS_QPF_GRH_REQUIRED : 0,
 		}};
 
 	if (command_number(command, UVERBS_ATTR_QUERY_PORT_PORT_NUM) != 1)

@@ -21,6 +21,7 @@ struct umad_file {
 	struct file file;
 	int channel;
 	bool pkey_header; /* the header has its current form, with a P_Key index */
+	bool header_settled; /* by the first agent */
 	pthread_mutex_t lock;
 };
 
@@ -39,10 +40,13 @@ static int
 register_agent(struct umad_file *umad, const struct ib_user_mad_reg_req2 *agent, uint32_t *id)
 {
 	struct message reply = make_message(0, id, sizeof(*id));
+	int error;
 
 	if (!umad->pkey_header)
 		return -EINVAL;
-	return call_fabric(umad, make_message(REQUEST_REGISTER, agent, sizeof(*agent)), &reply);
+	error = call_fabric(umad, make_message(REQUEST_REGISTER, agent, sizeof(*agent)), &reply);
+	umad->header_settled |= error == 0;
+	return error;
 }
 
 static int
@@ -80,7 +84,7 @@ umad_file_ioctl(struct file *file, unsigned long request, void *argument)
 	switch (request) {
 	case IB_USER_MAD_ENABLE_PKEY:
 		umad->pkey_header = true;
-		return 0;
+		return umad->header_settled ? -EINVAL : 0;
 	case IB_USER_MAD_REGISTER_AGENT:
 		return register_first_form(umad, argument);
 	case IB_USER_MAD_REGISTER_AGENT2:
@@ -112,6 +116,8 @@ umad_file_read(struct file *file, void *buffer, size_t room)
 	struct umad_file *umad = (struct umad_file *)file;
 	struct pollfd readable = {.fd = file->fd, .events = POLLIN};
 
+	if (room < HEADER_SIZE)
+		return -EINVAL;
 	for (;;) {
 		int cancel_state;
 		ssize_t size;

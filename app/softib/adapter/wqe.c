@@ -102,6 +102,9 @@ check_address(struct context *context, const struct wqe *wqe, const struct mlx5_
 					   !all_zero(av->rgid, sizeof(av->rgid))))
 		violation(context, RULE_WQE_ADDRESS, wqe->evidence,
 			  "an address vector without a GRH has GRH fields set");
+	if ((global & AV_HAS_GRH) == 0 && context->adapter->grh_required)
+		violation(context, RULE_WQE_GRH, wqe->evidence,
+			  "the port has IBV_QPF_GRH_REQUIRED, and the address vector has no GRH");
 }
 
 void

@@ -39,6 +39,7 @@
 	X(RULE_WQE_SIZE, "wqe_size")                   \
 	X(RULE_WQE_RESERVED, "wqe_reserved")           \
 	X(RULE_WQE_ADDRESS, "wqe_address")             \
+	X(RULE_WQE_GRH, "wqe_grh")                     \
 	X(RULE_WQE_MULTICAST, "wqe_multicast")         \
 	X(RULE_WQE_EMPTY_SEGMENT, "wqe_empty_segment") \
 	X(RULE_WQE_MTU, "wqe_mtu")                     \

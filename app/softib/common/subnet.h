@@ -80,6 +80,7 @@ enum fault {
 struct adapter {
 	struct port port;
 	bool ethernet;
+	bool grh_required;
 	bool limit_locked_memory;
 	_Atomic uint64_t clients;
 	_Atomic uint32_t qpns_issued;

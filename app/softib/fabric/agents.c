@@ -201,7 +201,7 @@ is_valid_registration(const struct ib_user_mad_reg_req2 *wants)
 	/* Class 0 is for an agent that only sends requests. */
 	if (class == 0)
 		return true;
-	return (class < CLASS_LIMIT || is_smp_class(class)) &&
+	return (class < CLASS_LIMIT || is_smp_class(class)) && wants->oui >> 24 == 0 &&
 	       is_smp_class(class) == (wants->qpn == 0) &&
 	       (wants->rmpp_version == 0 || rmpp_header_size(class) != 0) &&
 	       (!is_vendor_class(class) || wants->oui != 0);
@@ -282,7 +282,7 @@ prepare_transaction(struct umad *umad, const struct kernel_mad *user, size_t siz
 	bool rmpp = agent->wants.rmpp_version != 0 && rmpp_header != 0 &&
 		    (packet->rmpp_hdr.rmpp_rtime_flags & UMAD_RMPP_FLAG_ACTIVE) != 0;
 
-	if ((rmpp ? size < rmpp_header : size > MAD_SIZE) ||
+	if (size < rmpp_header || (!rmpp && size > MAD_SIZE) ||
 	    is_smp_class(header->mgmt_class) != (agent->wants.qpn == 0))
 		return -EINVAL;
 	if (!is_response(header)) {
@@ -322,11 +322,12 @@ umad_submit(struct fabric *fabric, struct umad *umad, const struct message *requ
 	int error;
 
 	if (request->size < sizeof(*user) + MIN_MAD_SIZE || user->hdr.id >= MAX_AGENTS ||
-	    user->hdr.pkey_index >= PKEY_TABLE_SIZE ||
-	    (user->hdr.grh_present && user->hdr.gid_index != 0))
+	    user->hdr.pkey_index >= PKEY_TABLE_SIZE)
 		return -EINVAL;
 	if (umad->agents[user->hdr.id].high_tid == 0)
 		return -EIO;
+	if (user->hdr.grh_present ? user->hdr.gid_index != 0 : umad->hca->adapter->grh_required)
+		return -EINVAL;
 	if (umad->transaction_count == MAX_TRANSACTIONS)
 		return -ENOMEM;
 	transaction = calloc(1, sizeof(*transaction) + MAX(size, MAD_SIZE));

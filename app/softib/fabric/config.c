@@ -27,6 +27,7 @@ static const struct choice adapters[] = {{"mlx5", true, 0}, {"none", false, 0}, 
 static const struct choice link_layers[] = {{"infiniband", false, 0}, {"ethernet", true, 0}, {0}};
 static const struct choice umad_access[] = {{"allowed", false, 0}, {"denied", true, 0}, {0}};
 static const struct choice memlock_modes[] = {{"ignored", false, 0}, {"enforced", true, 0}, {0}};
+static const struct choice grh_modes[] = {{"optional", false, 0}, {"required", true, 0}, {0}};
 static const struct choice widths[] = {
 	{"4x", 2, 4}, {"1x", 1, 1}, {"8x", 4, 8}, {"12x", 8, 12}, {0}};
 static const struct choice mtus[] = {
@@ -99,6 +100,7 @@ config_default_node(const char *name, uint64_t guid)
 		.speed = speeds,
 		.umad_denied = umad_access,
 		.limit_locked_memory = memlock_modes,
+		.grh_required = grh_modes,
 	};
 
 	snprintf(node.name, sizeof(node.name), "%s", name);
@@ -297,6 +299,7 @@ set_node_key(struct parser *parser, const char *key, const char *value)
 		{"speed", speeds, &node->speed},
 		{"umad", umad_access, &node->umad_denied},
 		{"memlock", memlock_modes, &node->limit_locked_memory},
+		{"grh", grh_modes, &node->grh_required},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
@@ -307,7 +310,7 @@ set_node_key(struct parser *parser, const char *key, const char *value)
 		return set_guid(parser, value);
 	if (strcasecmp(key, "device") != 0)
 		return reject(parser,
-			      "unknown key '%s' for a node; expected adapter, device, guid, "
+			      "unknown key '%s' for a node; expected adapter, device, grh, guid, "
 			      "link_layer, memlock, mtu, speed, umad or width",
 			      key);
 	snprintf(node->device, sizeof(node->device), "%s", value);

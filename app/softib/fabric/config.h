@@ -32,6 +32,7 @@ struct node_config {
 	const struct choice *speed;
 	const struct choice *umad_denied;
 	const struct choice *limit_locked_memory;
+	const struct choice *grh_required;
 };
 
 struct fabric_config {

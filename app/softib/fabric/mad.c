@@ -10,6 +10,8 @@
 #include "mad.h"
 #include "sma.h"
 
+#define SA_WELL_KNOWN_GUID UINT64_C(0x0200000000000002)
+
 #define NOTICE_URGENT 1
 #define NOTICE_INFORMATION 4
 
@@ -151,12 +153,22 @@ dispatch(struct fabric *fabric, struct port *entry, const struct mad *mad, unsig
 		send_answer(fabric, entry, &mad->packet, &answer, status);
 }
 
+/* A client that must send a GRH knows only the SM's LID, so the SA has a GID of its own. */
+static bool
+answers_to_gid(const struct port *port, const union ibv_gid *gid)
+{
+	uint64_t guid = be64toh(gid->global.interface_id);
+
+	return be64toh(gid->global.subnet_prefix) == port->gid_prefix &&
+	       (guid == port->guid ||
+		(guid == SA_WELL_KNOWN_GUID && (port->capabilities & IBV_PORT_SM) != 0));
+}
+
 /* QP 1 takes any P_Key that the port has. */
 static void
 receive(struct fabric *fabric, struct port *entry, const struct mad *mad)
 {
 	const struct port *port = end_port(&fabric->topology, entry);
-	const union ibv_gid gid = port_gid(port);
 	const struct packet *packet = &mad->packet;
 	unsigned int index = 0;
 
@@ -167,7 +179,7 @@ receive(struct fabric *fabric, struct port *entry, const struct mad *mad)
 		count_drop(fabric, entry, DROP_NO_SUCH_QP);
 	else if (index == PKEY_TABLE_SIZE)
 		count_drop(fabric, entry, DROP_WRONG_PKEY);
-	else if (packet->has_grh && memcmp(gid.raw, packet->dgid.raw, sizeof(gid.raw)) != 0)
+	else if (packet->has_grh && !answers_to_gid(port, &packet->dgid))
 		count_drop(fabric, entry, DROP_WRONG_GID);
 	else
 		dispatch(fabric, entry, mad, index);

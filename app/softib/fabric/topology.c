@@ -74,6 +74,7 @@ add_node(struct topology *topology, const struct node_config *config, bool hidde
 	hca->node = node;
 	hca->adapter = adapter;
 	adapter->ethernet = config->ethernet->value;
+	adapter->grh_required = config->grh_required->value || adapter->ethernet;
 	adapter->limit_locked_memory = config->limit_locked_memory->value;
 	init_port(&adapter->port, ON_ADAPTER, index, config);
 	if (adapter->ethernet) {

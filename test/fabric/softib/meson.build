@@ -4,6 +4,6 @@ softib_rig = declare_dependency(sources: files('rig.c'), dependencies: [ibverbs,
 executable('softib_peer', 'peer.c', dependencies: [softib_rig, ibumad])
 executable('softib_misuse', 'misuse.c', dependencies: softib_rig)
 executable('softib_verbs_cases', 'verbs_cases.c', dependencies: [softib_rig, cmocka])
-executable('softib_umad_cases', 'umad_cases.c', dependencies: [ibumad, cmocka])
+executable('softib_umad_cases', 'umad_cases.c', dependencies: [softib_headers, ibumad, cmocka])
 executable('softib_sanitized_peer', 'peer.c', dependencies: [softib_rig, ibumad],
 	c_args: sanitizers, link_args: sanitizers)

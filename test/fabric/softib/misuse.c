@@ -256,6 +256,7 @@ SPOILED(reserved_av_bytes, wqe.av.rmac[0] = 1)
 SPOILED(second_gid, wqe.av.grh_gid_fl = htobe32(1 << 30 | 1 << 20))
 SPOILED(gid_without_grh, wqe.av.rgid[15] = 1)
 SPOILED(multicast_without_grh, wqe.av.rlid = htobe16(RIG_MLID))
+SPOILED(no_grh, (wqe.av.grh_gid_fl = 0, memset(wqe.av.rgid, 0, sizeof(wqe.av.rgid))))
 SPOILED(empty_segment, wqe.data[0].byte_count = 0)
 SPOILED(above_mtu, wqe.data[0].byte_count = htobe32(4097))
 SPOILED(doorbell_of_no_qp, wqe.control.qpn_ds ^= htobe32(1 << 20))
@@ -292,6 +293,7 @@ static const struct {
 	MISTAKE(second_gid, "wqe_address"),
 	MISTAKE(gid_without_grh, "wqe_address"),
 	MISTAKE(multicast_without_grh, "wqe_multicast"),
+	MISTAKE(no_grh, "wqe_grh"),
 	MISTAKE(empty_segment, "wqe_empty_segment"),
 	MISTAKE(above_mtu, "wqe_mtu"),
 	MISTAKE(overwritten_wqe, "wqe_overwritten"),

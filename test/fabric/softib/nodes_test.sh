@@ -34,6 +34,15 @@ expect_equal "discovered" "$(softib exec n1 ibnetdiscover | grep -Ec 'roce|bare'
 expect_failure "has no InfiniBand port" softib link roce down
 expect_failure "No IB devices found" softib exec bare ibv_devinfo
 
+step "a port that requires a GRH reaches the SA and its peers only with one"
+expect_failure "umad_send.*Invalid argument" softib exec virtual softib_peer join
+expect_equal "the MLID" "$(softib exec virtual softib_peer join guid=0x0200000000000002)" \
+	$((0xc000))
+listen plain n1
+expect_failure "ah != NULL.*Invalid argument" send virtual lid="$(lid_of n1)" qpn="$QPN"
+send virtual lid="$(lid_of n1)" qpn="$QPN" guid="$(status .nodes.n1.guid)"
+finish plain
+
 step "no access to umad"
 softib exec restricted ibv_devinfo
 expect_failure "Permission denied" softib exec restricted cat /dev/infiniband/umad0

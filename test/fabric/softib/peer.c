@@ -133,7 +133,7 @@ listen_for_packets(void)
 	REQUIRE(mlid == 0 || ibv_detach_mcast(rig.qp, &broadcast_mgid, mlid) == 0);
 }
 
-/* Joins the port to the broadcast group, and prints the MLID. */
+/* Joins the port to the broadcast group, and prints the MLID. "guid" asks for a GRH. */
 static void
 join_broadcast_group(void)
 {
@@ -142,6 +142,7 @@ join_broadcast_group(void)
 	int agent = umad_register(port, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, 0, NULL);
 	struct umad_sa_packet *mad = umad_get_mad(user);
 	struct umad_sa_mcmember_record *record = (void *)mad->data;
+	struct ib_mad_addr *address = umad_get_mad_addr(user);
 	union ibv_gid gid;
 
 	REQUIRE(agent >= 0 && ibv_query_gid(rig.context, 1, 0, &gid) == 0);
@@ -154,9 +155,12 @@ join_broadcast_group(void)
 	memcpy(record->portgid, &gid, sizeof(record->portgid));
 	record->scope_state = UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER;
 	umad_set_addr(user, rig.port.sm_lid, 1, rig.port.sm_sl, UMAD_QKEY);
+	gid.global.interface_id = htobe64(guid);
+	address->grh_present = guid != 0;
+	memcpy(address->gid, &gid, sizeof(address->gid));
 	REQUIRE(umad_send(port, agent, user, length, 1000, 30) == 0);
 	REQUIRE(umad_recv(port, user, &length, -1) == agent && umad_status(user) == 0);
-	REQUIRE(mad->mad_hdr.status == 0);
+	REQUIRE(mad->mad_hdr.status == 0 && address->grh_present == (guid != 0));
 	printf("%u\n", be16toh(record->mlid));
 	umad_close_port(port);
 }

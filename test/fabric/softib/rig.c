@@ -54,6 +54,8 @@ rig_create_qp(const struct rig *rig, uint32_t create_flags)
 void
 rig_open(struct rig *rig)
 {
+	union ibv_gid gid;
+
 	rig->context = rig_open_device();
 	REQUIRE(rig->context != NULL);
 	REQUIRE(ibv_query_port(rig->context, 1, &rig->port) == 0);
@@ -67,7 +69,9 @@ rig_open(struct rig *rig)
 	rig->receive_cq = ibv_create_cq(rig->context, RIG_DEPTH, NULL, rig->channel, 0);
 	REQUIRE(rig->mr != NULL && rig->send_cq != NULL && rig->receive_cq != NULL);
 	rig->qp = rig_create_qp(rig, 0);
-	rig->self = rig_address(rig, rig->port.lid, NULL);
+	REQUIRE(ibv_query_gid(rig->context, 1, 0, &gid) == 0);
+	rig->self = rig_address(rig, rig->port.lid,
+				(rig->port.flags & IBV_QPF_GRH_REQUIRED) != 0 ? &gid : NULL);
 }
 
 void

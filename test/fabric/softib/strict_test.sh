@@ -5,10 +5,12 @@
 . "$(dirname "${BASH_SOURCE[0]}")/helpers.sh"
 
 ulimit -c 0
-softib up
+printf '[node n1]\n[node virtual]\ngrh = required\n' >fabric.ini
+softib up fabric.ini
 
 step "the send that each mistake starts from is correct"
 softib exec n1 softib_misuse none
+softib exec virtual softib_misuse none
 
 step "a leaked CQ alone is reported, but is not fatal"
 output=$(softib exec n1 softib_misuse leaked_cq 2>&1)
@@ -17,17 +19,20 @@ expect_equal "count" "$(status .nodes.n1.violations.leak)" 1
 
 while read -r mistake rule; do
 	step "$mistake"
-	before=$(status ".nodes.n1.violations.$rule")
+	node=n1
+	[ "$rule" != wqe_grh ] || node=virtual
+	before=$(status ".nodes.$node.violations.$rule")
 	result=0
-	output=$(timeout "$WAIT_SECONDS" softib exec n1 softib_misuse "$mistake" 2>&1) || result=$?
+	output=$(timeout "$WAIT_SECONDS" softib exec "$node" softib_misuse "$mistake" 2>&1) ||
+		result=$?
 	expect_match "$mistake" "$output" "^softib: violation of rule $rule by softib_misuse: ."
 	expect_equal "exit status" "$result" $((128 + $(kill -l ABRT)))
 	[[ $rule != wqe_* && $rule != key_* ]] || expect_match "the dump" "$output" \
 		'^  0000:( [0-9a-f]{8}){4}$'
-	expect_equal "count" "$(status ".nodes.n1.violations.$rule")" $((before + 1))
+	expect_equal "count" "$(status ".nodes.$node.violations.$rule")" $((before + 1))
 done < <(softib_misuse)
 
 step "no rule went untested, and the aborted processes left nothing"
-expect_equal "untested" \
-	"$(status '[.nodes.n1.violations | to_entries[] | select(.value == 0).key] | tojson')" "[]"
+expect_equal "untested" "$(status '[.nodes[].violations | to_entries[]] | group_by(.key) |
+	map(select(all(.value == 0))[0].key) | tojson')" "[]"
 wait_for "the clients to go" status '.nodes.n1.clients == []'

@@ -6,10 +6,13 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cmocka.h>
 #include <infiniband/umad_sa.h>
+
+#include "common/kernel_mad.h"
 
 #define CLASS UMAD_CLASS_CM
 #define VERSION 2
@@ -135,9 +138,26 @@ CASE(bad_sends_fail_at_once)
 	compose(UMAD_METHOD_GET, 8);
 	assert_int_not_equal(umad_send(client, client_agent, user, 257, 0, 0), 0);
 	assert_int_equal(errno, EINVAL);
+	mad->mgmt_class = UMAD_CLASS_SUBN_ADM;
+	assert_int_not_equal(umad_send(client, client_agent, user,
+				       offsetof(struct umad_sa_packet, data) - 1, 0, 0),
+			     0);
+	assert_int_equal(errno, EINVAL);
 	assert_int_equal(umad_unregister(client, client_agent), 0);
 	assert_int_not_equal(request(UMAD_METHOD_GET, 9, LONG_MS, 0), 0);
 	assert_int_equal(errno, EIO);
+}
+
+CASE(bad_calls_fail_at_once)
+{
+	struct ib_user_mad_reg_req2 wide_oui = {.qpn = 1, .mgmt_class = CLASS, .oui = 1 << 24};
+
+	assert_int_equal(ioctl(client, IB_USER_MAD_REGISTER_AGENT2, &wide_oui), -1);
+	assert_int_equal(errno, EINVAL);
+	assert_int_equal(ioctl(client, IB_USER_MAD_ENABLE_PKEY), -1);
+	assert_int_equal(errno, EINVAL);
+	assert_int_equal(read(client, storage, umad_size() - 1), -1);
+	assert_int_equal(errno, EINVAL);
 }
 
 CASE(a_method_has_one_owner_on_a_port)
@@ -202,6 +222,7 @@ main(void)
 		WITH_PORTS(an_unanswered_request_is_repeated_and_then_fails),
 		WITH_PORTS(an_unclaimed_set_is_refused),
 		WITH_PORTS(bad_sends_fail_at_once),
+		WITH_PORTS(bad_calls_fail_at_once),
 		WITH_PORTS(a_method_has_one_owner_on_a_port),
 		WITH_PORTS(a_slow_reader_loses_nothing),
 		WITH_PORTS(a_table_too_long_for_the_buffer_stays_queued),
