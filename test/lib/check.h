@@ -35,6 +35,14 @@ unhex(const char *text, void *buffer)
 	return len;
 }
 
+#define assert_hex_equal(bytes, len, hex)                     \
+	do {                                                  \
+		uint8_t expected_[512];                       \
+                                                              \
+		assert_int_equal(len, unhex(hex, expected_)); \
+		assert_memory_equal(bytes, expected_, len);   \
+	} while (0)
+
 /* A seeded generator (xorshift64*), so that a property test fails the same way every time. */
 static inline uint32_t
 next_random(uint64_t *state)

@@ -97,29 +97,61 @@ verbs_host_close(struct verbs_host *host)
 	free(host);
 }
 
-void
-verbs_host_join(struct verbs_host *host)
+/* Sends a member record, and leaves the SA's answer in its place. */
+static void
+ask_sa(const struct verbs_host *host, uint8_t mad[256], const uint8_t mgid[16])
 {
 	const int fd = umad_open_port(NULL, 1);
 	const int agent = umad_register(fd, 3, 2, 0, NULL);
 	void *buffer = calloc(1, sizeof(struct ib_user_mad) + 256);
 	struct ibv_port_attr port;
-	uint8_t *mad;
 	int len = 256;
 
 	require(agent >= 0 && buffer != NULL && ibv_query_port(host->context, 1, &port) == 0);
-	mad = umad_get_mad(buffer);
-	unhex(LINUX_BROADCAST_JOIN, mad);
+	memcpy(mad + 56, mgid, 16);
 	memcpy(mad + 72, host->gid.raw, 16);
+	memcpy(umad_get_mad(buffer), mad, len);
 	umad_set_addr(buffer, port.sm_lid, 1, 0, (int)0x80010000);
 	require(umad_send(fd, agent, buffer, len, 1000, WAIT_SECONDS) == 0);
-	require(umad_recv(fd, buffer, &len, -1) == agent);
-	require(umad_status(buffer) == 0 && mad[4] == 0);
-	memcpy(host->mgid.raw, mad + 56, 16);
-	host->mlid = mad[92] << 8 | mad[93];
-	require(ibv_attach_mcast(host->qps[0], &host->mgid, host->mlid) == 0);
+	require(umad_recv(fd, buffer, &len, -1) == agent && umad_status(buffer) == 0);
+	memcpy(mad, umad_get_mad(buffer), 256);
 	free(buffer);
 	umad_close_port(fd);
+}
+
+void
+verbs_host_join_group(struct verbs_host *host, const uint8_t mgid[16])
+{
+	uint8_t mad[256] = {0};
+
+	unhex(LINUX_ALL_HOSTS_JOIN, mad);
+	ask_sa(host, mad, mgid);
+	require(mad[4] == 0 && host->mlid == 0);
+	memcpy(host->mgid.raw, mgid, 16);
+	host->mlid = mad[92] << 8 | mad[93];
+	require(ibv_attach_mcast(host->qps[0], &host->mgid, host->mlid) == 0);
+}
+
+void
+verbs_host_join(struct verbs_host *host)
+{
+	uint8_t mgid[16];
+
+	unhex(BROADCAST_MGID, mgid);
+	verbs_host_join_group(host, mgid);
+}
+
+uint8_t
+verbs_host_join_state(const struct verbs_host *host, const uint8_t mgid[16])
+{
+	uint8_t mad[256] = {0};
+
+	/* A Get by MGID and port, with OpenSM's default key, without which it hides the state. */
+	unhex("01030201 00000000 0000000000000001 0038000000000000 000000000000000000000000"
+	      "0000000000000001 00000000 0000000000000003",
+	      mad);
+	ask_sa(host, mad, mgid);
+	return mad[4] == 0 ? mad[104] & 0xf : 0;
 }
 
 struct rte_pmd_ipoib_addr

@@ -50,8 +50,12 @@ struct verbs_host *verbs_host_open(unsigned int qp_count, unsigned int depth);
 void verbs_host_close(struct verbs_host *host);
 /* Brings a new UD queue pair to RTS in the default partition. */
 void verbs_qp_activate(struct ibv_qp *qp);
-/* Joins the broadcast group at the SA, and attaches queue pair 0. */
+/* Joins one group at the SA, creating it if need be, and attaches queue pair 0. */
+void verbs_host_join_group(struct verbs_host *host, const uint8_t mgid[16]);
+/* The same for the broadcast group. */
 void verbs_host_join(struct verbs_host *host);
+/* The port's JoinState in the SA's records, or 0. */
+uint8_t verbs_host_join_state(const struct verbs_host *host, const uint8_t mgid[16]);
 struct rte_pmd_ipoib_addr verbs_host_addr(const struct verbs_host *host, unsigned int qp);
 struct ibv_ah *verbs_host_ah(const struct verbs_host *host, struct ibv_pd *pd, bool to_group,
 			     uint8_t rate);

@@ -18,6 +18,7 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r\n"
+#define MAX_SL 15
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-" DIGITS
 
@@ -255,11 +256,14 @@ set_fabric_key(struct parser *parser, const char *key, const char *value)
 
 	if (strcasecmp(key, "lmc") == 0)
 		return set_count(parser, key, value, MAX_LMC, &config->lmc);
+	if (strcasecmp(key, "path_sl") == 0)
+		return set_count(parser, key, value, MAX_SL, &config->path_sl);
 	if (strcasecmp(key, "receive_grace_ms") == 0)
 		return set_count(parser, key, value, MAX_GRACE_MS, &config->receive_grace_ms);
 	if (strcasecmp(key, "sm") != 0)
 		return reject(parser,
-			      "unknown key '%s' in [fabric]; expected sm, lmc or receive_grace_ms",
+			      "unknown key '%s' in [fabric]; expected sm, lmc, path_sl or "
+			      "receive_grace_ms",
 			      key);
 	if (!choose(parser, key, value, on_off, &sm))
 		return false;

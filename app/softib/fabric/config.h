@@ -38,6 +38,7 @@ struct node_config {
 struct fabric_config {
 	bool start_sm;
 	unsigned int lmc;
+	unsigned int path_sl;
 	unsigned int receive_grace_ms;
 	unsigned int node_count;
 	struct node_config nodes[MAX_NODES];

@@ -61,7 +61,11 @@ fabric_create(struct instance *instance, const struct fabric_config *config)
 
 	fabric.instance = instance;
 	fabric.manager = (struct manager){
-		.instance = instance, .topology = &fabric.topology, .lmc = config->lmc};
+		.instance = instance,
+		.topology = &fabric.topology,
+		.lmc = config->lmc,
+		.path_sl = config->path_sl,
+	};
 	fabric.capture_fd = -1;
 	TAILQ_INIT(&fabric.connections);
 	return set_up(&fabric, config) ? &fabric : NULL;

@@ -12,6 +12,7 @@
 #include "manager.h"
 
 #define OPTIONS_NAME MANAGER_NAME "/opensm.conf"
+#define POLICY_NAME MANAGER_NAME "/qos-policy.conf"
 #define LIDS_NAME MANAGER_NAME "/guid2lid"
 
 /* OpenSM misses a signal that comes just before it sleeps, so signals are repeated. */
@@ -28,9 +29,21 @@ static const char options[] = "sweep_interval 10\n"
 			      "max_msg_fifo_timeout 0\n"
 			      "console off\n"
 			      "fdr10 0\n"
-			      "qos_policy_file /dev/null\n"
 			      "prefix_routes_file /dev/null\n"
 			      "per_module_logging_file /dev/null\n";
+
+static bool
+write_qos_policy(const struct manager *manager)
+{
+	struct path path = instance_path(manager->instance, POLICY_NAME);
+	char text[128];
+
+	return write_file(path.text, text,
+			  snprintf(text, sizeof(text),
+				   "qos-levels\nqos-level\nname: default\nsl: %u\nend-qos-level\n"
+				   "end-qos-levels\n",
+				   manager->path_sl));
+}
 
 bool
 manager_find_program(struct path *program)
@@ -86,6 +99,7 @@ become_opensm(const struct manager *manager, const char *program)
 	const struct hca *seat = manager->topology->managers[manager->seat];
 	struct path folder = instance_path(instance, MANAGER_NAME);
 	struct path config = instance_path(instance, OPTIONS_NAME);
+	struct path policy = instance_path(instance, POLICY_NAME);
 	struct path partitions = instance_path(instance, PARTITIONS_NAME);
 	struct path log = instance_path(instance, MANAGER_LOG_NAME);
 	char guid[NAME_SIZE], lmc[NAME_SIZE];
@@ -102,7 +116,8 @@ become_opensm(const struct manager *manager, const char *program)
 	    setenv(ENV_NO_SYSLOG, "1", 1) == 0 && setenv("OSM_TMP_DIR", folder.text, 1) == 0 &&
 	    setenv("OSM_CACHE_DIR", folder.text, 1) == 0) {
 		execl(program, "opensm", "-F", config.text, "-P", partitions.text, "-f", log.text,
-		      "-g", guid, "-l", lmc, NULL);
+		      "-Y", policy.text, "-g", guid, "-l", lmc,
+		      manager->path_sl != 0 ? "--qos" : NULL, NULL);
 		complain("cannot run %s: %s", program, strerror(errno));
 	}
 	_exit(EXIT_FAILURE);
@@ -120,7 +135,8 @@ manager_start(struct manager *manager)
 			       : NULL;
 	if (!manager_find_program(&program))
 		return OPENSM_MISSING;
-	if (!write_file(config.text, options, strlen(options)) || !write_lids(manager))
+	if (!write_file(config.text, options, strlen(options)) || !write_qos_policy(manager) ||
+	    !write_lids(manager))
 		return "cannot write OpenSM's files; is the file system full?";
 	pid = fork();
 	if (pid < 0)

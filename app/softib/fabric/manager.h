@@ -16,6 +16,7 @@ struct manager {
 	const struct instance *instance;
 	struct topology *topology;
 	unsigned int lmc;
+	unsigned int path_sl;
 	unsigned int seat; /* which of the hidden nodes */
 	pid_t pid; /* 0 while there is none */
 	enum sweep sweep;

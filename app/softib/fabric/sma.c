@@ -166,6 +166,14 @@ multicast_table(const struct smp_request *request)
 	return UMAD_STATUS_SUCCESS;
 }
 
+/* With one data VL, every SL maps to VL 0, whatever is asked for. */
+static uint16_t
+sl_to_vl_table(const struct smp_request *request)
+{
+	memset(request->data, 0, UMAD_LEN_SMP_DATA);
+	return UMAD_STATUS_SUCCESS;
+}
+
 static const struct {
 	uint16_t id;
 	bool writable;
@@ -177,6 +185,7 @@ static const struct {
 	{UMAD_SM_ATTR_SWITCH_INFO, true, true, switch_info},
 	{UMAD_SM_ATTR_PORT_INFO, true, false, port_info},
 	{UMAD_SM_ATTR_PKEY_TABLE, true, false, pkey_table},
+	{UMAD_SM_ATTR_SLVL_TABLE, true, false, sl_to_vl_table},
 	{UMAD_SM_ATTR_LINEAR_FT, true, true, unicast_table},
 	{UMAD_SM_ATTR_MCAST_FT, true, true, multicast_table},
 };

@@ -225,6 +225,60 @@ a_reply_to_a_held_packet_reaches_the_application(void **state __rte_unused)
 	rte_pktmbuf_free(m);
 }
 
+#define HOST_IP6 "fe800000000000000000000000000001"
+#define OWN_IP6 "fe800000000000000000000000000002"
+
+static struct bytes
+nd_datagram(const char *from, const char *to, const char *type, struct rte_pmd_ipoib_addr addr,
+	    bool as_freebsd)
+{
+	const bool is_answer = strcmp(type, "88") == 0;
+	struct bytes datagram = {0};
+	uint16_t checksum;
+
+	add_hex(&datagram, "86dd0000 60000000 00303aff");
+	add_hex(&datagram, from);
+	add_hex(&datagram, to);
+	add_hex(&datagram, type);
+	add_hex(&datagram, "000000 00000000" OWN_IP6);
+	add_hex(&datagram, is_answer ? "0203" : "0103");
+	add_hex(&datagram, as_freebsd ? "" : "0000");
+	add(&datagram, &addr, sizeof(addr));
+	add_hex(&datagram, as_freebsd ? "0000" : "");
+	checksum = rte_ipv6_udptcp_cksum((struct rte_ipv6_hdr *)(datagram.data + 4),
+					 datagram.data + 44);
+	memcpy(datagram.data + 46, &checksum, sizeof(checksum));
+	return datagram;
+}
+
+static void
+each_neighbor_is_answered_in_its_own_form(void **state __rte_unused)
+{
+	for (unsigned int qp = 0; qp < 2; qp++) {
+		const bool is_freebsd = qp == 1;
+		const struct rte_ether_addr mac =
+			host_sends(qp, nd_datagram(HOST_IP6, OWN_IP6, "87",
+						   verbs_host_addr(host, qp), is_freebsd));
+		struct bytes packet = {0};
+		struct bytes frame = {0};
+		uint16_t checksum;
+
+		add_hex(&packet, "60000000 00203aff" OWN_IP6 HOST_IP6 "88000000 00000000" OWN_IP6
+				 "0201" OWN_MAC);
+		checksum =
+			rte_ipv6_udptcp_cksum((struct rte_ipv6_hdr *)packet.data, packet.data + 40);
+		memcpy(packet.data + 42, &checksum, sizeof(checksum));
+		add(&frame, &mac, sizeof(mac));
+		add_hex(&frame, OWN_MAC "86dd");
+		add(&frame, packet.data, packet.len);
+		send_frame(frame);
+		assert_int_equal(expect_datagram(nd_datagram(OWN_IP6, HOST_IP6, "88",
+							     port_info(port).addr, is_freebsd))
+					 ->to_qpn,
+				 host->qps[qp]->qp_num);
+	}
+}
+
 static void
 shared_and_refused_frames_stay_untouched(void **state __rte_unused)
 {
@@ -343,6 +397,7 @@ main(void)
 		ethernet_test(a_reply_reaches_the_sender_whichever_queue_pair_it_used),
 		ethernet_test(a_reply_reaches_a_sender_that_never_used_arp),
 		ethernet_test(a_reply_to_a_held_packet_reaches_the_application),
+		ethernet_test(each_neighbor_is_answered_in_its_own_form),
 		ethernet_test(shared_and_refused_frames_stay_untouched),
 		ethernet_test(what_cannot_be_carried_is_counted_by_reason),
 		ethernet_test(a_flood_of_arp_does_not_push_out_a_host_in_use),

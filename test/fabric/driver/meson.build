@@ -3,7 +3,7 @@
 fixture_sources = files('fixture.c') + port_test_sources
 fixture = static_library('fixture', fixture_sources, dependencies: [port_test_deps, net_ipoib_internals])
 
-foreach name : ['native', 'mbufs', 'ethernet', 'control']
+foreach name : ['native', 'mbufs', 'ethernet', 'control', 'groups', 'routes']
 	executable(name, name + '.c', link_with: fixture, dependencies: [port_test_deps, net_ipoib])
 	executable(name + '_sanitized', name + '.c', link_with: fixture,
 		dependencies: [port_test_deps, net_ipoib_sanitized_parts],

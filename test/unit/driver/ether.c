@@ -72,15 +72,6 @@ mbuf_of(const uint8_t *bytes, size_t len, uint16_t headroom)
 }
 
 static void
-assert_bytes_are(const void *bytes, size_t len, const char *hex)
-{
-	uint8_t expected[512];
-
-	assert_int_equal(len, unhex(hex, expected));
-	assert_memory_equal(bytes, expected, len);
-}
-
-static void
 assert_received_as(const char *datagram, uint64_t flags, const char *frame)
 {
 	uint8_t bytes[512];
@@ -88,7 +79,7 @@ assert_received_as(const char *datagram, uint64_t flags, const char *frame)
 
 	m.ol_flags = flags;
 	assert_int_equal(ipoib_ether_receive(&rxq, &m, NULL), IPOIB_NO_DROP);
-	assert_bytes_are(rte_pktmbuf_mtod(&m, void *), m.pkt_len, frame);
+	assert_hex_equal(rte_pktmbuf_mtod(&m, void *), m.pkt_len, frame);
 	free(m.buf_addr);
 }
 
@@ -102,8 +93,8 @@ assert_sent_as(const char *frame, rte_pmd_ipoib_peer_t peer, const char *expecte
 	assert_int_equal(ipoib_datagram_describe(&tables, 0, &m, &datagram), IPOIB_NO_DROP);
 	assert_int_equal(datagram.peer, peer);
 	assert_int_equal(ipoib_datagram_copy(&tables, &m, &datagram, wire), IPOIB_NO_DROP);
-	assert_bytes_are(wire, datagram.len, expected);
-	assert_bytes_are(m.buf_addr, m.pkt_len, frame);
+	assert_hex_equal(wire, datagram.len, expected);
+	assert_hex_equal(m.buf_addr, m.pkt_len, frame);
 	free(m.buf_addr);
 }
 
@@ -117,7 +108,7 @@ linux_asks_and_the_application_answers(void **state __rte_unused)
 			   "c0000201 000000000000 c0000202");
 	require(rte_ring_dequeue_elem(tables.requests, &request, sizeof(request)) == 0);
 	assert_int_equal(request.type, IPOIB_REQUEST_LEARN);
-	assert_bytes_are(&request.learn.addr, sizeof(request.learn.addr), ADDR_A);
+	assert_hex_equal(&request.learn.addr, sizeof(request.learn.addr), ADDR_A);
 
 	assert_sent_as(MAC_OF_A OWN_MAC "0806 0001080006040002" OWN_MAC "c0000202" MAC_OF_A
 					"c0000201 000000000000000000000000000000000000",
@@ -150,6 +141,65 @@ a_mac_that_is_taken_is_not_given_again(void **state __rte_unused)
 				   "c0000201 000000000000 c0000202");
 }
 
+/* The frame that a datagram becomes, with its ICMPv6 checksum verified. */
+static struct rte_mbuf
+receive_nd(const char *datagram, uint64_t flags)
+{
+	uint8_t bytes[512] __rte_aligned(4);
+	struct rte_mbuf m = mbuf_of(bytes, unhex(datagram, bytes), IPOIB_ETHER_GROWTH);
+
+	m.ol_flags = flags;
+	assert_int_equal(ipoib_ether_receive(&rxq, &m, NULL), IPOIB_NO_DROP);
+	memcpy(bytes, rte_pktmbuf_mtod_offset(&m, void *, 14), m.pkt_len - 14);
+	assert_int_equal(rte_ipv6_udptcp_cksum_verify((struct rte_ipv6_hdr *)bytes, bytes + 40), 0);
+	return m;
+}
+
+/* With the port as the message's own author, sending the frame must give the message again. */
+static void
+assert_nd_round_trip(const char *datagram, const char *author, enum rte_pmd_ipoib_nd_form form,
+		     uint32_t frame_len)
+{
+	struct rte_mbuf m = receive_nd(datagram, rxq.layout.rx_multicast);
+	struct rte_pmd_ipoib_info info;
+	struct ipoib_datagram sent;
+
+	assert_int_equal(m.pkt_len, frame_len);
+	IPOIB_LATCH_READ(&tables.info, &info);
+	unhex(author, &info.addr);
+	IPOIB_LATCH_WRITE(&tables.info, &info);
+	assert_int_equal(ipoib_datagram_describe(&tables, 0, &m, &sent), IPOIB_NO_DROP);
+	sent.nd_form = form;
+	assert_int_equal(ipoib_datagram_copy(&tables, &m, &sent, wire), IPOIB_NO_DROP);
+	assert_hex_equal(wire, sent.len, datagram);
+	free(m.buf_addr);
+}
+
+/* Moving two zero bytes does not change the checksum. */
+#define FREEBSD_SOLICITATION                                                        \
+	"86dd0000 6000000000303aff" LINK_LOCAL_A "ff0200000000000000000001ff000b02" \
+	"8700cdbb00000000" LINK_LOCAL_B "0103" ADDR_A "0000"
+
+static void
+neighbor_discovery_changes_form_both_ways(void **state __rte_unused)
+{
+	struct rte_mbuf m = receive_nd(FREEBSD_SOLICITATION, rxq.layout.rx_multicast);
+	struct ipoib_request request;
+
+	assert_hex_equal(rte_pktmbuf_mtod(&m, void *), 22,
+			 "3333ff000b02" MAC_OF_A "86dd 6000000000203aff");
+	assert_hex_equal(rte_pktmbuf_mtod_offset(&m, void *, 78), m.pkt_len - 78, "0101" MAC_OF_A);
+	free(m.buf_addr);
+	require(rte_ring_dequeue_elem(tables.requests, &request, sizeof(request)) == 0);
+	assert_int_equal(request.learn.nd_form, RTE_PMD_IPOIB_ND_FREEBSD);
+
+	assert_nd_round_trip(FREEBSD_SOLICITATION, ADDR_A, RTE_PMD_IPOIB_ND_FREEBSD, 86);
+	assert_nd_round_trip(LINUX_NEIGHBOR_SOLICITATION, ADDR_A, RTE_PMD_IPOIB_ND_STANDARD, 86);
+	assert_nd_round_trip(LINUX_NEIGHBOR_ADVERTISEMENT, ADDR_B, RTE_PMD_IPOIB_ND_STANDARD, 86);
+	assert_nd_round_trip(LINUX_ROUTER_SOLICITATION, ADDR_A, RTE_PMD_IPOIB_ND_STANDARD, 70);
+	assert_nd_round_trip(LINUX_DAD_PROBE, ADDR_A, RTE_PMD_IPOIB_ND_STANDARD, 86);
+}
+
 static void
 ip_loses_its_padding_and_a_stranger_is_named_by_its_queue_pair(void **state __rte_unused)
 {
@@ -162,8 +212,13 @@ ip_loses_its_padding_and_a_stranger_is_named_by_its_queue_pair(void **state __rt
 static void
 damaged_packets_are_translated_or_given_a_reason(void **state __rte_unused)
 {
-	static const char *const samples[] = {LINUX_ARP_REQUEST, LINUX_ARP_REPLY,
-					      LINUX_ECHO_REQUEST};
+	static const char *const samples[] = {LINUX_ARP_REQUEST,
+					      LINUX_ARP_REPLY,
+					      LINUX_ECHO_REQUEST,
+					      LINUX_NEIGHBOR_SOLICITATION,
+					      LINUX_NEIGHBOR_ADVERTISEMENT,
+					      LINUX_ROUTER_SOLICITATION,
+					      LINUX_DAD_PROBE};
 	uint64_t seed = 8;
 	int round_trips = 0;
 
@@ -209,6 +264,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		with_tables(linux_asks_and_the_application_answers),
 		with_tables(the_application_asks_and_linux_answers),
+		with_tables(neighbor_discovery_changes_form_both_ways),
 		with_tables(a_mac_that_is_taken_is_not_given_again),
 		with_tables(ip_loses_its_padding_and_a_stranger_is_named_by_its_queue_pair),
 		with_tables(damaged_packets_are_translated_or_given_a_reason),

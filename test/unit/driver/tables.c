@@ -59,7 +59,7 @@ claim(rte_pmd_ipoib_peer_t handle)
 static bool
 is_fast(rte_pmd_ipoib_peer_t handle, uint32_t len)
 {
-	union ipoib_short_av av;
+	uint64_t av;
 
 	return ipoib_peer_short_av(table.fast, handle, len, &av);
 }
@@ -167,14 +167,14 @@ a_reader_sees_one_path_or_the_other_and_never_a_mix(void **state __rte_unused)
 	require(pthread_create(&writer, NULL, publish_many, &peer) == 0);
 	do {
 		struct ipoib_peer_path path = {0};
-		union ipoib_short_av av;
+		uint64_t av;
 		uint16_t lid;
 
 		mixes += ipoib_peer_table_claim(&table, peer, false, &path) != IPOIB_WAY_DIRECT ||
 			 path.av.key.dc_key != path.lid || path.av.rlid != path.lid;
 		mixes += !ipoib_peer_short_av(table.fast, peer, 64, &av);
-		memcpy(&lid, av.rest + 5, sizeof(lid));
-		mixes += av.mtu_256 != (lid % 2 == 0 ? 8 : 16);
+		memcpy(&lid, (uint8_t *)&av + 6, sizeof(lid));
+		mixes += *(uint8_t *)&av != (lid % 2 == 0 ? 8 : 16);
 	} while (__atomic_load_n(&publishing, __ATOMIC_ACQUIRE));
 	pthread_join(writer, NULL);
 	assert_int_equal(mixes, 0);

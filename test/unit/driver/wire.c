@@ -107,10 +107,7 @@ only_real_interfaces_are_unicast(void **state __rte_unused)
 static void
 assert_mac_is(struct rte_ether_addr mac, const char *hex)
 {
-	struct rte_ether_addr expected;
-
-	unhex(hex, &expected);
-	assert_memory_equal(&mac, &expected, sizeof(mac));
+	assert_hex_equal(&mac, sizeof(mac), hex);
 }
 
 /* Users write these MACs into scripts, so the values are pinned. */
@@ -145,6 +142,9 @@ linux_arp_survives_both_translations(void **state __rte_unused)
 	assert_int_equal(arp.opcode, RTE_BE16(RTE_ARP_OP_REQUEST));
 	assert_int_equal(rte_pmd_ipoib_qpn(arp.sender.qpn), 0x48);
 	assert_false(ipoib_arp_decode(bytes + 4, 55, &arp));
+	/* Real hosts put the broadcast address, or stale bytes, in a request's target. */
+	unhex("00ffffff" BROADCAST_MGID, bytes + 36);
+	assert_true(ipoib_arp_decode(bytes + 4, 56, &arp));
 
 	unhex(LINUX_ARP_REPLY, bytes);
 	assert_true(ipoib_arp_decode(bytes + 4, 56, &arp));
@@ -200,6 +200,22 @@ queries_are_those_of_linux(void **state __rte_unused)
 	ipoib_sa_encode_path_to_lid(&mad, &limited_b, 2, 0);
 	assert_int_equal(mad.comp_mask, RTE_BE64(0x3430));
 	assert_memory_equal(mad.data + 40, "\0\2\0\3", 4);
+}
+
+static void
+group_joins_copy_the_broadcast_group_as_linux_does(void **state __rte_unused)
+{
+	const struct umad_sa_packet joined = mad_of(BROADCAST_JOIN_REPLY);
+	const struct ipoib_gid mgid = gid_of("ff12401bffff00000000000000000001");
+	const struct ipoib_gid broadcast_mgid = gid_of(BROADCAST_MGID);
+	const struct ipoib_sa_asker a = {gid_of(GID_A), 2, 0xffff};
+	struct ipoib_route broadcast;
+	struct umad_sa_packet mad;
+
+	assert_false(ipoib_sa_decode_joined(&joined, &mgid, &broadcast));
+	assert_true(ipoib_sa_decode_joined(&joined, &broadcast_mgid, &broadcast));
+	ipoib_sa_encode_join(&mad, &a, &mgid, IPOIB_JOIN_OR_CREATE, &broadcast);
+	assert_mad_is(&mad, LINUX_ALL_HOSTS_JOIN);
 }
 
 static void
@@ -271,6 +287,7 @@ main(void)
 		cmocka_unit_test(linux_arp_survives_both_translations),
 		cmocka_unit_test(arp_is_accepted_only_with_its_fixed_fields_intact),
 		cmocka_unit_test(queries_are_those_of_linux),
+		cmocka_unit_test(group_joins_copy_the_broadcast_group_as_linux_does),
 		cmocka_unit_test(replies_give_routes),
 		cmocka_unit_test(a_damaged_reply_never_gives_an_unusable_route),
 	};

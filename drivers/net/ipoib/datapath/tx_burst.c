@@ -9,16 +9,16 @@
 #define EXTENDED_AV_BYTE ((uint8_t)(MLX5_EXTENDED_UD_AV >> 24))
 
 static inline void
-fill_plain_wqe(struct ipoib_tx_wqe *wqe, uint32_t position, union ipoib_short_av av,
-	       const uint8_t *datagram, uint32_t len, rte_be32_t lkey)
+fill_plain_wqe(struct ipoib_tx_wqe *wqe, uint16_t block, uint64_t short_av, const uint8_t *datagram,
+	       uint32_t len, uint32_t lkey)
 {
-	uint8_t *short_av = (uint8_t *)&wqe->av + IPOIB_SHORT_AV_OFFSET;
+	const rte_be64_t len_and_key = rte_cpu_to_be_64((uint64_t)len << 32 | lkey);
 
-	wqe->ctrl.opmod_idx_opcode = ipoib_tx_wqe_header(position);
-	av.mtu_256 = EXTENDED_AV_BYTE;
-	memcpy(short_av, &av, sizeof(av));
-	wqe->data[0].byte_count = rte_cpu_to_be_32(len);
-	wqe->data[0].lkey = lkey;
+	ipoib_tx_wqe_number(wqe, block);
+	memcpy((uint8_t *)&wqe->av + IPOIB_SHORT_AV_OFFSET, &short_av, sizeof(short_av));
+	/* Volatile, or the compiler merges the two on the stack and stalls on reading them back. */
+	*(volatile uint8_t *)&wqe->av.dqp_dct = EXTENDED_AV_BYTE;
+	memcpy(&wqe->data[0], &len_and_key, sizeof(len_and_key));
 	wqe->data[0].addr = rte_cpu_to_be_64((uintptr_t)datagram);
 }
 
@@ -38,7 +38,6 @@ post_plain(struct ipoib_txq *txq, struct rte_mbuf *const *pkts, uint32_t count,
 						   : (struct ipoib_key_view){0};
 	const struct rte_mempool *pool = txq->pool;
 	const struct ipoib_key_range range = txq->range;
-	const rte_be32_t lkey = rte_cpu_to_be_32(range.lkey);
 	const size_t peer_offset = txq->peer_offset;
 	const uint32_t posted = txq->posted;
 	struct ipoib_tx_wqe *wqe = &txq->wqes[posted & IPOIB_RING_MASK];
@@ -51,7 +50,7 @@ post_plain(struct ipoib_txq *txq, struct rte_mbuf *const *pkts, uint32_t count,
 		uint8_t *data = rte_pktmbuf_mtod(m, uint8_t *);
 		uint32_t len = m->data_len;
 		rte_pmd_ipoib_peer_t peer;
-		union ipoib_short_av av;
+		uint64_t av;
 
 		if (unlikely(!ipoib_mbuf_is_simple(m) || m->pool != pool ||
 			     !ipoib_key_range_covers(&range, (uintptr_t)data, len)))
@@ -69,9 +68,9 @@ post_plain(struct ipoib_txq *txq, struct rte_mbuf *const *pkts, uint32_t count,
 			break;
 		if (framing == IPOIB_FRAMING_ETHERNET)
 			ipoib_hdr_write(data, ipoib_ether_type_of(data - IPOIB_ETHER_GROWTH));
-		fill_plain_wqe(wqe, posted + i, av, data, len, lkey);
+		fill_plain_wqe(wqe, (posted + i) * IPOIB_TX_WQE_BLOCKS, av, data, len, range.lkey);
 		mbufs[i] = m;
-		bytes += m->data_len;
+		bytes += framing == IPOIB_FRAMING_NATIVE ? len : m->data_len;
 	}
 	txq->posted = posted + i;
 	ipoib_count(&txq->counters, IPOIB_TX_BYTES, bytes);

@@ -32,6 +32,7 @@ write_plain_slot(struct ipoib_txq *txq, uint32_t slot)
 	struct ipoib_tx_wqe *wqe = &txq->wqes[slot];
 
 	wqe->ctrl = (struct mlx5_wqe_ctrl_seg){
+		.opmod_idx_opcode = RTE_BE32(MLX5_OPCODE_SEND),
 		.qpn_ds = ipoib_tx_wqe_size(txq, 1),
 		.fm_ce_se = slot % IPOIB_BATCH == IPOIB_BATCH - 1 ? MLX5_WQE_CTRL_CQ_UPDATE : 0,
 	};

@@ -63,14 +63,16 @@ struct ipoib_txq {
 	struct rte_mbuf *mbufs[IPOIB_RING_SIZE]; /* NULL for a packet that was copied */
 };
 
-/* The first word of the control segment: the WQE's place in the stream of basic blocks. */
-static inline rte_be32_t
-ipoib_tx_wqe_header(uint32_t position)
+/* Gives a WQE its place in the stream of basic blocks, which stands between opmod and opcode. */
+static inline void
+ipoib_tx_wqe_number(struct ipoib_tx_wqe *wqe, uint16_t block)
 {
-	return rte_cpu_to_be_32((position * IPOIB_TX_WQE_BLOCKS & 0xffff) << 8 | MLX5_OPCODE_SEND);
+	const rte_be16_t counter = rte_cpu_to_be_16(block);
+
+	memcpy((uint8_t *)&wqe->ctrl + 1, &counter, sizeof(counter));
 }
 
-/* The second word, which gives the WQE's size in units of 16 bytes. */
+/* The control segment's second word, which gives the WQE's size in units of 16 bytes. */
 static inline rte_be32_t
 ipoib_tx_wqe_size(const struct ipoib_txq *txq, uint32_t segments)
 {

@@ -77,7 +77,7 @@ write_wqe(struct ipoib_txq *txq, const struct gather_list *list, const struct ip
 	const uint32_t slot = txq->posted & IPOIB_RING_MASK;
 	struct ipoib_tx_wqe *wqe = &txq->wqes[slot];
 
-	wqe->ctrl.opmod_idx_opcode = ipoib_tx_wqe_header(txq->posted++);
+	ipoib_tx_wqe_number(wqe, txq->posted++ * IPOIB_TX_WQE_BLOCKS);
 	wqe->ctrl.qpn_ds = ipoib_tx_wqe_size(txq, list->count);
 	wqe->av = path->av;
 	memcpy(wqe->data, list->segments, list->count * sizeof(list->segments[0]));

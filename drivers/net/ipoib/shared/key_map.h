@@ -66,8 +66,8 @@ ipoib_key_map_view(const struct ipoib_key_map *map)
 static inline uint64_t
 ipoib_key_home(uint64_t key, uint32_t shift)
 {
-	/* Fibonacci hashing. The fold helps keys whose varying bytes are the top ones. */
-	return (key ^ key >> 32) * UINT64_C(0x9e3779b97f4a7c15) >> shift;
+	/* Fibonacci hashing. */
+	return key * UINT64_C(0x9e3779b97f4a7c15) >> shift;
 }
 
 /* Returns 0 if the key is absent. */
@@ -76,7 +76,7 @@ ipoib_key_view_get(struct ipoib_key_view view, uint64_t key)
 {
 	const struct ipoib_key_slot *slot = &view.slots[ipoib_key_home(key, view.shift)];
 
-	for (unsigned int i = 0; i < IPOIB_KEY_MAP_REACH; i++, slot++) {
+	for (unsigned int left = IPOIB_KEY_MAP_REACH;; slot++) {
 		/* Acquire: the key is read before the value that was stored ahead of it. */
 		uint64_t found = __atomic_load_n(&slot->key, __ATOMIC_ACQUIRE);
 
@@ -88,10 +88,9 @@ ipoib_key_view_get(struct ipoib_key_view view, uint64_t key)
 			return likely(__atomic_load_n(&slot->key, __ATOMIC_RELAXED) == key) ? value
 											    : 0;
 		}
-		if (found == IPOIB_KEY_NEVER_USED)
-			break;
+		if (found == IPOIB_KEY_NEVER_USED || --left == 0)
+			return 0;
 	}
-	return 0;
 }
 
 static inline uint64_t

@@ -237,7 +237,10 @@ static void
 publish_short_av(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
 		 const struct ipoib_peer_path *path)
 {
-	union ipoib_short_av av = {.word = 0};
+	union {
+		uint8_t mtu_256;
+		uint64_t word;
+	} av = {.word = 0};
 
 	if (path != NULL && path->av.grh_gid_fl == 0) {
 		memcpy(&av, (const char *)&path->av + IPOIB_SHORT_AV_OFFSET, sizeof(av));

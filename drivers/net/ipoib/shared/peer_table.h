@@ -26,16 +26,11 @@
 #define IPOIB_PEER_SLOTS 65536
 #define IPOIB_HOLD_PER_PEER 128
 
-/* Bytes 8 to 15 of an address vector: all that differs between unicast peers without a GRH. */
-union ipoib_short_av {
-	struct {
-		/* In the WQE this byte is constant, which leaves it for the MTU here. */
-		uint8_t mtu_256; /* in units of 256 bytes; 0 sends every packet the slow way */
-		uint8_t rest[7];
-	};
-	uint64_t word;
-};
-
+/*
+ * A short AV is bytes 8 to 15 of an address vector: all that differs between unicast peers without
+ * a GRH. In a WQE its first byte is constant. That leaves it for the MTU here, in units of 256
+ * bytes, so that a path is one atomic word. An MTU of 0 sends every packet the slow way.
+ */
 #define IPOIB_SHORT_AV_OFFSET offsetof(struct mlx5_wqe_av, dqp_dct)
 
 /* What the transmit loop reads for each packet. */
@@ -97,7 +92,7 @@ ipoib_peer_slot_of(rte_pmd_ipoib_peer_t handle)
 /* Returns false unless the handle is open and a datagram of this length can use a short AV. */
 static inline bool
 ipoib_peer_short_av(const struct ipoib_peer_fast *table, rte_pmd_ipoib_peer_t handle, uint32_t len,
-		    union ipoib_short_av *av)
+		    uint64_t *av)
 {
 	const struct ipoib_peer_fast *peer = &table[ipoib_peer_slot_of(handle)];
 
@@ -105,9 +100,9 @@ ipoib_peer_short_av(const struct ipoib_peer_fast *table, rte_pmd_ipoib_peer_t ha
 	 * Acquire: the address is read before the handle. So if the slot has gone to another peer,
 	 * the handle shows it.
 	 */
-	av->word = __atomic_load_n(&peer->short_av, __ATOMIC_ACQUIRE);
+	*av = __atomic_load_n(&peer->short_av, __ATOMIC_ACQUIRE);
 	return __atomic_load_n(&peer->handle, __ATOMIC_RELAXED) == handle &&
-	       (len - 1) >> 8 < av->mtu_256;
+	       (len - 1) >> 8 < (uint8_t)rte_le_to_cpu_64(*av);
 }
 
 int ipoib_peer_table_init(struct ipoib_peer_table *table, struct ipoib_waker *waker, int socket);

@@ -11,6 +11,7 @@
 #define MGID_SIGNATURE 2
 #define MGID_PKEY 4
 #define MGID_GROUP 6
+#define IPV4_FIRST_GROUP 0xe0000000
 #define IPV4_GROUP_BITS 0x0fffffff
 #define IPV4_BITS_IN_MAC 23
 
@@ -115,7 +116,7 @@ ipv4_groups_of_mac(uint32_t low_bits, struct ipoib_ip_group *groups, unsigned in
 	for (unsigned int i = 0; i < IPOIB_GROUPS_PER_MAC; i++) {
 		groups[i] = (struct ipoib_ip_group){.is_ipv6 = false};
 		ipoib_put_be(groups[i].bytes, 4,
-			     RTE_IPV4_MIN_MCAST | (uint32_t)lost[i] << IPV4_BITS_IN_MAC | low_bits);
+			     IPV4_FIRST_GROUP | (uint32_t)lost[i] << IPV4_BITS_IN_MAC | low_bits);
 	}
 	/* Nobody picks a group that shares its MAC with the link-local block, 224.0.0/24. */
 	*likely = low_bits <= UINT8_MAX ? 1 : 3;
