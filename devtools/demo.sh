@@ -1,12 +1,22 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: BSD-3-Clause
-# demo.sh [--shell]: two Ethernet hosts talk through two gateways and an InfiniBand fabric.
+# demo.sh [--linux] [--shell]: Ethernet hosts talk through two gateways and an InfiniBand fabric.
 # shellcheck source=lab.sh
 . "$(dirname "$0")/lab.sh"
 # shellcheck source=two-gateways.sh
 . "$TOP/devtools/two-gateways.sh"
+# shellcheck source=guest.sh
+. "$TOP/devtools/guest.sh"
 
-[ $# -eq 0 ] || [ "$*" = --shell ] || die "unknown option '$*'; the only one is --shell"
+with_linux=false
+with_shell=false
+for option; do
+	case $option in
+	--linux) with_linux=true ;;
+	--shell) with_shell=true ;;
+	*) die "unknown option '$option'; there are --linux and --shell" ;;
+	esac
+done
 
 # show COMMAND...: prints the command and its output, which it leaves in $shown for checking.
 show() {
@@ -78,6 +88,26 @@ show_packets() {
 	expect_equal "malformed packets" "$(decode _ws.malformed)" ""
 }
 
+show_linux() {
+	step "A real Linux IPoIB host joins the fabric (booting Debian's kernel in QEMU, on node n3)"
+	boot_guest linux n3
+	await_guest linux
+	guest_link_up linux ib0 192.0.2.3/24
+	show guest linux uname -sr
+	show guest linux ip -4 -brief address show ib0
+	show guest linux ip route add "${HOST1%.*}.0/24" via 192.0.2.1
+
+	step "Ping from Linux to h1, through gw1"
+	show guest linux ping -c 3 -i 0.2 -w "$WAIT_SECONDS" "$HOST1"
+	expect_match "ping" "$shown" ' 3 received'
+	expect_match "one router on the way" "$shown" 'ttl=63'
+	show guest linux ip -4 neighbour
+	expect_match "gw1 with its link address" "$shown" \
+		"^192\.0\.2\.1 dev ib0 lladdr $(grep -Eom 1 '00(:[0-9a-f]{2}){19}' gw1.log)"
+	show ipoibctl neighbors
+	expect_match "Linux as a neighbour" "$shown" '^192\.0\.2\.3 .* fe80::'
+}
+
 open_shell() {
 	cat <<-EOF
 
@@ -91,6 +121,12 @@ open_shell() {
 		  tshark -r fabric.pcap
 
 	EOF
+	if $with_linux; then
+		printf '  %s\n' "guest linux ip address                   (any command that ends by itself)" \
+			"ip netns exec h1 ping 192.0.2.3" ""
+		export -f guest
+		export LAB GUEST_SECONDS
+	fi
 	# Ctrl-C is now for the user's commands.
 	trap : INT
 	PS1='lab# ' HISTFILE='' bash --norc -i || true
@@ -105,10 +141,12 @@ show_ping
 show_tcp
 show_neighbors
 show_packets
-if [ $# -eq 1 ]; then
+! $with_linux || show_linux
+if $with_shell; then
 	open_shell
 	exit
 fi
+! $with_linux || stop_guest linux
 two_gateways_down
 softib down
 step "The demo passed"

@@ -57,7 +57,8 @@ build_initramfs() {
 	local root=$IMAGE/root name order=10
 	rm -rf "$root"
 	mkdir -p "$root"/{bin,dev,etc,modules,proc,run,sys,tmp,usr/bin}
-	echo 'root:x:0:0::/:/bin/sh' >"$root/etc/passwd"
+	# dnsmasq insists on this user.
+	echo 'nobody:x:65534:65534::/:' >"$root/etc/passwd"
 	install "$SOURCE/init.sh" "$root/init"
 	cp "$UNPACKED/bin/busybox" "$root/bin"
 	for name in "${PROGRAMS[@]}"; do

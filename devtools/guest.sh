@@ -30,7 +30,8 @@ await_guest() {
 guest() {
 	local name=$1 line
 	shift
-	echo "exec ${*@Q}" 1<>"$LAB/$name.in"
+	# Opened for reading too, so that it cannot block if QEMU has ended.
+	echo "exec ${*@Q}" 3<>"$LAB/$name.in" >&3
 	while IFS= read -r -t "$GUEST_SECONDS" line; do
 		[[ $line != 'guest-exit-status '* ]] || return "${line#* }"
 		printf '%s\n' "$line"

@@ -90,4 +90,5 @@ shows 'failed send event \(status=[1-9]' linux dmesg
 traffic_resumes
 
 stop_gateway gw2
-finish_scenario
+stop_guest linux
+softib down

@@ -4,23 +4,6 @@
 # shellcheck source=helpers.sh
 . "$(dirname "$0")/helpers.sh"
 
-gateway_address() {
-	link_address_of gw2
-}
-
-linux_address() {
-	guest linux cat /sys/class/net/ib0/address
-}
-
-# IPoIB's module makes a new QP when it is loaded, as after a reboot.
-renew_linux_qp() {
-	local old
-	old=$(linux_address)
-	guest linux sh -c 'rmmod ib_ipoib && insmod /modules/*ib_ipoib.ko'
-	[ "$(linux_address)" != "$old" ] || fail "Linux kept its QPN"
-	configure_linux
-}
-
 configure_linux() {
 	guest_link_up linux ib0 $LINUX4/24
 	guest linux ip route add 203.0.113.0/24 via $OURS4
@@ -47,12 +30,13 @@ pings_around 1500 linux $HOST2
 pings_around 1500 h2 $LINUX4
 
 step "the gateway restarts with a new QPN, and Linux follows without asking"
-old=$(gateway_address)
+old=$(link_address_of gw2)
 stop_gateway gw2
 start_edge 2
-[ "$(gateway_address)" != "$old" ] || fail "the gateway kept its QPN"
+new=$(link_address_of gw2)
+[ "$new" != "$old" ] || fail "the gateway kept its QPN"
 # Linux has nothing to send meanwhile, so only the announcement can tell it.
-timed "Linux had the gateway's new QPN" shows "$(gateway_address)" linux ip neighbour show $OURS4
+timed "Linux had the gateway's new QPN" shows "$new" linux ip neighbour show $OURS4
 answers linux $HOST2
 
 step "the Ethernet host speaks first"
@@ -69,13 +53,21 @@ answers h2 $LINUX4
 
 step "Linux comes back with a new QPN, and speaks first"
 renew_linux_qp
+configure_linux
 answers linux $HOST2
 
 step "Linux comes back with a new QPN, and stays silent"
+stop_gateway gw2
+# With the default, this step would wait for half a minute.
+printf '[neighbors]\nreachable_time = 2s\n' >>gw2.ini
+start_edge 2
+answers h2 $LINUX4
 renew_linux_qp
-WAIT_SECONDS=90 timed "the gateway had found Linux again" answers_soon h2 $LINUX4
+configure_linux
+timed "the gateway had found Linux again" answers_soon h2 $LINUX4
 
 softib capture off
 expect_equal "malformed packets" "$(tshark -r fabric.pcap -Y '_ws.malformed && !tcp' 2>/dev/null)" ""
 stop_gateway gw2
-finish_scenario
+stop_guest linux
+softib down

@@ -83,14 +83,20 @@ add_ipv6() {
 	shows "inet6 $2/" "$1" ip -6 address show -tentative
 }
 
-# The guest must have been booted.
 linux_up() {
-	await_guest linux
 	guest_link_up linux ib0 "$LINUX4/24"
 	add_ipv6 linux "$LINUX6"
 }
 
-# link_address_of TESTPMD: as its port logs it.
+# IPoIB's module makes a new QP when it is loaded, as after a reboot. ib0 is then down and bare.
+renew_linux_qp() {
+	local old
+	old=$(guest linux cat /sys/class/net/ib0/address)
+	guest linux sh -c 'rmmod ib_ipoib && insmod /modules/*ib_ipoib.ko'
+	[ "$(guest linux cat /sys/class/net/ib0/address)" != "$old" ] || fail "Linux kept its QPN"
+}
+
+# link_address_of PROGRAM: as its port logs it.
 link_address_of() {
 	logged "$1" 'link up: address'
 	grep -Eo '00(:[0-9a-f]{2}){19}' "$LAB/$1.log" | tail -n 1
@@ -171,10 +177,4 @@ exchange_family() {
 	transfer "$2" linux "$3"
 	multicast_around "$1" linux "$2" "${5}1"
 	multicast_around "$1" "$2" linux "${5}2"
-}
-
-# Ends the guest and the fabric, which must have seen no breach of its rules.
-finish_scenario() {
-	stop_guest linux
-	softib down
 }

@@ -74,4 +74,5 @@ set_membership limited limited
 each_speaks_first unreachable
 
 remove_host insider
-finish_scenario
+stop_guest linux
+softib down

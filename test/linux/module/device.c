@@ -163,9 +163,36 @@ raise_port_event(struct rhca *hca, enum ib_event_type type)
 		.event = type,
 	};
 
-	dev_info(&hca->channel.virtio->dev, "event: %s\n", ib_event_msg(type));
-	if (READ_ONCE(hca->registered))
-		ib_dispatch_event(&event);
+	dev_info(&hca->ib.dev, "event: %s\n", ib_event_msg(type));
+	ib_dispatch_event(&event);
+}
+
+static void
+handle_for_port(struct rhca *hca, const struct rhca_message *message, const void *data)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&hca->lock, flags);
+	if (message->type == RHCA_PORT)
+		memcpy(&hca->port, data, sizeof(hca->port));
+	else if (hca->registered)
+		raise_port_event(hca, message->event);
+	else
+		hca->held_events |= BIT(message->event);
+	spin_unlock_irqrestore(&hca->lock, flags);
+}
+
+/* The core reads the port early in the registration, but can take events only after it. */
+static void
+release_held_events(struct rhca *hca)
+{
+	unsigned int type;
+
+	spin_lock_irq(&hca->lock);
+	hca->registered = true;
+	for_each_set_bit(type, &hca->held_events, BITS_PER_LONG)
+		raise_port_event(hca, type);
+	spin_unlock_irq(&hca->lock);
 }
 
 static void
@@ -185,20 +212,12 @@ static void
 handle_message(struct rhca_channel *channel, const struct rhca_message *message, const void *data)
 {
 	struct rhca *hca = container_of(channel, struct rhca, channel);
-	unsigned long flags;
+	struct rhca_qp *qp = rhca_qp_find(hca, message->qpn);
 
-	if (message->qpn != 0) {
-		struct rhca_qp *qp = rhca_qp_find(hca, message->qpn);
-
-		if (!WARN_ON(qp == NULL))
-			handle_for_qp(qp, message, data);
-	} else if (message->type == RHCA_EVENT) {
-		raise_port_event(hca, message->event);
-	} else if (!WARN_ON(message->type != RHCA_PORT)) {
-		spin_lock_irqsave(&hca->lock, flags);
-		memcpy(&hca->port, data, sizeof(hca->port));
-		spin_unlock_irqrestore(&hca->lock, flags);
-	}
+	if (qp != NULL)
+		handle_for_qp(qp, message, data);
+	else if (!WARN_ON(message->qpn != 0))
+		handle_for_port(hca, message, data);
 }
 
 static int
@@ -219,7 +238,8 @@ register_device(struct rhca *hca)
 	ib_set_device_ops(&hca->ib, &rhca_qp_ops);
 	ib_set_device_ops(&hca->ib, &rhca_work_ops);
 	error = ib_register_device(&hca->ib, "remote%d", NULL);
-	WRITE_ONCE(hca->registered, error == 0);
+	if (error == 0)
+		release_held_events(hca);
 	return error;
 }
 
@@ -249,8 +269,9 @@ remove(struct virtio_device *virtio)
 {
 	struct rhca *hca = container_of(virtio->priv, struct rhca, channel);
 
-	WRITE_ONCE(hca->registered, false);
-	flush_work(&hca->channel.reader);
+	spin_lock_irq(&hca->lock);
+	hca->registered = false;
+	spin_unlock_irq(&hca->lock);
 	ib_unregister_device(&hca->ib);
 	rhca_channel_close(&hca->channel);
 	ib_dealloc_device(&hca->ib);

@@ -16,6 +16,7 @@ struct rhca {
 	struct rhca_port port;
 	struct list_head qps;
 	bool registered;
+	unsigned long held_events; /* a bit for each port event that came while not registered */
 };
 
 /* A work request. It waits in its queue for the host, and then in a CQ for the consumer. */
