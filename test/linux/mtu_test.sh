@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: BSD-3-Clause
-# Packets around both of IPoIB's usual MTUs, on a fabric where each port has four LIDs.
+# Packets around both of IPoIB's usual MTUs. Each port has four LIDs, and ours must send a GRH.
 # shellcheck source=helpers.sh
 . "$(dirname "$0")/helpers.sh"
 
@@ -17,7 +17,7 @@ start_host() {
 	add_ipv6 host $OURS6
 }
 
-printf '[fabric]\nlmc = 2\n' >fabric.ini
+printf '[fabric]\nlmc = 2\n[node n1]\n[node n2]\ngrh = required\n' >fabric.ini
 softib up fabric.ini
 boot_guest linux n1
 await_guest linux
