@@ -29,6 +29,7 @@ softib_common_sources = files(
 
 # It is preloaded into programs of any kind, so it must not need a sanitizer's runtime.
 shared_module('softib', softib_common_sources, files(
+		'adapter/buffers.c',
 		'adapter/command.c',
 		'adapter/context.c',
 		'adapter/cq.c',
@@ -42,8 +43,12 @@ shared_module('softib', softib_common_sources, files(
 		'adapter/memory.c',
 		'adapter/multicast.c',
 		'adapter/qp.c',
+		'adapter/qp_state.c',
 		'adapter/receive.c',
+		'adapter/requester.c',
+		'adapter/responder.c',
 		'adapter/send.c',
+		'adapter/srq.c',
 		'adapter/strict.c',
 		'adapter/transmit.c',
 		'adapter/umad.c',
@@ -67,6 +72,7 @@ executable('softib', softib_common_sources, files(
 		'fabric/fabric.c',
 		'fabric/hosts.c',
 		'fabric/instance.c',
+		'fabric/kernel_cm.c',
 		'fabric/mad.c',
 		'fabric/manager.c',
 		'fabric/pma.c',

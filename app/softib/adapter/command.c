@@ -129,6 +129,8 @@ static const struct {
 	{UVERBS_OBJECT_CQ, UVERBS_METHOD_CQ_DESTROY, command_destroy_cq},
 	{UVERBS_OBJECT_QP, UVERBS_METHOD_QP_CREATE, command_create_qp},
 	{UVERBS_OBJECT_QP, UVERBS_METHOD_QP_DESTROY, command_destroy_qp},
+	{UVERBS_OBJECT_SRQ, UVERBS_METHOD_SRQ_CREATE, command_create_srq},
+	{UVERBS_OBJECT_SRQ, UVERBS_METHOD_SRQ_DESTROY, command_destroy_srq},
 	{MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_ALLOC, command_alloc_uar},
 	{MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_DESTROY, command_destroy_uar},
 };

@@ -57,6 +57,8 @@ int command_create_qp(const struct command *command);
 int command_destroy_qp(const struct command *command);
 int command_modify_qp(const struct command *command);
 int command_query_qp(const struct command *command);
+int command_create_srq(const struct command *command);
+int command_destroy_srq(const struct command *command);
 int command_attach_mcast(const struct command *command);
 int command_detach_mcast(const struct command *command);
 

@@ -116,10 +116,12 @@ check_for_leaks(struct context *context)
 {
 	const _Atomic uint32_t *live = context->client->objects;
 
-	if (live[OBJECT_PD] + live[OBJECT_MR] + live[OBJECT_QP] != 0)
+	if (live[OBJECT_PD] + live[OBJECT_MR] + live[OBJECT_QP] + live[OBJECT_SRQ] != 0)
 		violation(context, RULE_LEAK, NO_EVIDENCE,
-			  "the device was closed with %u PD, %u MR, %u CQ and %u QP not destroyed",
-			  live[OBJECT_PD], live[OBJECT_MR], live[OBJECT_CQ], live[OBJECT_QP]);
+			  "the device was closed with %u PD, %u MR, %u CQ, %u QP and %u SRQ not "
+			  "destroyed",
+			  live[OBJECT_PD], live[OBJECT_MR], live[OBJECT_CQ], live[OBJECT_QP],
+			  live[OBJECT_SRQ]);
 	if (live[OBJECT_CQ] != 0)
 		report_violation(context, RULE_LEAK,
 				 "the device was closed with a CQ not destroyed");
@@ -199,6 +201,7 @@ verbs_open(unsigned int device_number)
 		free(context);
 		return error;
 	}
+	TAILQ_INIT(&context->qps);
 	context->subnet_fd = reply.fd;
 	context->transmitter.capture_fd = -1;
 	error = start_context(context, &place);

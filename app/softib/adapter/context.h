@@ -7,6 +7,7 @@
 #include <sys/queue.h>
 
 #include <infiniband/mlx5dv.h>
+#include <rdma/ib_user_verbs.h>
 
 #include "common/lane.h"
 #include "common/packet.h"
@@ -16,6 +17,9 @@
 #define MAX_OBJECTS 65536
 #define MAX_QUEUE_DEPTH 32768
 #define MAX_SEGMENTS 30
+#define MAX_SRQ_SEGMENTS 31
+#define MAX_MESSAGE_SIZE (1U << 30)
+#define MAX_READS_IN_FLIGHT 16
 #define MAX_CQ_ENTRIES (1U << 22)
 #define MAX_QPS_PER_GROUP 240
 #define MAX_SEND_WQE_SIZE 1024
@@ -35,7 +39,7 @@ struct object {
 	unsigned int
 		users; /* objects that refer to this one, and so keep it from being destroyed */
 	uint64_t pinned_pages;
-	const void *record; /* the doorbell record of a CQ or QP */
+	const void *record; /* the doorbell record of a CQ, QP or SRQ */
 };
 
 struct mr {
@@ -98,19 +102,89 @@ struct send_queue {
 	uint64_t unrung_since;
 };
 
+/* How an RQ or SRQ has been keeping up with its packets. */
+struct supply {
+	bool flowing; /* the latest packet found a buffer */
+	uint64_t empty_since;
+};
+
+/* A list through its ring. The counters count entries, and: taken <= posted <= the record. */
+struct srq {
+	struct object object;
+	LIST_ENTRY(srq) link;
+	struct object *pd;
+	uint8_t *ring;
+	uint8_t *as_posted; /* a copy, to catch writes to entries that the adapter owns */
+	bool *owned; /* from an entry's posting to its completion */
+	uint32_t size;
+	uint32_t entry_size;
+	_Atomic __be32 *record;
+	uint16_t posted, next_to_post;
+	uint16_t taken, next_to_take;
+	struct supply supply;
+};
+
 struct receive_queue {
 	uint8_t *ring;
 	uint32_t size;
 	uint32_t entry_size;
 	struct cq *cq;
 	uint16_t consumed;
-	bool flowing; /* the latest packet found a buffer */
-	uint64_t empty_since;
+	struct supply supply;
+
+	struct srq *shared; /* stands in for the ring */
+	bool holds_entry; /* of the SRQ, for the message that is arriving */
+	uint16_t entry;
+	bool last_wqe_reached;
+};
+
+/* What ibv_modify_qp() has told an RC QP, in its encodings. */
+struct connection_settings {
+	struct ib_uverbs_qp_dest path;
+	uint32_t peer_qpn;
+	uint32_t access;
+	uint8_t mtu;
+	uint8_t timeout;
+	uint8_t retries;
+	uint8_t rnr_retries;
+	uint8_t rnr_timer;
+	uint8_t reads_out, reads_in;
+};
+
+/* A WQE that has been fetched, or is the next to be, and the PSN of its first packet. */
+struct send_position {
+	uint16_t counter;
+	uint32_t psn;
+};
+
+/* An RC QP's sending half. Its PSNs have 32 bits, and: unacknowledged <= sq.psn <= unsent. */
+struct requester {
+	struct send_position oldest; /* that is not yet acknowledged in full */
+	struct send_position sending; /* which sq.psn is in */
+	uint32_t unacknowledged;
+	uint32_t unsent;
+	uint8_t retries_used, rnr_retries_used;
+	uint64_t timeout_at; /* or 0 */
+	uint64_t resume_at; /* after an RNR NAK, or 0 */
+};
+
+/* An RC QP's receiving half. */
+struct responder {
+	uint32_t expected_psn;
+	uint32_t messages;
+	uint32_t received; /* bytes of the message that is arriving */
+	bool established;
+	bool awaits_resend; /* after a NAK, later packets are dropped in silence */
+	bool owes_response; /* the port was busy */
+	uint8_t syndrome;
+	uint32_t responses;
 };
 
 struct qp {
 	struct object object;
-	LIST_ENTRY(qp) link;
+	TAILQ_ENTRY(qp) link;
+	bool connected; /* RC, not UD */
+	bool scatter_to_cqe;
 	struct object *pd;
 	struct uar *uar;
 	uint32_t qpn;
@@ -124,6 +198,21 @@ struct qp {
 	_Atomic __be32 *record;
 	struct send_queue sq;
 	struct receive_queue rq;
+	struct connection_settings settings;
+	struct requester requester;
+	struct responder responder;
+
+	uint64_t user_handle;
+	uint64_t events_due; /* a set of enum ibv_event_type */
+	uint32_t events;
+};
+
+/* Lags behind the time by as long as packets wait in this context's lanes. */
+struct arrival_clock {
+	uint64_t now; /* all that arrived before this has been handled */
+	uint64_t marked_at;
+	uint64_t marked_senders;
+	uint32_t marks[MAX_CLIENTS]; /* how many packets each had written by then */
 };
 
 /* The one packet that is leaving the port. It waits here while a receiver's lane is full. */
@@ -159,13 +248,17 @@ struct context {
 	uint32_t first_free_handle;
 	uint8_t key_variant;
 	struct qp *qps_by_number[MAX_QPS];
-	LIST_HEAD(, qp) qps;
+	TAILQ_HEAD(, qp) qps;
+	unsigned int connected_qps;
+	LIST_HEAD(, srq) srqs;
 	LIST_HEAD(, cq) cqs;
 	LIST_HEAD(, uar) uars;
 	LIST_HEAD(, event_queue) event_queues;
+	struct event_queue *async_events;
 
 	struct transmitter transmitter;
 	struct lane inbound[MAX_CLIENTS];
+	struct arrival_clock arrival_clock;
 
 	pthread_t thread;
 	bool has_thread;

@@ -56,7 +56,7 @@ command_create_cq(const struct command *command)
 	cq = object_create(context, OBJECT_CQ, sizeof(*cq));
 	if (cq == NULL)
 		return -ENOMEM;
-	cq->size = 2U << (31 - __builtin_clz(entries));
+	cq->size = power_of_two_above(entries);
 	cq->entry_size = layout.cqe_size;
 	cq->ring = user_pointer(layout.buf_addr);
 	cq->object.record = cq->record = user_pointer(layout.db_addr);
@@ -109,7 +109,7 @@ command_destroy_cq(const struct command *command)
 	/* libibverbs waits until the application has acknowledged this many. */
 	if (cq->channel != NULL)
 		response.comp_events_reported =
-			cq->events - channel_withdraw(cq->channel, cq->user_handle);
+			cq->events - events_withdraw(cq->channel, cq->user_handle);
 	LIST_REMOVE(cq, link);
 	object_destroy(command->context, object);
 	command_output(command, UVERBS_ATTR_DESTROY_CQ_RESP, &response, sizeof(response));
@@ -147,12 +147,27 @@ cqe_set_syndrome(struct mlx5_cqe64 *cqe, uint8_t syndrome)
 	((uint8_t *)cqe)[offsetof(struct mlx5_err_cqe, syndrome)] = syndrome;
 }
 
+/* The fields are in the second half of a 128-byte entry. */
+static uint8_t *
+next_entry(const struct cq *cq)
+{
+	return cq->ring + (size_t)(cq->produced % cq->size + 1) * cq->entry_size -
+	       sizeof(struct mlx5_cqe64);
+}
+
+void
+cqe_embed(struct cq *cq, struct mlx5_cqe64 *cqe, const uint8_t *message, uint32_t length)
+{
+	bool fits_in_fields = length <= sizeof(*cqe) / 2;
+
+	memcpy(fits_in_fields ? (uint8_t *)cqe : next_entry(cq) - sizeof(*cqe), message, length);
+	cqe->op_own |= fits_in_fields ? MLX5_INLINE_SCATTER_32 : MLX5_INLINE_SCATTER_64;
+}
+
 void
 cq_push(struct context *context, struct cq *cq, const struct mlx5_cqe64 *cqe, bool solicited)
 {
-	/* The fields are in the second half of a 128-byte entry. */
-	uint8_t *entry =
-		cq->ring + (size_t)(cq->produced % cq->size + 1) * cq->entry_size - sizeof(*cqe);
+	uint8_t *entry = next_entry(cq);
 	const size_t last = offsetof(struct mlx5_cqe64, op_own);
 	uint8_t lap = (cq->produced & cq->size) != 0;
 

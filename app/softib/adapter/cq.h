@@ -11,6 +11,9 @@ struct mlx5_cqe64 cqe_for(const struct qp *qp, unsigned int kind, uint8_t wqe_op
 
 void cqe_set_syndrome(struct mlx5_cqe64 *cqe, uint8_t syndrome);
 
+/* Scatter-to-CQE, for the CQE that is pushed next. The message may fill half of an entry. */
+void cqe_embed(struct cq *cq, struct mlx5_cqe64 *cqe, const uint8_t *message, uint32_t length);
+
 void cq_push(struct context *context, struct cq *cq, const struct mlx5_cqe64 *cqe, bool solicited);
 
 /* Notices a request for notification, and sends the event once it is due. */

@@ -58,7 +58,7 @@ describe_device(const struct adapter *adapter)
 		/* A real adapter announces checksums too, yet gives a plain UD QP none. */
 		.device_cap_flags = IBV_DEVICE_BAD_PKEY_CNTR | IBV_DEVICE_BAD_QKEY_CNTR |
 				    IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID |
-				    IBV_DEVICE_UD_IP_CSUM,
+				    IBV_DEVICE_RC_RNR_NAK_GEN | IBV_DEVICE_UD_IP_CSUM,
 		.max_sge = MAX_SEGMENTS,
 		.max_cq = MAX_OBJECTS,
 		.max_cqe = MAX_CQ_ENTRIES - 1,
@@ -68,6 +68,12 @@ describe_device(const struct adapter *adapter)
 		.max_mcast_qp_attach = MAX_QPS_PER_GROUP,
 		.max_total_mcast_qp_attach = MAX_ATTACHMENTS,
 		.max_ah = INT32_MAX,
+		.max_srq = MAX_OBJECTS,
+		.max_srq_wr = MAX_QUEUE_DEPTH - 1,
+		.max_srq_sge = MAX_SRQ_SEGMENTS,
+		/* Programs ask for these even if they only send. */
+		.max_qp_rd_atom = MAX_READS_IN_FLIGHT,
+		.max_qp_init_rd_atom = MAX_READS_IN_FLIGHT,
 		.max_pkeys = PKEY_TABLE_SIZE,
 		.local_ca_ack_delay = 16,
 		.phys_port_cnt = 1,
@@ -109,7 +115,7 @@ command_query_port(const struct command *command)
 	const struct ib_uverbs_query_port_resp_ex response = {
 		.legacy_resp = {
 			.port_cap_flags = port->capabilities,
-			.max_msg_sz = 1U << 30,
+			.max_msg_sz = MAX_MESSAGE_SIZE,
 			.bad_pkey_cntr = MIN(adapter->drops[DROP_WRONG_PKEY], UINT16_MAX),
 			.qkey_viol_cntr = MIN(adapter->drops[DROP_WRONG_QKEY], UINT16_MAX),
 			.gid_tbl_len = 1,

@@ -207,7 +207,7 @@ doorbells_collect(struct context *context)
 		for (unsigned int i = 0; i < 2 * UAR_REGISTERS; i++)
 			read_register(context, uar, i / 2, i % 2);
 	}
-	LIST_FOREACH(qp, &context->qps, link)
+	TAILQ_FOREACH(qp, &context->qps, link)
 		watch_record(context, qp);
 }
 

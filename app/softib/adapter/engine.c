@@ -11,11 +11,15 @@
 
 #include <linux/futex.h>
 
+#include "buffers.h"
 #include "cq.h"
 #include "doorbell.h"
 #include "engine.h"
+#include "events.h"
 #include "queues.h"
+#include "reliable.h"
 #include "softib_step.h"
+#include "srq.h"
 #include "transmit.h"
 
 /*
@@ -64,19 +68,61 @@ client_wake(struct client *client)
 		syscall(SYS_futex, &client->wakeups, FUTEX_WAKE, 1, NULL, NULL, 0);
 }
 
+/* Responses go before any new packet, since the peers' timers are running. */
 static unsigned int
-run_pass(struct context *context)
+serve_connections(struct context *context)
 {
 	unsigned int done = 0;
 	struct qp *qp;
+
+	if (context->connected_qps == 0)
+		return 0;
+	arrival_clock_advance(context);
+	TAILQ_FOREACH(qp, &context->qps, link)
+		done += responder_answer(context, qp);
+	return done;
+}
+
+static unsigned int
+run_qps(struct context *context)
+{
+	struct qp *qp, *congesting = NULL;
+	unsigned int done = 0;
+
+	TAILQ_FOREACH(qp, &context->qps, link) {
+		unsigned int sent =
+			qp->connected ? requester_run(context, qp) : send_queue_run(context, qp);
+
+		if (sent > 0 && qp->connected && congesting == NULL &&
+		    context->transmitter.waiting != 0)
+			congesting = qp;
+		done += sent + buffers_flush(context, qp);
+		qp_deliver_events(context, qp);
+	}
+	/* Otherwise the first few connections would keep a full lane to themselves. */
+	if (congesting != NULL) {
+		TAILQ_REMOVE(&context->qps, congesting, link);
+		TAILQ_INSERT_TAIL(&context->qps, congesting, link);
+	}
+	return done;
+}
+
+static unsigned int
+run_pass(struct context *context)
+{
+	unsigned int done;
+	struct srq *srq;
 	struct cq *cq;
 
 	doorbells_collect(context);
+	LIST_FOREACH(srq, &context->srqs, link)
+		srq_collect(context, srq);
 	transmit_ready(context);
-	LIST_FOREACH(qp, &context->qps, link)
-		done += send_queue_run(context, qp) + receive_queue_flush(context, qp);
+	done = serve_connections(context);
+	done += run_qps(context);
 	transmit_wake_receivers(context);
 	done += receive_packets(context, !manual);
+	transmit_wake_receivers(context);
 	LIST_FOREACH(cq, &context->cqs, link)
 		cq_notify(context, cq);
 	return done;
@@ -101,22 +147,44 @@ run_or_wait(void)
 		nanosleep(&(struct timespec){.tv_nsec = SHORTEST_NAP_NS}, NULL);
 }
 
-/* It waits for nothing that is posted later, so other threads cannot keep it here. */
-void
-engine_catch_up(struct context *context, struct qp *qp)
+static void
+catch_up_datagrams(struct qp *qp)
 {
-	const struct transmitter *tx = &context->transmitter;
-	uint16_t remaining;
+	uint16_t remaining = qp->sq.rung - qp->sq.executed;
 
-	doorbells_collect(context);
-	receive_queue_flush(context, qp);
-	remaining = qp->sq.rung - qp->sq.executed;
 	while (remaining > 0) {
 		uint16_t before = qp->sq.executed;
 
 		run_or_wait();
 		remaining -= MIN(remaining, (uint16_t)(qp->sq.executed - before));
 	}
+}
+
+/* The peer may be dead, so no acknowledgement is awaited. But it gets the one that it is owed. */
+static void
+catch_up_connection(struct context *context, struct qp *qp)
+{
+	const struct responder *responder = &qp->responder;
+
+	for (uint32_t sent = responder->responses;
+	     responder->owes_response && responder->responses == sent;)
+		run_or_wait();
+	while (requester_run(context, qp) > 0)
+		transmit_wake_receivers(context);
+}
+
+/* It waits for nothing that is posted later, so other threads cannot keep it here. */
+void
+engine_catch_up(struct context *context, struct qp *qp)
+{
+	const struct transmitter *tx = &context->transmitter;
+
+	doorbells_collect(context);
+	buffers_flush(context, qp);
+	if (qp->connected)
+		catch_up_connection(context, qp);
+	else
+		catch_up_datagrams(qp);
 	for (uint64_t last = tx->packets; tx->waiting != 0 && tx->packets == last;)
 		run_or_wait();
 }

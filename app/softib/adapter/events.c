@@ -19,7 +19,7 @@ free_queue(struct event_queue *queue)
 }
 
 static bool
-channel_in_use(const struct context *context, const struct event_queue *queue)
+queue_in_use(const struct context *context, const struct event_queue *queue)
 {
 	const struct cq *cq;
 
@@ -27,7 +27,7 @@ channel_in_use(const struct context *context, const struct event_queue *queue)
 		if (cq->channel == queue)
 			return true;
 	}
-	return false;
+	return queue == context->async_events;
 }
 
 /* The application frees a queue by closing it, which shows when the number is used again. */
@@ -39,7 +39,7 @@ forget_closed_queue(struct context *context, int reused_fd)
 	if (queue == NULL)
 		return;
 	queue->application_fd = -1;
-	if (!channel_in_use(context, queue))
+	if (!queue_in_use(context, queue))
 		free_queue(queue);
 }
 
@@ -84,6 +84,7 @@ command_alloc_async_events(const struct command *command)
 		free_queue(queue);
 		return error;
 	}
+	command->context->async_events = queue;
 	command_output_handle(command, UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE,
 			      queue->application_fd);
 	return 0;
@@ -114,30 +115,64 @@ channel_by_fd(const struct context *context, int fd)
 	return NULL;
 }
 
+static bool
+post_event(struct event_queue *queue, const void *event, size_t size)
+{
+	return send(queue->writer, event, size, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+}
+
 bool
 channel_notify(struct event_queue *channel, uint64_t cq_handle)
 {
 	const struct ib_uverbs_comp_event_desc event = {.cq_handle = cq_handle};
 
-	return send(channel->writer, &event, sizeof(event), MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
+	return post_event(channel, &event, sizeof(event));
+}
+
+void
+qp_deliver_events(struct context *context, struct qp *qp)
+{
+	while (qp->events_due != 0) {
+		uint64_t rest = qp->events_due;
+		const struct ib_uverbs_async_event_desc event = {
+			.element = qp->user_handle,
+			.event_type = take_lowest(&rest),
+		};
+
+		if (!post_event(context->async_events, &event, sizeof(event)))
+			return;
+		qp->events_due = rest;
+		qp->events++;
+	}
+}
+
+void
+qp_raise_event(struct context *context, struct qp *qp, enum ibv_event_type type)
+{
+	qp->events_due |= BIT(type);
+	qp_deliver_events(context, qp);
 }
 
 unsigned int
-channel_withdraw(struct event_queue *channel, uint64_t cq_handle)
+events_withdraw(struct event_queue *queue, uint64_t handle)
 {
-	struct ib_uverbs_comp_event_desc event;
+	/* A completion event is shorter, but starts with its object's handle too. */
+	struct ib_uverbs_async_event_desc event;
 	unsigned int withdrawn = 0;
 	int queued = 0;
 
-	/* Each queued event is read once. Those of other CQs go to the back of the queue. */
-	ioctl(channel->reader, FIONREAD, &queued);
-	for (; queued > 0; queued -= (int)sizeof(event)) {
-		if (recv(channel->reader, &event, sizeof(event), MSG_DONTWAIT) <= 0)
+	/* Each queued event is read once. Those of other objects go to the back of the queue. */
+	ioctl(queue->reader, FIONREAD, &queued);
+	while (queued > 0) {
+		ssize_t size = recv(queue->reader, &event, sizeof(event), MSG_DONTWAIT);
+
+		if (size <= 0)
 			break;
-		if (event.cq_handle == cq_handle)
+		if (event.element == handle)
 			withdrawn++;
 		else
-			channel_notify(channel, event.cq_handle);
+			post_event(queue, &event, size);
+		queued -= (int)size;
 	}
 	return withdrawn;
 }

@@ -10,8 +10,12 @@ struct event_queue *channel_by_fd(const struct context *context, int fd);
 /* Returns false if the application has let the channel fill up. */
 bool channel_notify(struct event_queue *channel, uint64_t cq_handle);
 
-/* Takes back a CQ's unread events, and returns how many there were. */
-unsigned int channel_withdraw(struct event_queue *channel, uint64_t cq_handle);
+/* Takes back a CQ's or QP's unread events, and returns how many there were. */
+unsigned int events_withdraw(struct event_queue *queue, uint64_t handle);
+
+/* A QP's event is never lost: while the application's queue is full, it stays due. */
+void qp_raise_event(struct context *context, struct qp *qp, enum ibv_event_type type);
+void qp_deliver_events(struct context *context, struct qp *qp);
 
 void events_release(struct context *context);
 

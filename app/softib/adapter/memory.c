@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <errno.h>
 #include <inttypes.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "command.h"
@@ -122,6 +123,7 @@ memory_resolve(struct context *context, const struct mlx5_wqe_data_seg *segment,
 	uint64_t address = be64toh(segment->addr), offset;
 	const struct mr *mr =
 		object_find(context, OBJECT_MR, (key >> KEY_VARIANT_BITS) - KEY_FIRST_INDEX);
+	const struct srq *srq = writing ? wqe.qp->rq.shared : NULL;
 
 	if (length == 0)
 		violation(context, RULE_WQE_EMPTY_SEGMENT, wqe,
@@ -129,9 +131,9 @@ memory_resolve(struct context *context, const struct mlx5_wqe_data_seg *segment,
 	if (mr == NULL || mr->key != key)
 		violation(context, RULE_KEY_UNKNOWN, wqe, "lkey 0x%x was never issued, or is stale",
 			  key);
-	if (mr->pd != wqe.qp->pd)
-		violation(context, RULE_KEY_DOMAIN, wqe, "lkey 0x%x is of another PD than the QP",
-			  key);
+	if (mr->pd != (srq != NULL ? srq->pd : wqe.qp->pd))
+		violation(context, RULE_KEY_DOMAIN, wqe, "lkey 0x%x is of another PD than the %s",
+			  key, srq != NULL ? "SRQ" : "QP");
 	offset = address - mr->iova;
 	if (offset > mr->length || length > mr->length - offset)
 		violation(context, RULE_KEY_BOUNDS, wqe,
@@ -142,4 +144,47 @@ memory_resolve(struct context *context, const struct mlx5_wqe_data_seg *segment,
 		violation(context, RULE_KEY_ACCESS, wqe,
 			  "a receive uses lkey 0x%x, which lacks IBV_ACCESS_LOCAL_WRITE", key);
 	return (struct iovec){mr->memory + offset, length};
+}
+
+/* Takes as much of the length as lies in one piece. */
+static struct iovec
+take_piece(struct segments *segments, size_t length)
+{
+	struct iovec *part = &segments->parts[segments->next];
+	const struct iovec piece = {part->iov_base, MIN(length, part->iov_len)};
+
+	part->iov_base = (uint8_t *)part->iov_base + piece.iov_len;
+	part->iov_len -= piece.iov_len;
+	segments->next += part->iov_len == 0;
+	segments->length -= piece.iov_len;
+	return piece;
+}
+
+void
+segments_skip(struct segments *segments, size_t length)
+{
+	while (length > 0)
+		length -= take_piece(segments, length).iov_len;
+}
+
+void
+segments_read(struct segments *segments, uint8_t *bytes, size_t length)
+{
+	for (size_t done = 0; done < length;) {
+		struct iovec piece = take_piece(segments, length - done);
+
+		memcpy(bytes + done, piece.iov_base, piece.iov_len);
+		done += piece.iov_len;
+	}
+}
+
+void
+segments_write(struct segments *segments, const uint8_t *bytes, size_t length)
+{
+	for (size_t done = 0; done < length;) {
+		struct iovec piece = take_piece(segments, length - done);
+
+		memcpy(piece.iov_base, bytes + done, piece.iov_len);
+		done += piece.iov_len;
+	}
 }

@@ -7,6 +7,32 @@
 
 #include "strict.h"
 
+/* The memory that a WQE names, as a stream of bytes. */
+struct segments {
+	struct iovec parts[MAX_RECEIVE_WQE_SIZE / sizeof(struct mlx5_wqe_data_seg)];
+	unsigned int count;
+	unsigned int next;
+	uint64_t length; /* of what remains */
+};
+
+static inline void
+segments_clear(struct segments *segments)
+{
+	segments->count = segments->next = segments->length = 0;
+}
+
+static inline void
+segments_add(struct segments *segments, struct iovec part)
+{
+	segments->parts[segments->count++] = part;
+	segments->length += part.iov_len;
+}
+
+/* Each moves on by that many bytes, which must remain. */
+void segments_skip(struct segments *segments, size_t length);
+void segments_read(struct segments *segments, uint8_t *bytes, size_t length);
+void segments_write(struct segments *segments, const uint8_t *bytes, size_t length);
+
 /* Checks a data segment of the WQE in the evidence, and returns the memory that it names. */
 struct iovec memory_resolve(struct context *context, const struct mlx5_wqe_data_seg *segment,
 			    bool writing, struct evidence wqe);

@@ -69,7 +69,8 @@ command_attach_mcast(const struct command *command)
 
 	COMMAND_REQUEST(command, &request);
 	qp = object_find(command->context, OBJECT_QP, request.qp_handle);
-	if (qp == NULL || request.gid[0] != 0xff || !is_multicast_lid(request.mlid))
+	if (qp == NULL || qp->connected || request.gid[0] != 0xff ||
+	    !is_multicast_lid(request.mlid))
 		return -EINVAL;
 	/* The kernel does not count repeated attachments: one detach undoes them all. */
 	if (find_attachment(client, qp, request.gid, request.mlid) != NULL)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The work of a UD QP's send and receive queues. Each call returns how much it handled. */
+/* The work of a UD QP's send queue, and of the lanes. Each call returns how much it handled. */
 #ifndef SOFTIB_QUEUES_H
 #define SOFTIB_QUEUES_H
 
@@ -12,19 +12,27 @@
 #define QKEY_CONTROLLED 0x80000000U
 
 unsigned int send_queue_run(struct context *context, struct qp *qp);
-unsigned int receive_queue_flush(struct context *context, struct qp *qp);
 
 /* Delivers arriving packets. If patient, they may wait for a busy application's buffers. */
 unsigned int receive_packets(struct context *context, bool patient);
 
-/* Tells whether "softib fault" has asked for this QP to fail, and forgets the request. */
+/* Moves the arrival clock on, as far as the packets that have been delivered allow. */
+void arrival_clock_advance(struct context *context);
+
+/* Tells whether "softib fault" has asked for this QP to fail. */
 static inline bool
-take_fault(struct adapter *adapter, enum fault fault, const struct qp *qp)
+fault_is_due(const struct adapter *adapter, enum fault fault, const struct qp *qp)
 {
 	uint32_t victim = adapter->faults[fault];
 
-	return (victim == FAULT_ANY_QP || victim == qp->qpn) &&
-	       atomic_compare_exchange_strong(&adapter->faults[fault], &victim, 0);
+	return victim == FAULT_ANY_QP || victim == qp->qpn;
+}
+
+/* The same, but only one caller is told. */
+static inline bool
+take_fault(struct adapter *adapter, enum fault fault, const struct qp *qp)
+{
+	return fault_is_due(adapter, fault, qp) && atomic_exchange(&adapter->faults[fault], 0) != 0;
 }
 
 #endif

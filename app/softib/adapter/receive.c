@@ -1,137 +1,53 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* Takes packets from the lanes to their QPs. */
 #include <string.h>
 
+#include "buffers.h"
 #include "cq.h"
-#include "memory.h"
 #include "multicast.h"
 #include "queues.h"
-
-#define MAX_RECEIVE_SEGMENTS (MAX_RECEIVE_WQE_SIZE / sizeof(struct mlx5_wqe_data_seg))
-#define CQE_HAS_GRH (1U << 28)
-#define CQE_PATH_BITS_UNDEFINED 0x80
+#include "reliable.h"
 
 struct arrival {
 	struct packet packet;
 	const uint8_t *frame;
 };
 
-/* The buffers of one receive WQE, and how far they are filled. */
-struct scatter {
-	struct iovec parts[MAX_RECEIVE_SEGMENTS];
-	unsigned int next;
-	uint64_t room;
-};
-
-static unsigned int
-count_posted(struct context *context, const struct qp *qp)
-{
-	uint16_t posted = qp_posted(qp, MLX5_RCV_DBR) - qp->rq.consumed;
-
-	if (posted > qp->rq.size)
-		violation(context, RULE_RECEIVE_OVERRUN, qp_evidence(qp),
-			  "the record says that %u receives are posted", posted);
-	return posted;
-}
-
-static void
-fail_receive(struct context *context, struct qp *qp, uint8_t syndrome)
-{
-	struct mlx5_cqe64 cqe = cqe_for(qp, MLX5_CQE_RESP_ERR, JUNK, qp->rq.consumed++);
-
-	qp->state = IBV_QPS_ERR;
-	cqe_set_syndrome(&cqe, syndrome);
-	cq_push(context, qp->rq.cq, &cqe, true);
-}
-
-unsigned int
-receive_queue_flush(struct context *context, struct qp *qp)
-{
-	unsigned int posted = qp->state == IBV_QPS_RESET ? 0 : count_posted(context, qp);
-
-	if (qp->state != IBV_QPS_ERR)
-		return 0;
-	for (unsigned int i = 0; i < posted; i++)
-		fail_receive(context, qp, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
-	return posted;
-}
-
-/* Checks every segment, also those that this packet will not reach. */
-static void
-read_receive_wqe(struct context *context, const struct qp *qp, struct scatter *scatter)
-{
-	const struct receive_queue *rq = &qp->rq;
-	const struct mlx5_wqe_data_seg *segments =
-		(const void *)(rq->ring + (size_t)(rq->consumed & (rq->size - 1)) * rq->entry_size);
-	const struct evidence wqe = {qp, segments, rq->entry_size};
-
-	scatter->next = 0;
-	scatter->room = 0;
-	for (unsigned int i = 0; i < rq->entry_size / sizeof(*segments); i++) {
-		if (be32toh(segments[i].lkey) == MLX5_INVALID_LKEY && segments[i].byte_count == 0)
-			break;
-		scatter->parts[i] = memory_resolve(context, &segments[i], true, wqe);
-		scatter->room += scatter->parts[i].iov_len;
-	}
-}
-
-static void
-scatter_bytes(struct scatter *scatter, const uint8_t *bytes, size_t length)
-{
-	while (length > 0) {
-		struct iovec *part = &scatter->parts[scatter->next];
-		size_t piece = MIN(length, part->iov_len);
-
-		memcpy(part->iov_base, bytes, piece);
-		part->iov_base = (uint8_t *)part->iov_base + piece;
-		part->iov_len -= piece;
-		scatter->next += part->iov_len == 0;
-		bytes += piece;
-		length -= piece;
-	}
-}
-
-static void
-complete_receive(struct context *context, struct qp *qp, const struct packet *packet)
-{
-	struct mlx5_cqe64 cqe =
-		cqe_for(qp, packet->has_immediate ? MLX5_CQE_RESP_SEND_IMM : MLX5_CQE_RESP_SEND,
-			JUNK, qp->rq.consumed++);
-
-	cqe.ml_path =
-		CQE_PATH_BITS_UNDEFINED | (packet->dlid & port_path_mask(&context->adapter->port));
-	cqe.slid = htobe16(packet->slid);
-	cqe.flags_rqpn = htobe32((packet->has_grh ? CQE_HAS_GRH : 0) | packet->sl << 24 |
-				 packet->source_qpn);
-	cqe.byte_cnt = htobe32(GRH_SIZE + packet->length);
-	if (packet->has_immediate)
-		cqe.imm_inval_pkey = htobe32(packet->immediate);
-	cq_push(context, qp->rq.cq, &cqe, packet->solicited);
-}
-
 static enum drop
-fill_receive(struct context *context, struct qp *qp, const struct arrival *arrival)
+take_datagram(struct context *context, struct qp *qp, const struct arrival *arrival)
 {
 	static const uint8_t no_grh[GRH_SIZE] = {[0 ... GRH_SIZE - 1] = JUNK};
 	const struct packet *packet = &arrival->packet;
-	struct scatter scatter;
+	struct segments buffer;
+	struct mlx5_cqe64 cqe;
 
-	qp->rq.flowing = count_posted(context, qp) > 0;
-	qp->rq.empty_since = 0;
-	if (!qp->rq.flowing)
+	if (!buffer_find(context, qp, &buffer))
 		return DROP_RECEIVE_QUEUE_EMPTY;
-	read_receive_wqe(context, qp, &scatter);
 	if (take_fault(context->adapter, FAULT_RECEIVE, qp)) {
-		fail_receive(context, qp, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
+		buffer_fail(context, qp, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
 		return DROP_INJECTED_ERROR;
 	}
-	if (scatter.room < GRH_SIZE + (uint64_t)packet->length) {
-		fail_receive(context, qp, MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR);
+	if (buffer.length < GRH_SIZE + (uint64_t)packet->length) {
+		buffer_fail(context, qp, MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR);
 		return DROP_RECEIVE_TOO_LONG;
 	}
-	scatter_bytes(&scatter, packet->has_grh ? frame_grh(arrival->frame) : no_grh, GRH_SIZE);
-	scatter_bytes(&scatter, arrival->frame + packet_header_size(packet), packet->length);
-	complete_receive(context, qp, packet);
+	segments_write(&buffer, packet->has_grh ? frame_grh(arrival->frame) : no_grh, GRH_SIZE);
+	segments_write(&buffer, arrival->frame + packet_header_size(packet), packet->length);
+	cqe = buffer_complete(context, qp, packet, GRH_SIZE + packet->length);
+	cq_push(context, qp->rq.cq, &cqe, packet->solicited);
 	return NOT_DROPPED;
+}
+
+static enum drop
+take_packet(struct context *context, struct qp *qp, const struct arrival *arrival)
+{
+	const struct packet *packet = &arrival->packet;
+
+	if (packet->kind == PACKET_DATAGRAM)
+		return take_datagram(context, qp, arrival);
+	if (packet->kind == PACKET_RC_RESPONSE)
+		return requester_take(context, qp, packet);
+	return responder_take(context, qp, packet, arrival->frame + packet_header_size(packet));
 }
 
 static enum drop
@@ -143,10 +59,14 @@ check_admission(const struct port *port, const struct qp *qp, const struct packe
 		if (memcmp(gid.raw, packet->dgid.raw, sizeof(gid.raw)) != 0)
 			return DROP_WRONG_GID;
 	}
+	if (qp->connected == (packet->kind == PACKET_DATAGRAM))
+		return DROP_WRONG_TRANSPORT;
 	if (qp->state < IBV_QPS_RTR || qp->state == IBV_QPS_ERR)
 		return DROP_QP_NOT_READY;
 	if (!pkeys_match(port->pkeys[qp->pkey_index], packet->pkey))
 		return DROP_WRONG_PKEY;
+	if (qp->connected)
+		return packet->slid == qp->settings.path.dlid ? NOT_DROPPED : DROP_WRONG_PEER;
 	return packet->qkey == qp->qkey ? NOT_DROPPED : DROP_WRONG_QKEY;
 }
 
@@ -167,24 +87,22 @@ next_target(const struct context *context, const struct packet *packet, uint32_t
 	return (*cursor)++ == 0 ? qp_by_number(context, packet->dest_qpn) : NULL;
 }
 
-/*
- * A real adapter works beside the application, but this one may have taken its CPU, and would then
- * empty any queue in one go. So a queue that has been keeping up gets a moment to be refilled.
- */
+static bool
+needs_buffer(const struct port *port, const struct qp *qp, const struct packet *packet)
+{
+	return check_admission(port, qp, packet) == NOT_DROPPED &&
+	       (!qp->connected || (packet->first && packet->psn == qp->responder.expected_psn));
+}
+
 static bool
 should_wait(struct context *context, const struct packet *packet)
 {
-	uint64_t grace = context->subnet->receive_grace_ms * NS_PER_MS;
 	uint32_t cursor = 0;
 	struct qp *qp;
 
 	while ((qp = next_target(context, packet, &cursor)) != NULL) {
-		if (!qp->rq.flowing || count_posted(context, qp) > 0 ||
-		    check_admission(&context->adapter->port, qp, packet) != NOT_DROPPED)
-			continue;
-		if (qp->rq.empty_since == 0)
-			qp->rq.empty_since = now_ns();
-		if (now_ns() - qp->rq.empty_since < grace)
+		if (needs_buffer(&context->adapter->port, qp, packet) &&
+		    buffer_is_worth_waiting_for(context, qp))
 			return true;
 	}
 	return false;
@@ -208,7 +126,7 @@ deliver(struct context *context, const struct arrival *arrival)
 			continue;
 		drop = check_admission(&adapter->port, qp, packet);
 		if (drop == NOT_DROPPED)
-			drop = fill_receive(context, qp, arrival);
+			drop = take_packet(context, qp, arrival);
 		if (drop != NOT_DROPPED)
 			adapter->drops[drop]++;
 	}
@@ -251,4 +169,26 @@ receive_packets(struct context *context, bool patient)
 				&context->subnet->lanes[context->client_index][sender]);
 	}
 	return done;
+}
+
+void
+arrival_clock_advance(struct context *context)
+{
+	const struct lane_positions *lanes = context->subnet->lanes[context->client_index];
+	struct arrival_clock *clock = &context->arrival_clock;
+
+	for (uint64_t rest = clock->marked_senders; rest != 0;) {
+		unsigned int sender = take_lowest(&rest);
+
+		if ((int32_t)(lane_packets(lanes[sender].read) - clock->marks[sender]) < 0)
+			return;
+	}
+	clock->now = clock->marked_at;
+	clock->marked_at = now_ns();
+	clock->marked_senders = context->client->senders;
+	for (uint64_t rest = clock->marked_senders; rest != 0;) {
+		unsigned int sender = take_lowest(&rest);
+
+		clock->marks[sender] = lane_packets(lanes[sender].written);
+	}
 }

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <string.h>
 
-#include "memory.h"
+#include "cq.h"
 #include "wqe.h"
 
 #define ADDRESS_OFFSET sizeof(struct mlx5_wqe_ctrl_seg)
-#define DATA_OFFSET (ADDRESS_OFFSET + sizeof(struct mlx5_wqe_datagram_seg))
 
 #define CONTROL_FLAGS                                                              \
 	(MLX5_WQE_CTRL_CQ_UPDATE | MLX5_WQE_CTRL_SOLICITED | MLX5_WQE_CTRL_FENCE | \
@@ -15,6 +14,12 @@
 #define AV_HAS_GRH (1U << 30)
 #define AV_FLOW_LABEL_MASK 0xfffffU
 #define AV_PATH_BITS_MASK 0x7f
+
+static unsigned int
+data_offset(const struct qp *qp)
+{
+	return ADDRESS_OFFSET + (qp->connected ? 0 : sizeof(struct mlx5_wqe_datagram_seg));
+}
 
 static void
 check_control(struct context *context, const struct qp *qp, const struct wqe *wqe)
@@ -31,9 +36,11 @@ check_control(struct context *context, const struct qp *qp, const struct wqe *wq
 			  wqe_qpn(control));
 	if (opcode != MLX5_OPCODE_SEND && opcode != MLX5_OPCODE_SEND_IMM &&
 	    opcode != MLX5_OPCODE_NOP)
-		violation(context, RULE_WQE_OPCODE, wqe->evidence, "a UD QP has no opcode 0x%02x",
+		violation(context, RULE_WQE_OPCODE, wqe->evidence,
+			  "opcode 0x%02x is no SEND or NOP; softib has no RDMA, atomics or other "
+			  "operations",
 			  opcode);
-	if (size < (opcode == MLX5_OPCODE_NOP ? WQE_UNIT : DATA_OFFSET) ||
+	if (size < (opcode == MLX5_OPCODE_NOP ? WQE_UNIT : data_offset(qp)) ||
 	    size >= MAX_SEND_WQE_SIZE ||
 	    wqe_blocks(control) > (uint16_t)(qp->sq.rung - qp->sq.executed))
 		violation(context, RULE_WQE_SIZE, wqe->evidence,
@@ -67,11 +74,23 @@ wqe_fetch(struct context *context, struct qp *qp, struct wqe *wqe)
 }
 
 void
-wqe_retire(struct context *context, struct qp *qp)
+wqe_recall(const struct qp *qp, uint16_t counter, struct wqe *wqe)
+{
+	unsigned int i = 0;
+
+	do {
+		memcpy(wqe->bytes + i * MLX5_SEND_WQE_BB,
+		       qp->sq.as_executed + send_offset(&qp->sq, counter + i), MLX5_SEND_WQE_BB);
+	} while (++i < wqe_blocks(&wqe->control));
+	wqe->evidence = (struct evidence){qp, wqe->bytes, wqe_size(&wqe->control)};
+}
+
+static void
+retire(struct context *context, struct qp *qp, uint16_t end)
 {
 	struct send_queue *sq = &qp->sq;
 
-	for (; sq->retired != sq->executed; sq->retired++) {
+	for (; sq->retired != end; sq->retired++) {
 		const uint8_t *block = send_block(sq, sq->retired);
 
 		if (memcmp(block, sq->as_executed + send_offset(sq, sq->retired),
@@ -81,6 +100,23 @@ wqe_retire(struct context *context, struct qp *qp)
 				  "WQEBB %u was changed before a completion covered it",
 				  sq->retired);
 	}
+}
+
+void
+wqe_complete(struct context *context, struct qp *qp, const struct wqe *wqe, uint8_t syndrome)
+{
+	const struct mlx5_wqe_ctrl_seg *control = &wqe->control;
+	bool failed = syndrome != NO_ERROR;
+	struct mlx5_cqe64 cqe;
+
+	if (!failed && (control->fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE) == 0)
+		return;
+	cqe = cqe_for(qp, failed ? MLX5_CQE_REQ_ERR : MLX5_CQE_REQ, wqe_opcode(control),
+		      wqe_counter(control));
+	if (failed)
+		cqe_set_syndrome(&cqe, syndrome);
+	retire(context, qp, wqe_counter(control) + wqe_blocks(control));
+	cq_push(context, qp->sq.cq, &cqe, failed);
 }
 
 static void
@@ -136,51 +172,42 @@ wqe_read_address(struct context *context, const struct wqe *wqe, struct packet *
 			  "0xffffff");
 }
 
-static void
-check_mtu(struct context *context, const struct wqe *wqe, uint64_t length)
+static struct iovec
+find_inline_data(struct context *context, const struct wqe *wqe, unsigned int offset)
 {
-	unsigned int mtu = mtu_bytes(context->adapter->port.mtu);
-
-	if (length > mtu)
-		violation(context, RULE_WQE_MTU, wqe->evidence,
-			  "the message has %ju bytes or more, and the port's MTU is %u",
-			  (uintmax_t)length, mtu);
-}
-
-static uint32_t
-gather_inline(struct context *context, const struct wqe *wqe, uint8_t *payload)
-{
-	const struct mlx5_wqe_inl_data_seg *segment = (const void *)(wqe->bytes + DATA_OFFSET);
+	const struct mlx5_wqe_inl_data_seg *segment = (const void *)(wqe->bytes + offset);
 	uint32_t length = be32toh(segment->byte_count) & ~MLX5_INLINE_SEG;
 
-	if (DATA_OFFSET + roundup(sizeof(*segment) + length, WQE_UNIT) != wqe_size(&wqe->control))
+	if (offset + roundup(sizeof(*segment) + length, WQE_UNIT) != wqe_size(&wqe->control))
 		violation(context, RULE_WQE_SIZE, wqe->evidence,
 			  "ds does not match %u inline bytes", length);
-	check_mtu(context, wqe, length);
-	memcpy(payload, segment + 1, length);
-	return length;
+	return (struct iovec){(void *)(segment + 1), length};
 }
 
-uint32_t
-wqe_gather(struct context *context, const struct wqe *wqe, uint8_t *payload)
+void
+wqe_find_message(struct context *context, const struct wqe *wqe, struct segments *message)
 {
-	const struct mlx5_wqe_data_seg *segments = (const void *)(wqe->bytes + DATA_OFFSET);
-	unsigned int count = (wqe_size(&wqe->control) - DATA_OFFSET) / sizeof(*segments);
-	unsigned int allowed = wqe->evidence.qp->capacities.max_send_sge;
-	uint32_t length = 0;
+	const struct qp *qp = wqe->evidence.qp;
+	const struct mlx5_wqe_data_seg *segments = (const void *)(wqe->bytes + data_offset(qp));
+	unsigned int count = (wqe_size(&wqe->control) - data_offset(qp)) / sizeof(*segments);
+	unsigned int longest =
+		qp->connected ? MAX_MESSAGE_SIZE : mtu_bytes(context->adapter->port.mtu);
 
-	if (count > 0 && (be32toh(segments[0].byte_count) & MLX5_INLINE_SEG) != 0)
-		return gather_inline(context, wqe, payload);
-	if (count > allowed)
+	segments_clear(message);
+	if (count > 0 && (be32toh(segments[0].byte_count) & MLX5_INLINE_SEG) != 0) {
+		segments_add(message, find_inline_data(context, wqe, data_offset(qp)));
+	} else if (count > qp->capacities.max_send_sge) {
 		violation(context, RULE_WQE_SIZE, wqe->evidence,
 			  "the WQE has %u data segments, and the QP was made for %u", count,
-			  allowed);
-	for (unsigned int i = 0; i < count; i++) {
-		struct iovec part = memory_resolve(context, &segments[i], false, wqe->evidence);
-
-		check_mtu(context, wqe, length + part.iov_len);
-		memcpy(payload + length, part.iov_base, part.iov_len);
-		length += part.iov_len;
+			  qp->capacities.max_send_sge);
+	} else {
+		for (unsigned int i = 0; i < count; i++)
+			segments_add(message,
+				     memory_resolve(context, &segments[i], false, wqe->evidence));
 	}
-	return length;
+	if (message->length > longest)
+		violation(context, RULE_WQE_MTU, wqe->evidence,
+			  "the message has %ju bytes, and the port's %s is %u",
+			  (uintmax_t)message->length, qp->connected ? "max_msg_sz" : "MTU",
+			  longest);
 }

@@ -3,8 +3,9 @@
 #ifndef SOFTIB_WQE_H
 #define SOFTIB_WQE_H
 
-#include "strict.h"
+#include "memory.h"
 
+#define NO_ERROR 0 /* in place of a CQE's syndrome */
 #define WQE_UNIT 16 /* a WQE's size is counted in these */
 
 /* A WQE in one piece, even if it crossed the end of the ring. */
@@ -62,13 +63,16 @@ send_block(const struct send_queue *sq, uint16_t counter)
 /* Takes the next WQE off the queue, and checks its control segment. */
 void wqe_fetch(struct context *context, struct qp *qp, struct wqe *wqe);
 
-/* Checks that the WQEs executed since the last completion are unchanged, and hands them back. */
-void wqe_retire(struct context *context, struct qp *qp);
+/* Reads again a WQE that was fetched and has not completed. */
+void wqe_recall(const struct qp *qp, uint16_t counter, struct wqe *wqe);
+
+/* Writes a CQE if the WQE asks for one or has failed, and so hands back all WQEs up to it. */
+void wqe_complete(struct context *context, struct qp *qp, const struct wqe *wqe, uint8_t syndrome);
 
 /* Fills in the packet's destination from the address vector. */
 void wqe_read_address(struct context *context, const struct wqe *wqe, struct packet *packet);
 
-/* Copies the payload, which may be up to MAX_PAYLOAD bytes. Returns its length. */
-uint32_t wqe_gather(struct context *context, const struct wqe *wqe, uint8_t *payload);
+/* Checks the data segments, and finds the message. Inline data stays in the WQE. */
+void wqe_find_message(struct context *context, const struct wqe *wqe, struct segments *message);
 
 #endif

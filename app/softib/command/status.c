@@ -38,11 +38,11 @@ print_counters(const json_t *node, const char *group)
 static void
 print_client(const json_t *client)
 {
-	printf("    %s (pid %lld): %lld PD, %lld MR, %lld CQ, %lld QP, %lld multicast, %lld umad "
-	       "agents\n",
+	printf("    %s (pid %lld): %lld PD, %lld MR, %lld CQ, %lld QP, %lld SRQ, %lld multicast, "
+	       "%lld umad agents\n",
 	       text_of(client, "program"), number_of(client, "pid"), number_of(client, "pd"),
 	       number_of(client, "mr"), number_of(client, "cq"), number_of(client, "qp"),
-	       number_of(client, "mcast"), number_of(client, "agents"));
+	       number_of(client, "srq"), number_of(client, "mcast"), number_of(client, "agents"));
 }
 
 static void

@@ -10,6 +10,11 @@
 	X(DROP_WRONG_GID, "wrong_gid")                     \
 	X(DROP_WRONG_PKEY, "wrong_pkey")                   \
 	X(DROP_WRONG_QKEY, "wrong_qkey")                   \
+	X(DROP_WRONG_TRANSPORT, "wrong_transport")         \
+	X(DROP_WRONG_PEER, "wrong_peer")                   \
+	X(DROP_DUPLICATE, "duplicate")                     \
+	X(DROP_OUT_OF_SEQUENCE, "out_of_sequence")         \
+	X(DROP_INVALID_REQUEST, "invalid_request")         \
 	X(DROP_MTU_EXCEEDED, "mtu_exceeded")               \
 	X(DROP_NO_MEMBERS, "no_members")                   \
 	X(DROP_NOT_ATTACHED, "not_attached")               \
@@ -46,6 +51,7 @@
 	X(RULE_WQE_OVERWRITTEN, "wqe_overwritten")     \
 	X(RULE_SEND_OVERRUN, "send_overrun")           \
 	X(RULE_RECEIVE_OVERRUN, "receive_overrun")     \
+	X(RULE_SRQ_LINK, "srq_link")                   \
 	X(RULE_CQ_OVERRUN, "cq_overrun")               \
 	X(RULE_CQ_CONSUMER, "cq_consumer")             \
 	X(RULE_DOORBELL_MISSING, "doorbell_missing")   \

@@ -102,5 +102,5 @@ lane_discard(struct lane_positions *positions)
 {
 	uint64_t written = positions->written;
 
-	return (written >> 32) - (atomic_exchange(&positions->read, written) >> 32);
+	return lane_packets(written) - lane_packets(atomic_exchange(&positions->read, written));
 }

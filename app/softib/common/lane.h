@@ -19,6 +19,13 @@ struct lane {
 	uint8_t *ring; /* NULL until mapped */
 };
 
+/* How many packets have passed a position. */
+static inline uint32_t
+lane_packets(uint64_t position)
+{
+	return position >> 32;
+}
+
 bool lane_map(struct lane *lane, struct subnet *subnet, int subnet_fd, unsigned int sender,
 	      unsigned int receiver);
 void lane_unmap(struct lane *lane);

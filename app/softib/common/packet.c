@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+#include <stdlib.h>
 #include <string.h>
 
 #include <infiniband/opcode.h>
@@ -8,6 +9,7 @@
 #define LRH_SIZE 8
 #define BTH_SIZE 12
 #define DETH_SIZE 8
+#define AETH_SIZE 4
 #define IMMEDIATE_SIZE 4
 #define ICRC_SIZE 4
 #define VCRC_SIZE 2
@@ -17,6 +19,51 @@
 #define GRH_VERSION 6U
 #define GRH_NEXT_BTH 0x1b
 #define BTH_SOLICITED 0x80
+#define BTH_ACK_REQUEST 0x80
+
+static const struct operation {
+	uint8_t opcode;
+	enum packet_kind kind;
+	bool has_immediate, first, last;
+} operations[] = {
+	{IBV_OPCODE_UD_SEND_ONLY, PACKET_DATAGRAM, false, false, false},
+	{IBV_OPCODE_UD_SEND_ONLY_WITH_IMMEDIATE, PACKET_DATAGRAM, true, false, false},
+	{IBV_OPCODE_RC_ACKNOWLEDGE, PACKET_RC_RESPONSE, false, false, false},
+	{IBV_OPCODE_RC_SEND_FIRST, PACKET_RC_SEND, false, true, false},
+	{IBV_OPCODE_RC_SEND_MIDDLE, PACKET_RC_SEND, false, false, false},
+	{IBV_OPCODE_RC_SEND_LAST, PACKET_RC_SEND, false, false, true},
+	{IBV_OPCODE_RC_SEND_LAST_WITH_IMMEDIATE, PACKET_RC_SEND, true, false, true},
+	{IBV_OPCODE_RC_SEND_ONLY, PACKET_RC_SEND, false, true, true},
+	{IBV_OPCODE_RC_SEND_ONLY_WITH_IMMEDIATE, PACKET_RC_SEND, true, true, true},
+};
+
+static uint8_t
+opcode_of(const struct packet *packet)
+{
+	for (const struct operation *op = operations; op < operations + ARRAY_SIZE(operations);
+	     op++) {
+		if (op->kind == packet->kind && op->has_immediate == packet->has_immediate &&
+		    op->first == packet->first && op->last == packet->last)
+			return op->opcode;
+	}
+	abort();
+}
+
+static bool
+decode_opcode(struct packet *packet, uint8_t opcode)
+{
+	for (const struct operation *op = operations; op < operations + ARRAY_SIZE(operations);
+	     op++) {
+		if (op->opcode != opcode)
+			continue;
+		packet->kind = op->kind;
+		packet->has_immediate = op->has_immediate;
+		packet->first = op->first;
+		packet->last = op->last;
+		return true;
+	}
+	return false;
+}
 
 static void
 store(uint8_t *bytes, unsigned int size, uint32_t value)
@@ -47,10 +94,19 @@ bth_offset(const struct packet *packet)
 	return LRH_SIZE + (packet->has_grh ? GRH_SIZE : 0);
 }
 
+/* What the kind of packet puts between the BTH and any immediate. */
+static size_t
+extension_size(const struct packet *packet)
+{
+	if (packet->kind == PACKET_DATAGRAM)
+		return DETH_SIZE;
+	return packet->kind == PACKET_RC_RESPONSE ? AETH_SIZE : 0;
+}
+
 size_t
 packet_header_size(const struct packet *packet)
 {
-	return bth_offset(packet) + BTH_SIZE + DETH_SIZE +
+	return bth_offset(packet) + BTH_SIZE + extension_size(packet) +
 	       (packet->has_immediate ? IMMEDIATE_SIZE : 0);
 }
 
@@ -78,13 +134,35 @@ encode_grh(const struct packet *packet, uint8_t *grh, size_t frame_size)
 	memcpy(grh + 24, &packet->dgid, sizeof(packet->dgid));
 }
 
+static void
+encode_transport(const struct packet *packet, uint8_t *bth)
+{
+	uint8_t *extension = bth + BTH_SIZE;
+
+	bth[0] = opcode_of(packet);
+	bth[1] = (packet->solicited ? BTH_SOLICITED : 0) | padding(packet) << 4;
+	store(bth + 2, 2, packet->pkey);
+	store(bth + 4, 4, packet->dest_qpn & 0xffffff);
+	/* Every request asks, so no timer runs for a packet that the responder saw no need to
+	 * answer. */
+	bth[8] = packet->kind == PACKET_RC_SEND ? BTH_ACK_REQUEST : 0;
+	store(bth + 9, 3, packet->psn);
+	if (packet->kind == PACKET_DATAGRAM) {
+		store(extension, 4, packet->qkey);
+		store(extension + 4, 4, packet->source_qpn & 0xffffff);
+	} else if (packet->kind == PACKET_RC_RESPONSE) {
+		extension[0] = packet->syndrome;
+		store(extension + 1, 3, packet->msn);
+	}
+	if (packet->has_immediate)
+		store(extension + extension_size(packet), 4, packet->immediate);
+}
+
 void
 packet_encode(const struct packet *packet, uint8_t *frame)
 {
 	size_t size = packet_frame_size(packet);
 	size_t trailer = packet_header_size(packet) + packet->length;
-	uint8_t *bth = frame + bth_offset(packet);
-	uint8_t *deth = bth + BTH_SIZE;
 
 	frame[0] = packet->vl << 4;
 	frame[1] = packet->sl << 4 | (packet->has_grh ? LRH_NEXT_GRH : LRH_NEXT_BTH);
@@ -93,17 +171,7 @@ packet_encode(const struct packet *packet, uint8_t *frame)
 	store(frame + 6, 2, packet->slid);
 	if (packet->has_grh)
 		encode_grh(packet, frame + LRH_SIZE, size);
-
-	bth[0] = packet->has_immediate ? IBV_OPCODE_UD_SEND_ONLY_WITH_IMMEDIATE
-				       : IBV_OPCODE_UD_SEND_ONLY;
-	bth[1] = (packet->solicited ? BTH_SOLICITED : 0) | padding(packet) << 4;
-	store(bth + 2, 2, packet->pkey);
-	store(bth + 4, 4, packet->dest_qpn & 0xffffff);
-	store(bth + 8, 4, packet->psn & 0xffffff);
-	store(deth, 4, packet->qkey);
-	store(deth + 4, 4, packet->source_qpn & 0xffffff);
-	if (packet->has_immediate)
-		store(deth + DETH_SIZE, 4, packet->immediate);
+	encode_transport(packet, frame + bth_offset(packet));
 	memset(frame + trailer, 0, size - trailer);
 }
 
@@ -124,11 +192,10 @@ decode_grh(struct packet *packet, const uint8_t *grh, size_t frame_size)
 static bool
 decode_transport(struct packet *packet, const uint8_t *bth, size_t frame_size)
 {
-	const uint8_t *deth = bth + BTH_SIZE;
+	const uint8_t *extension = bth + BTH_SIZE;
 	size_t overhead;
 
-	packet->has_immediate = bth[0] == IBV_OPCODE_UD_SEND_ONLY_WITH_IMMEDIATE;
-	if (!packet->has_immediate && bth[0] != IBV_OPCODE_UD_SEND_ONLY)
+	if (!decode_opcode(packet, bth[0]))
 		return false;
 	overhead = packet_frame_size(packet) + (bth[1] >> 4 & 3);
 	if (frame_size < overhead || frame_size - overhead > MAX_PAYLOAD)
@@ -139,10 +206,15 @@ decode_transport(struct packet *packet, const uint8_t *bth, size_t frame_size)
 	packet->pkey = load(bth + 2, 2);
 	packet->dest_qpn = load(bth + 5, 3);
 	packet->psn = load(bth + 9, 3);
-	packet->qkey = load(deth, 4);
-	packet->source_qpn = load(deth + 5, 3);
+	if (packet->kind == PACKET_DATAGRAM) {
+		packet->qkey = load(extension, 4);
+		packet->source_qpn = load(extension + 5, 3);
+	} else if (packet->kind == PACKET_RC_RESPONSE) {
+		packet->syndrome = extension[0];
+		packet->msn = load(extension + 1, 3);
+	}
 	if (packet->has_immediate)
-		packet->immediate = load(deth + DETH_SIZE, 4);
+		packet->immediate = load(extension + extension_size(packet), 4);
 	return true;
 }
 
@@ -159,7 +231,7 @@ packet_decode(struct packet *packet, const uint8_t *frame, size_t size)
 		.dlid = load(frame + 2, 2),
 		.slid = load(frame + 6, 2),
 	};
-	if (size < packet_frame_size(packet))
+	if (size < bth_offset(packet) + BTH_SIZE)
 		return false;
 	if (packet->has_grh && !decode_grh(packet, frame + LRH_SIZE, size))
 		return false;

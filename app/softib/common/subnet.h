@@ -103,6 +103,7 @@ enum object_type {
 	OBJECT_MR,
 	OBJECT_CQ,
 	OBJECT_QP,
+	OBJECT_SRQ,
 	OBJECT_UAR,
 	OBJECT_TYPE_COUNT
 };

@@ -35,6 +35,13 @@ take_lowest(uint64_t *set)
 	return member;
 }
 
+/* For a number from 1 to 2^31 - 1. */
+static inline uint32_t
+power_of_two_above(uint32_t number)
+{
+	return 2U << (31 - __builtin_clz(number));
+}
+
 static inline bool
 all_zero(const void *bytes, size_t length)
 {

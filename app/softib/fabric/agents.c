@@ -7,6 +7,7 @@
 
 #include "agents.h"
 #include "common/kernel_mad.h"
+#include "kernel_cm.h"
 
 #define MAX_AGENTS 32
 #define MAX_BACKLOG 16384
@@ -215,6 +216,9 @@ umad_add_agent(struct fabric *fabric, struct umad *umad, const struct message *r
 
 	if (request->size != sizeof(*wants) || !is_valid_registration(wants) ||
 	    (wants->mgmt_class != 0 && find_claimant(fabric, umad->hca, wants, id) != NULL))
+		return -EINVAL;
+	if (umad->hca->node->config.kernel_cm->value &&
+	    kernel_cm_claims(wants->mgmt_class, wants->mgmt_class_version, wants->method_mask[0]))
 		return -EINVAL;
 	if (wants->qpn == 0 && umad->hca->adapter->ethernet)
 		return -EPROTONOSUPPORT;

@@ -29,6 +29,7 @@ static const struct choice link_layers[] = {{"infiniband", false, 0}, {"ethernet
 static const struct choice umad_access[] = {{"allowed", false, 0}, {"denied", true, 0}, {0}};
 static const struct choice memlock_modes[] = {{"ignored", false, 0}, {"enforced", true, 0}, {0}};
 static const struct choice grh_modes[] = {{"optional", false, 0}, {"required", true, 0}, {0}};
+static const struct choice cm_holders[] = {{"free", false, 0}, {"kernel", true, 0}, {0}};
 static const struct choice widths[] = {
 	{"4x", 2, 4}, {"1x", 1, 1}, {"8x", 4, 8}, {"12x", 8, 12}, {0}};
 static const struct choice mtus[] = {
@@ -102,6 +103,7 @@ config_default_node(const char *name, uint64_t guid)
 		.umad_denied = umad_access,
 		.limit_locked_memory = memlock_modes,
 		.grh_required = grh_modes,
+		.kernel_cm = cm_holders,
 	};
 
 	snprintf(node.name, sizeof(node.name), "%s", name);
@@ -304,6 +306,7 @@ set_node_key(struct parser *parser, const char *key, const char *value)
 		{"umad", umad_access, &node->umad_denied},
 		{"memlock", memlock_modes, &node->limit_locked_memory},
 		{"grh", grh_modes, &node->grh_required},
+		{"cm", cm_holders, &node->kernel_cm},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
@@ -314,8 +317,8 @@ set_node_key(struct parser *parser, const char *key, const char *value)
 		return set_guid(parser, value);
 	if (strcasecmp(key, "device") != 0)
 		return reject(parser,
-			      "unknown key '%s' for a node; expected adapter, device, grh, guid, "
-			      "link_layer, memlock, mtu, speed, umad or width",
+			      "unknown key '%s' for a node; expected adapter, cm, device, grh, "
+			      "guid, link_layer, memlock, mtu, speed, umad or width",
 			      key);
 	snprintf(node->device, sizeof(node->device), "%s", value);
 	return check_name(parser, "device", value, sizeof(node->device));

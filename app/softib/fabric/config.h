@@ -33,6 +33,7 @@ struct node_config {
 	const struct choice *umad_denied;
 	const struct choice *limit_locked_memory;
 	const struct choice *grh_required;
+	const struct choice *kernel_cm;
 };
 
 struct fabric_config {

@@ -7,6 +7,7 @@
 #include "common/capture.h"
 #include "common/route.h"
 #include "hosts.h"
+#include "kernel_cm.h"
 #include "mad.h"
 #include "sma.h"
 
@@ -18,6 +19,7 @@
 /* A MAD of one packet, in any of its shapes. */
 union single_mad {
 	struct umad_hdr header;
+	struct umad_packet plain;
 	struct umad_smp smp;
 	struct umad_dm_packet performance;
 	struct umad_rmpp_packet segment;
@@ -96,8 +98,8 @@ capture(struct fabric *fabric, struct port *source, const struct mad *mad)
 }
 
 static void
-send_answer(struct fabric *fabric, struct port *entry, const struct packet *request,
-	    union single_mad *answer, uint16_t status)
+send_back(struct fabric *fabric, struct port *entry, const struct packet *request,
+	  union single_mad *answer)
 {
 	const struct mad response = {
 		.packet =
@@ -116,11 +118,25 @@ send_answer(struct fabric *fabric, struct port *entry, const struct packet *requ
 		.size = MAD_SIZE,
 	};
 
+	mad_transmit(fabric, end_port(&fabric->topology, entry), &response);
+}
+
+static void
+send_answer(struct fabric *fabric, struct port *entry, const struct packet *request,
+	    union single_mad *answer, uint16_t status)
+{
 	if (answer->header.mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE)
 		status |= UMAD_SMP_DIRECTION;
 	answer->header.method = UMAD_METHOD_GET_RESP;
 	answer->header.status = htobe16(status);
-	mad_transmit(fabric, end_port(&fabric->topology, entry), &response);
+	send_back(fabric, entry, request, answer);
+}
+
+static bool
+is_for_kernel_cm(const struct hca *hca, const struct umad_hdr *header)
+{
+	return hca != NULL && hca->node->config.kernel_cm->value && header->method < 64 &&
+	       kernel_cm_claims(header->mgmt_class, header->class_version, BIT(header->method));
 }
 
 /* The device's own agents come first, then the host's. A Get or Set always gets some answer. */
@@ -143,6 +159,8 @@ dispatch(struct fabric *fabric, struct port *entry, const struct mad *mad, unsig
 			hosts_publish(fabric);
 	} else if (asks && header->mgmt_class == UMAD_CLASS_PERF_MGMT) {
 		status = pma_answer(&fabric->topology, entry, &answer.performance);
+	} else if (is_for_kernel_cm(hca, header) && kernel_cm_answer(&answer.plain)) {
+		send_back(fabric, entry, &mad->packet, &answer);
 	} else if (hca != NULL && agents_deliver(fabric, hca, mad, pkey_index)) {
 		return;
 	} else {

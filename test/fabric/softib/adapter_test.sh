@@ -4,13 +4,15 @@
 # shellcheck source=helpers.sh
 . "$(dirname "${BASH_SOURCE[0]}")/helpers.sh"
 
-softib up
+printf '[node n%d]\n' 1 2 3 4 >fabric.ini
+echo 'cm = kernel' >>fabric.ini
+softib up fabric.ini
 
 step "verbs"
 SOFTIB_ENGINE=manual softib exec n1 softib_verbs_cases
 
 step "umad"
-softib exec n2 softib_umad_cases
+KERNEL_CM_LID=$(lid_of n4) softib exec n2 softib_umad_cases
 
 step "a program under AddressSanitizer sends to one under valgrind"
 start checked softib exec n3 valgrind -q --error-exitcode=9 --leak-check=full \

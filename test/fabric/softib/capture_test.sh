@@ -4,11 +4,6 @@
 # shellcheck source=helpers.sh
 . "$(dirname "${BASH_SOURCE[0]}")/helpers.sh"
 
-# count DISPLAY_FILTER
-count() {
-	tshark -r all.pcap -Y "$1" 2>tshark.log | wc -l
-}
-
 softib up
 listen early n2 count=0
 softib capture all.pcap
@@ -26,15 +21,18 @@ softib capture off
 send n1 lid="$(lid_of n2)" qpn="$QPN"
 
 expect_equal "malformed packets" \
-	"$(count '_ws.malformed || _ws.expert.severity >= warning || !infiniband')" 0
+	"$(count_frames all.pcap '_ws.malformed || _ws.expert.severity >= warning || !infiniband')" 0
 expect_equal "unicast" \
-	"$(count "infiniband.bth.destqp == $QPN && infiniband.deth.q_key == 0xb1b")" 1000
+	"$(count_frames all.pcap \
+		"infiniband.bth.destqp == $QPN && infiniband.deth.q_key == 0xb1b")" 1000
 expect_equal "multicast" \
-	"$(count "infiniband.lrh.dlid == $mlid && infiniband.grh.dgid == ff12:401b:ffff::ffff:ffff")" 1
+	"$(count_frames all.pcap \
+		"infiniband.lrh.dlid == $mlid && infiniband.grh.dgid == ff12:401b:ffff::ffff:ffff")" 1
 summary=$(tshark -r all.pcap -Y infiniband.mad 2>tshark.log)
 for message in 'SubnSet\(PortInfo\)' 'SubnTrap\(Notice\)' 'SubnAdmSet\(MCMemberRecord\)' \
 	'PortCounters'; do
 	expect_match "the capture" "$summary" "$message"
 done
-expect_equal "segments of the table of nodes" "$(count 'infiniband.mad.method == 0x92')" 4
+expect_equal "segments of the table of nodes" \
+	"$(count_frames all.pcap 'infiniband.mad.method == 0x92')" 4
 expect_failure "expected a regular file" softib capture /dev/null

@@ -35,7 +35,7 @@ listen victim n2 mlid=0xc000
 expect_equal "its objects" \
 	"$(status '.nodes.n2.clients[] | [.pid, .pd, .mr, .cq, .qp, .mcast] | tojson')" \
 	"[${LAB_PIDS[victim]},1,1,2,1,1]"
-expect_match "status" "$(softib status)" "softib_peer .*1 PD, 1 MR, 2 CQ, 1 QP, 1 multicast"
+expect_match "status" "$(softib status)" "softib_peer .*1 PD, 1 MR, 2 CQ, 1 QP, 0 SRQ, 1 multicast"
 kill_hard victim
 wait_for "the client to go" status '.nodes.n2.clients == []'
 old=$QPN

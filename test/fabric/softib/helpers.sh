@@ -52,3 +52,26 @@ expect_quiet_opensm() {
 	expect_equal "errors in OpenSM's log" \
 		"$(grep -E 'ERR|[Ee]rror' "$SOFTIB_DIR/opensm/opensm.log")" ""
 }
+
+listens_on() {
+	[ -n "$(ss -Hltn "sport = $1")" ]
+}
+
+# pair SERVER_NODE CLIENT_NODE TCP_PORT COMMAND...: starts both ends, named after the port.
+pair() {
+	start "server$3" softib exec "$1" "${@:4}" -p "$3"
+	wait_for "the server on port $3" listens_on "$3"
+	start "client$3" softib exec "$2" "${@:4}" -p "$3" 127.0.0.1
+}
+
+# finish_pair TCP_PORT EXTENDED_REGEX
+finish_pair() {
+	finish "client$1"
+	finish "server$1"
+	expect_match "the client's result" "$(cat "client$1.log")" "$2"
+}
+
+# count_frames FILE DISPLAY_FILTER
+count_frames() {
+	tshark -r "$1" -Y "$2" 2>tshark.log | wc -l
+}

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "rig.h"
+#include "rig_rc.h"
 
 #define LENGTH 64
 
@@ -233,6 +233,98 @@ leaked_everything(void)
 	ibv_close_device(rig.context);
 }
 
+static struct ibv_qp *connection;
+static struct mlx5dv_srq srq;
+static struct rig_rc_wqe rc_wqe;
+
+/* A QP that is connected to itself, with two SRQ entries filled in but not yet posted. */
+static void
+prepare_connection(struct ibv_pd *srq_pd)
+{
+	connection = rig_create_rc(&rig, rig.send_cq, rig.receive_cq, rig_create_srq(srq_pd, 3, 1));
+	rig_connect(connection, connection, rig_rc_settings(&rig));
+	rings = rig_rings(connection);
+	srq = rig_srq_ring(connection->srq);
+	rig_fill_srq_entry(&rig, &srq, 0);
+	rig_fill_srq_entry(&rig, &srq, 1);
+	rc_wqe = rig_rc_wqe(&rig, connection, 0, LENGTH);
+}
+
+static void
+post_entries(uint16_t count)
+{
+	rig_write_srq_record(&srq, count);
+	rig_step();
+}
+
+static void
+post_rc_wqe(void)
+{
+	rig_post_rc_wqe(&rings, 0, &rc_wqe);
+	rig_step();
+}
+
+/* Without an entry, the send stays unacknowledged. */
+static void
+post_entries_and_wait(void)
+{
+	struct ibv_wc completion;
+
+	post_entries(2);
+	while (ibv_poll_cq(rig.send_cq, 1, &completion) == 0)
+		rig_step();
+	REQUIRE(completion.status == IBV_WC_SUCCESS);
+}
+
+static void
+link_entry(uint16_t index, uint16_t next)
+{
+	rig_srq_entry(&srq, index)->next_wqe_index = htobe16(next);
+}
+
+static void
+srq_of_another_pd(void)
+{
+	prepare_connection(ibv_alloc_pd(rig.context));
+	post_entries(2);
+	post_rc_wqe();
+}
+
+static void
+rdma_write(void)
+{
+	struct ibv_send_wr request = {.opcode = IBV_WR_RDMA_WRITE}, *bad;
+
+	prepare_connection(rig.pd);
+	REQUIRE(ibv_post_send(connection, &request, &bad) == 0);
+	rig_step();
+}
+
+/* Defines a mistake on a connection: a step before its send is posted, and one after. */
+#define SPOILED_RC(name, before, after)     \
+	static void name(void)              \
+	{                                   \
+		prepare_connection(rig.pd); \
+		before;                     \
+		post_rc_wqe();              \
+		after;                      \
+		post_entries_and_wait();    \
+	}
+#define NOTHING ((void)0)
+
+SPOILED_RC(none_on_rc, NOTHING, NOTHING)
+SPOILED_RC(rc_atomic, rc_wqe.control.opmod_idx_opcode = htobe32(MLX5_OPCODE_ATOMIC_FA), NOTHING)
+SPOILED_RC(rc_ds_zero, rc_wqe.control.qpn_ds = htobe32(connection->qp_num << 8), NOTHING)
+SPOILED_RC(rc_key_freed_before_ack, NOTHING, ibv_dereg_mr(rig.mr))
+SPOILED_RC(rc_wqe_changed_before_ack, NOTHING,
+	   ((struct rig_rc_wqe *)rings.sq.buf)->data[0].addr = 0)
+SPOILED_RC(srq_entry_linked_twice, link_entry(1, 0), NOTHING)
+SPOILED_RC(srq_link_past_the_end, link_entry(0, UINT16_MAX), NOTHING)
+SPOILED_RC(srq_tail_posted, post_entries(srq.tail + 1), NOTHING)
+SPOILED_RC(srq_record_goes_back, (post_entries(2), post_entries(1)), NOTHING)
+SPOILED_RC(srq_signature_set, rig_srq_entry(&srq, 0)->signature = 1, NOTHING)
+SPOILED_RC(srq_entry_changed, (post_entries(2), link_entry(0, 2)), NOTHING)
+
 /* Defines a mistake that is one change to the WQE. */
 #define SPOILED(name, change)  \
 	static void name(void) \
@@ -272,6 +364,7 @@ static const struct {
 	void (*make)(void);
 } mistakes[] = {
 	MISTAKE(none, NULL),
+	MISTAKE(none_on_rc, NULL),
 	MISTAKE(leaked_cq, NULL),
 	MISTAKE(unknown_key, "key_unknown"),
 	MISTAKE(stale_key, "key_unknown"),
@@ -311,6 +404,18 @@ static const struct {
 	MISTAKE(receive_in_reset, "qp_state"),
 	MISTAKE(leaked_pd, "leak"),
 	MISTAKE(leaked_everything, "leak"),
+	MISTAKE(rdma_write, "wqe_opcode"),
+	MISTAKE(rc_atomic, "wqe_opcode"),
+	MISTAKE(rc_ds_zero, "wqe_size"),
+	MISTAKE(rc_key_freed_before_ack, "key_unknown"),
+	MISTAKE(rc_wqe_changed_before_ack, "wqe_overwritten"),
+	MISTAKE(srq_of_another_pd, "key_domain"),
+	MISTAKE(srq_entry_linked_twice, "srq_link"),
+	MISTAKE(srq_link_past_the_end, "srq_link"),
+	MISTAKE(srq_tail_posted, "srq_link"),
+	MISTAKE(srq_record_goes_back, "receive_overrun"),
+	MISTAKE(srq_signature_set, "wqe_reserved"),
+	MISTAKE(srq_entry_changed, "wqe_overwritten"),
 };
 
 int

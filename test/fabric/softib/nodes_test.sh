@@ -43,6 +43,10 @@ expect_failure "ah != NULL.*Invalid argument" send virtual lid="$(lid_of n1)" qp
 send virtual lid="$(lid_of n1)" qpn="$QPN" guid="$(status .nodes.n1.guid)"
 finish plain
 
+step "the kernel holds the CM class"
+softib exec n1 softib_peer claim_cm
+expect_failure "methods.*Invalid argument" softib exec stock softib_peer claim_cm
+
 step "no access to umad"
 softib exec restricted ibv_devinfo
 expect_failure "Permission denied" softib exec restricted cat /dev/infiniband/umad0

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The scenarios' traffic: softib_peer send | listen | join | register [SETTING=NUMBER...]
- * A listener prints port events too. It ends after "count" packets, which must be in order.
+ * The scenarios' traffic: softib_peer send | listen | join | claim_cm | register
+ * [SETTING=NUMBER...] A listener prints port events too. It ends after "count" packets, which must
+ * be in order.
  */
 #include <errno.h>
 #include <poll.h>
@@ -165,6 +166,17 @@ join_broadcast_group(void)
 	umad_close_port(port);
 }
 
+static void
+claim_cm_class(void)
+{
+	long methods[16 / sizeof(long)] = {1L << UMAD_METHOD_SEND};
+	int port = umad_open_port(NULL, 0);
+
+	REQUIRE(umad_register(port, UMAD_CLASS_CM, 2, 0, NULL) >= 0);
+	REQUIRE(umad_register(port, UMAD_CLASS_CM, 2, 0, methods) >= 0);
+	umad_close_port(port);
+}
+
 /* Registers "size" bytes "count" times, freeing each before the next. */
 static void
 register_memory(void)
@@ -194,6 +206,8 @@ main(int argc, char **argv)
 		listen_for_packets();
 	else if (strcmp(argv[1], "join") == 0)
 		join_broadcast_group();
+	else if (strcmp(argv[1], "claim_cm") == 0)
+		claim_cm_class();
 	else if (strcmp(argv[1], "register") == 0)
 		register_memory();
 	else

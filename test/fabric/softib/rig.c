@@ -199,7 +199,7 @@ rig_write_record(const struct mlx5dv_qp *rings, unsigned int queue, uint16_t cou
 }
 
 void
-rig_ring(const struct mlx5dv_qp *rings, const struct rig_wqe *wqe)
+rig_ring(const struct mlx5dv_qp *rings, const void *wqe)
 {
 	uint64_t doorbell;
 

@@ -66,7 +66,7 @@ struct rig_wqe rig_wqe(const struct rig *rig, uint16_t counter, uint32_t length)
 struct rig_wqe *rig_store_wqe(const struct mlx5dv_qp *rings, uint16_t counter,
 			      const struct rig_wqe *wqe);
 void rig_write_record(const struct mlx5dv_qp *rings, unsigned int queue, uint16_t count);
-void rig_ring(const struct mlx5dv_qp *rings, const struct rig_wqe *wqe);
+void rig_ring(const struct mlx5dv_qp *rings, const void *wqe);
 
 unsigned int rig_step(void);
 void rig_pause(bool paused);

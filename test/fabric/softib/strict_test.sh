@@ -11,6 +11,7 @@ softib up fabric.ini
 step "the send that each mistake starts from is correct"
 softib exec n1 softib_misuse none
 softib exec virtual softib_misuse none
+softib exec n1 softib_misuse none_on_rc
 
 step "a leaked CQ alone is reported, but is not fatal"
 output=$(softib exec n1 softib_misuse leaked_cq 2>&1)

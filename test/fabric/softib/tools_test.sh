@@ -4,24 +4,6 @@
 # shellcheck source=helpers.sh
 . "$(dirname "${BASH_SOURCE[0]}")/helpers.sh"
 
-listens_on() {
-	[ -n "$(ss -Hltn "sport = $1")" ]
-}
-
-# pair SERVER_NODE CLIENT_NODE TCP_PORT COMMAND...: starts both ends, named after the port.
-pair() {
-	start "server$3" softib exec "$1" "${@:4}" -p "$3"
-	wait_for "the server on port $3" listens_on "$3"
-	start "client$3" softib exec "$2" "${@:4}" -p "$3" 127.0.0.1
-}
-
-# finish_pair TCP_PORT EXTENDED_REGEX
-finish_pair() {
-	finish "client$1"
-	finish "server$1"
-	expect_match "the client's result" "$(cat "client$1.log")" "$2"
-}
-
 softib up
 lid=$(lid_of n2)
 
@@ -62,6 +44,3 @@ expect_no_drops
 # The client of perftest 4.5 leaves one CQ behind. Anything else is a finding.
 expect_equal "violations" "$(status '[.nodes[].violations | del(.leak)[]] | add')" 0
 expect_quiet_opensm
-
-step "RC is refused"
-expect_failure "Couldn't create QP" softib exec n1 ibv_rc_pingpong

@@ -1,15 +1,17 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* The kernel's MAD rules, between two umad files on one port. */
+/* The kernel's MAD rules, between two umad files on one port. KERNEL_CM_LID has cm = kernel. */
 #include <errno.h>
 #include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <cmocka.h>
+#include <infiniband/umad_cm.h>
 #include <infiniband/umad_sa.h>
 
 #include "common/kernel_mad.h"
@@ -211,6 +213,34 @@ CASE(one_program_at_a_time_is_the_sm)
 	close(first);
 }
 
+static void
+send_cm_message(uint16_t attribute)
+{
+	compose(UMAD_METHOD_SEND, 7);
+	mad->attr_id = htobe16(attribute);
+	memcpy(mad + 1, "locaremo and more", 17);
+	assert_int_equal(umad_send(client, client_agent, user, sizeof(struct umad_packet), 0, 0),
+			 0);
+}
+
+CASE(the_kernels_cm_refuses_connections)
+{
+	const char *holder = getenv("KERNEL_CM_LID");
+
+	assert_true(claim(server, UMAD_METHOD_SEND) >= 0);
+	lid = holder != NULL ? (int)strtol(holder, NULL, 10) : 0;
+	send_cm_message(UMAD_CM_ATTR_REP);
+	send_cm_message(UMAD_CM_ATTR_REQ);
+	assert_int_equal(receive(server, FOREVER), 256);
+	assert_int_equal(be16toh(mad->attr_id), UMAD_CM_ATTR_REJ);
+	assert_int_equal((uint32_t)be64toh(mad->tid), 7);
+	assert_memory_equal(mad + 1, "\0\0\0\0loca\0\0\0\x08\0", 13);
+	send_cm_message(UMAD_CM_ATTR_DREQ);
+	assert_int_equal(receive(server, FOREVER), 256);
+	assert_int_equal(be16toh(mad->attr_id), UMAD_CM_ATTR_DREP);
+	assert_memory_equal(mad + 1, "remoloca\0", 9);
+}
+
 #define WITH_PORTS(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int
@@ -227,6 +257,7 @@ main(void)
 		WITH_PORTS(a_slow_reader_loses_nothing),
 		WITH_PORTS(a_table_too_long_for_the_buffer_stays_queued),
 		WITH_PORTS(one_program_at_a_time_is_the_sm),
+		WITH_PORTS(the_kernels_cm_refuses_connections),
 	};
 
 	return cmocka_run_group_tests(cases, NULL, NULL);

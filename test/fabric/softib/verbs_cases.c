@@ -2,19 +2,13 @@
 /* What one process sees of its adapter. Runs on node n1, with SOFTIB_ENGINE=manual. */
 #include <dirent.h>
 #include <errno.h>
-#include <poll.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cmocka.h>
-
-#include "rig.h"
+#include "cases.h"
 
 static struct rig rig;
 
@@ -35,36 +29,6 @@ tear_down(void **state __attribute__((unused)))
 	return 0;
 }
 
-#define CASE(name) static void name(void **state __attribute__((unused)))
-
-static struct ibv_wc
-expect_completion(struct ibv_cq *cq, enum ibv_wc_status status)
-{
-	struct ibv_wc completion;
-
-	assert_int_equal(ibv_poll_cq(cq, 1, &completion), 1);
-	assert_int_equal(completion.status, status);
-	return completion;
-}
-
-static void
-expect_no_completion(struct ibv_cq *cq)
-{
-	struct ibv_wc completion;
-
-	assert_int_equal(ibv_poll_cq(cq, 1, &completion), 0);
-}
-
-static enum ibv_qp_state
-state_of(struct ibv_qp *qp)
-{
-	struct ibv_qp_init_attr creation;
-	struct ibv_qp_attr attributes;
-
-	assert_int_equal(ibv_query_qp(qp, &attributes, IBV_QP_STATE, &creation), 0);
-	return attributes.qp_state;
-}
-
 static void
 send_to_self(uint32_t length)
 {
@@ -79,12 +43,6 @@ loop_back(uint32_t length)
 	assert_int_equal(rig_step(), 2);
 	expect_completion(rig.send_cq, IBV_WC_SUCCESS);
 	return expect_completion(rig.receive_cq, IBV_WC_SUCCESS);
-}
-
-static bool
-readable(int fd, int timeout_ms)
-{
-	return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, timeout_ms) == 1;
 }
 
 static int
@@ -212,18 +170,9 @@ CASE(a_packet_too_long_for_its_buffer_stops_the_qp)
 	assert_int_equal(state_of(rig.qp), IBV_QPS_ERR);
 }
 
-static void
-inject(const char *fault)
-{
-	char command[64];
-
-	snprintf(command, sizeof(command), "softib fault n1 %s %u", fault, rig.qp->qp_num);
-	assert_int_equal(system(command), 0);
-}
-
 CASE(an_injected_send_error_stops_only_sending)
 {
-	inject("send-error");
+	inject("send-error", rig.qp);
 	rig_post_receive(&rig, rig.qp, 0, RIG_SLOT);
 	send_to_self(8);
 	send_to_self(8);
@@ -238,7 +187,7 @@ CASE(an_injected_send_error_stops_only_sending)
 
 CASE(an_injected_receive_error_stops_the_qp)
 {
-	inject("recv-error");
+	inject("recv-error", rig.qp);
 	rig_post_receive(&rig, rig.qp, 0, RIG_SLOT);
 	send_to_self(8);
 	rig_step();
@@ -328,16 +277,13 @@ CASE(qps_that_share_doorbell_registers_all_send)
 
 CASE(bad_requests_get_the_kernels_errno)
 {
-	struct ibv_qp_init_attr connected = {.send_cq = rig.send_cq,
-					     .recv_cq = rig.send_cq,
-					     .cap = {1, 1, 1, 1, 0},
-					     .qp_type = IBV_QPT_RC};
-	struct ibv_srq_init_attr shared = {.attr = {.max_wr = 8, .max_sge = 1}};
+	struct ibv_qp_init_attr unreliable = {.send_cq = rig.send_cq,
+					      .recv_cq = rig.send_cq,
+					      .cap = {1, 1, 1, 1, 0},
+					      .qp_type = IBV_QPT_UC};
 	struct ibv_port_attr port;
 
-	assert_null(ibv_create_qp(rig.pd, &connected));
-	assert_int_equal(errno, EOPNOTSUPP);
-	assert_null(ibv_create_srq(rig.pd, &shared));
+	assert_null(ibv_create_qp(rig.pd, &unreliable));
 	assert_int_equal(errno, EOPNOTSUPP);
 	assert_int_equal(ibv_dealloc_pd(rig.pd), EBUSY);
 	assert_int_equal(ibv_destroy_cq(rig.send_cq), EBUSY);

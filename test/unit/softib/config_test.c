@@ -7,11 +7,12 @@
 static struct fabric_config config;
 static char error[CONFIG_ERROR_SIZE];
 
-static const char sample[] = "[fabric]\nsm = off\nlmc = 2\nreceive_grace_ms = 0\n"
-			     "[node a]\n"
-			     "[node b]\ndevice = ibp1s0\nmtu = 1024\nwidth = 12x\nspeed = fdr\n"
-			     "guid = 0xAB\numad = denied\nmemlock = enforced\ngrh = required\n"
-			     "[node c]\nlink_layer = ethernet\n[node d]\nadapter = none\n";
+static const char sample[] =
+	"[fabric]\nsm = off\nlmc = 2\nreceive_grace_ms = 0\n"
+	"[node a]\n"
+	"[node b]\ndevice = ibp1s0\nmtu = 1024\nwidth = 12x\nspeed = fdr\n"
+	"guid = 0xAB\numad = denied\nmemlock = enforced\ngrh = required\n"
+	"[node c]\nlink_layer = ethernet\ncm = kernel\n[node d]\nadapter = none\n";
 
 static bool
 parse_bytes(const char *text, size_t size)
@@ -50,6 +51,7 @@ CASE(every_setting_is_read)
 	assert_int_equal(odd->speed->value, SPEED_FDR);
 	assert_true(odd->umad_denied->value && odd->limit_locked_memory->value);
 	assert_true(odd->grh_required->value && !plain->grh_required->value);
+	assert_true(config.nodes[2].kernel_cm->value && !plain->kernel_cm->value);
 	assert_true(config.nodes[2].ethernet->value);
 	assert_false(config.nodes[3].adapter->value);
 }

@@ -13,6 +13,9 @@ static void
 random_packet(struct packet *packet)
 {
 	*packet = (struct packet){
+		.kind = random_below(3),
+		.syndrome = random_below(256),
+		.msn = random_below(BIT(24)),
 		.vl = random_below(16),
 		.sl = random_below(16),
 		.dlid = random_below(BIT(16)),
@@ -32,6 +35,11 @@ random_packet(struct packet *packet)
 		.length =
 			random_below(2) ? random_below(8) : MAX_PAYLOAD - random_below(MAX_PAYLOAD),
 	};
+	if (packet->kind == PACKET_RC_SEND) {
+		packet->first = random_below(2);
+		packet->last = random_below(2);
+	}
+	packet->has_immediate &= packet->kind == PACKET_DATAGRAM || packet->last;
 	random_fill(&packet->sgid, sizeof(packet->sgid));
 	random_fill(&packet->dgid, sizeof(packet->dgid));
 }
@@ -61,6 +69,27 @@ CASE(a_broadcast_has_the_bytes_that_wireshark_dissects)
 	packet_encode(&packet, frame);
 	assert_int_equal(packet_header_size(&packet), sizeof(headers) - 1);
 	assert_int_equal(packet_frame_size(&packet), 134);
+	assert_memory_equal(frame, headers, sizeof(headers) - 1);
+}
+
+CASE(an_rnr_nak_has_its_syndrome_after_the_bth)
+{
+	static const uint8_t headers[] = "\x00\x02\x00\x03\x00\x07\x00\x02"
+					 "\x11\x00\xff\xff\x00\x00\x01\x00\x00\xab\xcd\xef"
+					 "\x2c\x00\x00\x05";
+	const struct packet packet = {
+		.kind = PACKET_RC_RESPONSE,
+		.dlid = 3,
+		.slid = 2,
+		.pkey = 0xffff,
+		.dest_qpn = 0x100,
+		.psn = 0xabcdef,
+		.syndrome = RESPONSE_NOT_READY | 12,
+		.msn = 5,
+	};
+
+	packet_encode(&packet, frame);
+	assert_int_equal(packet_header_size(&packet), sizeof(headers) - 1);
 	assert_memory_equal(frame, headers, sizeof(headers) - 1);
 }
 
@@ -142,6 +171,7 @@ main(void)
 {
 	const struct CMUnitTest cases[] = {
 		cmocka_unit_test(a_broadcast_has_the_bytes_that_wireshark_dissects),
+		cmocka_unit_test(an_rnr_nak_has_its_syndrome_after_the_bth),
 		cmocka_unit_test(decoding_undoes_encoding),
 		cmocka_unit_test(a_damaged_frame_never_leads_outside_itself),
 		cmocka_unit_test(a_lane_keeps_order_when_full_and_across_its_counters_wrap),
