@@ -7,6 +7,7 @@
 #include "datapath/target.h"
 
 #define MULTICAST_GID_PREFIX 0xff
+#define MULTICAST_QPN 0xffffff
 
 /* Fills in the sender's link address and sends the message. */
 static void
@@ -71,11 +72,11 @@ reply(struct worker *worker, struct worker_iface *out, const struct arp_message 
 
 	if (asker != NULL) {
 		send_message(worker, out, answer, asker->target);
-	} else if (target_open(out->iface, &question->sender, &target) == 0) {
+	} else if (out->spent_count < RTE_DIM(out->spent_targets) &&
+		   target_open(out->iface, &question->sender, &target) == 0) {
 		send_message(worker, out, answer, target);
-		/* The port must have accepted the packet before its handle is released. */
+		out->spent_targets[out->spent_count++] = target;
 		worker_flush(worker, out);
-		target_release(out->iface, target);
 	} else {
 		worker_drop(out, NULL, DROP_NO_PEER_HANDLE);
 	}
@@ -93,13 +94,24 @@ check_path(const struct worker *worker, const struct iface *iface, struct rte_mb
 		rte_pmd_ipoib_peer_refresh(iface->port_id, sender->target);
 }
 
+/* QP 0 and QP 1 are for management, and the last QPN is for groups. */
+static bool
+is_ipoib_host(const struct rte_pmd_ipoib_addr *addr)
+{
+	static const uint8_t no_guid[8];
+	const uint32_t qpn = rte_pmd_ipoib_qpn(addr->qpn);
+
+	return qpn > 1 && qpn != MULTICAST_QPN && addr->gid[0] != MULTICAST_GID_PREFIX &&
+	       memcmp(addr->gid + 8, no_guid, sizeof(no_guid)) != 0;
+}
+
 static enum drop
 check_sender(const struct iface *iface, const struct arp_message *message)
 {
 	const struct ip_addr ip = ip_addr_v4(message->sender_ip);
 	union link_addr own;
 
-	if (iface->type == LINK_IPOIB ? message->sender.ipoib.gid[0] == MULTICAST_GID_PREFIX
+	if (iface->type == LINK_IPOIB ? !is_ipoib_host(&message->sender.ipoib)
 				      : !rte_is_valid_assigned_ether_addr(&message->sender.mac))
 		return DROP_ARP_BAD_SENDER;
 	if (!config_iface_has_address(iface->config, &ip))

@@ -9,6 +9,7 @@
 #include "datapath/forward.h"
 #include "datapath/icmp.h"
 #include "datapath/resolver.h"
+#include "datapath/target.h"
 
 /* A port that takes nothing for this long is stuck, and what waits for it has become useless. */
 #define TX_PATIENCE_MS 1000
@@ -124,6 +125,8 @@ worker_flush(struct worker *worker, struct worker_iface *out)
 		out->tx_count = 0;
 		out->tx_deadline = 0;
 	}
+	while (unlikely(out->spent_count > 0) && out->tx_count == 0)
+		target_release(out->iface, out->spent_targets[--out->spent_count]);
 }
 
 /* Visits each queue once. Returns whether there was any work. */

@@ -22,9 +22,12 @@ struct worker_iface {
 	bool receives; /* of the workers that send on one queue, only one also polls it */
 	uint16_t queue;
 	uint16_t tx_count;
+	uint16_t spent_count;
 	uint64_t tx_deadline; /* when to give up on a port that takes nothing; 0 if it does */
 	struct rte_mbuf *tx_backlog[TX_BACKLOG];
 	struct counters counters;
+	/* Opened for one packet each, and released once the port has accepted it. */
+	uint64_t spent_targets[BURST_SIZE];
 } __rte_cache_aligned;
 
 struct worker {

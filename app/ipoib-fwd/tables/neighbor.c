@@ -13,6 +13,10 @@
 /* Entries beyond the limit, to stand in for removed ones that an lcore may still be reading. */
 #define SPARE_ENTRIES 256
 
+/* A new target's path, and so its MTU, becomes known only some time after it is opened. */
+#define MTU_CHECKS 25
+#define MTU_CHECK_INTERVAL_MS 200
+
 struct held_packet {
 	STAILQ_ENTRY(held_packet) next;
 	struct rte_mbuf *m;
@@ -27,6 +31,9 @@ struct neighbor {
 	struct timer_queue *timer; /* the queue that it waits in, if any */
 	TAILQ_ENTRY(neighbor) next_timer;
 	uint64_t deadline;
+	STAILQ_ENTRY(neighbor) next_mtu_check;
+	uint64_t mtu_check_due;
+	uint8_t mtu_checks_left; /* it is in the queue of checks unless this is 0 */
 	struct held_list held;
 	uint16_t held_count;
 	uint8_t probes_sent;
@@ -55,6 +62,7 @@ struct neighbor_table {
 	uint32_t count;
 	struct timer_queue reachable_timers;
 	struct timer_queue probe_timers; /* for every other state */
+	STAILQ_HEAD(, neighbor) mtu_checks;
 	LIST_HEAD(, subnet) subnets;
 	struct held_list unused_held;
 	struct held_packet held[CONFIG_MAX_HELD];
@@ -277,9 +285,35 @@ run_queue(struct neighbor_table *table, struct timer_queue *queue, uint64_t now)
 	return count;
 }
 
+static void
+queue_mtu_check(struct neighbor_table *table, struct neighbor *n, uint64_t now)
+{
+	n->mtu_check_due = now + MTU_CHECK_INTERVAL_MS;
+	STAILQ_INSERT_TAIL(&table->mtu_checks, n, next_mtu_check);
+}
+
+static void
+run_mtu_checks(struct neighbor_table *table, uint64_t now)
+{
+	for (unsigned int count = 0; count < TIMERS_PER_RUN; count++) {
+		struct neighbor *n = STAILQ_FIRST(&table->mtu_checks);
+
+		if (n == NULL || n->mtu_check_due > now)
+			break;
+		STAILQ_REMOVE_HEAD(&table->mtu_checks, next_mtu_check);
+		if (--n->mtu_checks_left > 0)
+			queue_mtu_check(table, n, now);
+		if (neighbor_is_resolved(n->info.state) &&
+		    n->info.mtu !=
+			    table->ops->mtu(table->context, n->info.key.iface, n->info.target))
+			publish(table, n, n->info);
+	}
+}
+
 unsigned int
 neighbor_table_run_timers(struct neighbor_table *table, uint64_t now)
 {
+	run_mtu_checks(table, now);
 	return run_queue(table, &table->reachable_timers, now) +
 	       run_queue(table, &table->probe_timers, now);
 }
@@ -324,6 +358,11 @@ neighbor_learn(struct neighbor_table *table, const struct neighbor_key *key,
 		if (info.state != NEIGHBOR_INCOMPLETE)
 			forget(table, n, now);
 		return DROP_NO_PEER_HANDLE;
+	}
+	if (!neighbor_is_resolved(info.state) || info.target != n->info.target) {
+		if (n->mtu_checks_left == 0)
+			queue_mtu_check(table, n, now);
+		n->mtu_checks_left = MTU_CHECKS;
 	}
 	info.link = *link;
 	info.state = NEIGHBOR_REACHABLE;
@@ -450,6 +489,7 @@ neighbor_table_create(const struct config_neighbors *config, struct rte_rcu_qsbr
 	table->reachable_timers.delay = config->reachable_ms;
 	TAILQ_INIT(&table->probe_timers.waiting);
 	table->probe_timers.delay = config->probe_interval_ms;
+	STAILQ_INIT(&table->mtu_checks);
 	STAILQ_INIT(&table->unused_held);
 	for (unsigned int i = 0; i < RTE_DIM(table->held); i++)
 		STAILQ_INSERT_HEAD(&table->unused_held, &table->held[i], next);

@@ -262,6 +262,16 @@ follows_the_link_mtu(void **state __rte_unused)
 }
 
 static void
+takes_the_mtu_of_a_path_that_comes_later(void **state __rte_unused)
+{
+	hear_from(1, 0, 1);
+	wait_ms(500);
+	world.mtu = 1020;
+	wait_ms(200);
+	assert_int_equal(adjacency_mtu(&world.array[1]), 1020);
+}
+
+static void
 a_scan_is_bounded_and_spares_known_hosts_and_next_hops(void **state __rte_unused)
 {
 	const struct neighbor_key router = host(ARRAY_HOSTS);
@@ -341,6 +351,7 @@ main(void)
 		TEST(probes_a_stale_neighbor_without_pausing_its_traffic),
 		TEST(the_newest_address_wins),
 		TEST(follows_the_link_mtu),
+		TEST(takes_the_mtu_of_a_path_that_comes_later),
 		TEST(a_scan_is_bounded_and_spares_known_hosts_and_next_hops),
 		TEST(an_entry_is_not_reused_while_an_lcore_may_read_it),
 		TEST(every_packet_is_delivered_or_counted),
