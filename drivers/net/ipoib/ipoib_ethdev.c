@@ -81,6 +81,13 @@ set_up_rx_queue(struct rte_eth_dev *dev, uint16_t index, uint16_t descriptors,
 		return refuse_deferred_start(dev);
 	if (pool == NULL)
 		return -EINVAL;
+	if ((pool->flags & (RTE_MEMPOOL_F_SP_PUT | RTE_MEMPOOL_F_SC_GET)) != 0) {
+		IPOIB_LOG(ERR, dev->data->name,
+			  "pool %s is for one thread, but the driver's control thread uses it too. "
+			  "Create it without RTE_MEMPOOL_F_SP_PUT and RTE_MEMPOOL_F_SC_GET",
+			  pool->name);
+		return -EINVAL;
+	}
 	ipoib_rxq_configure(rxq, dev->data->port_id, pool, descriptors);
 	dev->data->rx_queues[index] = rxq;
 	return 0;

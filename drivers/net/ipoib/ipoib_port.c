@@ -131,7 +131,12 @@ init_addresses(struct ipoib_port *port, const struct ipoib_devargs *devargs, uin
 
 	if (mac == NULL)
 		return -ENOMEM;
-	*mac = devargs->has_mac ? devargs->mac : ipoib_mac_of_port(port_guid, devargs->pkey);
+	if (devargs->has_mac)
+		*mac = devargs->mac;
+	else if (port_guid != 0)
+		*mac = ipoib_mac_of_port(port_guid, devargs->pkey);
+	else
+		rte_eth_random_addr(mac->addr_bytes);
 	/* ethdev frees it with the port. */
 	port->dev->data->mac_addrs = mac;
 	port->tables.own_mac = ipoib_mac_key(mac);

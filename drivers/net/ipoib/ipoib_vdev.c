@@ -82,7 +82,7 @@ dma_map(struct rte_vdev_device *vdev, void *addr, uint64_t iova __rte_unused, si
 
 	if (dev == NULL)
 		return dma_result(-ENODEV);
-	return dma_result(ipoib_memory_keys_add(&ipoib_port_of(dev)->adapter->memory, addr, len));
+	return dma_result(ipoib_memory_keys_map(&ipoib_port_of(dev)->adapter->memory, addr, len));
 }
 
 static int
@@ -92,7 +92,7 @@ dma_unmap(struct rte_vdev_device *vdev, void *addr, uint64_t iova __rte_unused, 
 
 	if (dev == NULL)
 		return dma_result(-ENODEV);
-	ipoib_memory_keys_remove(&ipoib_port_of(dev)->adapter->memory, addr, len);
+	ipoib_memory_keys_unmap(&ipoib_port_of(dev)->adapter->memory, addr, len);
 	return 0;
 }
 

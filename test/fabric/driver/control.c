@@ -3,6 +3,7 @@
 /* Paths, held packets, link state and the port's life cycle. The port is on node n1. */
 
 #include <dirent.h>
+#include <sys/resource.h>
 
 #include <rte_malloc.h>
 
@@ -71,6 +72,37 @@ a_stream_is_not_reordered_as_it_leaves_the_detour(void **state __rte_unused)
 	}
 	assert_in_range(port_xstat(port, "tx_held"), 1, 40 * 3 * HELD_PER_PEER);
 	expect_native_traffic(keeps_path);
+}
+
+static void
+a_new_interface_on_a_known_port_has_its_path_checked(void **state __rte_unused)
+{
+	struct rte_pmd_ipoib_addr on_n2 = verbs_host_addr(host, 0);
+	rte_pmd_ipoib_peer_t first;
+
+	on_n2.gid[15]++;
+	first = new_peer(on_n2);
+	wait_until(peer_state(first) == RTE_PMD_IPOIB_PEER_READY);
+	/* Our port gets no event for this. */
+	run_command("softib link n2 down");
+	on_n2.qpn[2]++;
+	new_peer(on_n2);
+	wait_until(peer_state(first) == RTE_PMD_IPOIB_PEER_UNREACHABLE);
+	run_command("softib link n2 up");
+}
+
+static void
+a_passing_lack_of_descriptors_does_not_fail_the_port(void **state __rte_unused)
+{
+	struct rlimit limit;
+
+	require(rte_eth_dev_stop(port) == 0 && getrlimit(RLIMIT_NOFILE, &limit) == 0);
+	/* Starting reads the P_Key table from files. poll() too is bound by this limit. */
+	require(setrlimit(RLIMIT_NOFILE, &(struct rlimit){4, limit.rlim_max}) == 0);
+	assert_int_equal(rte_eth_dev_start(port), 0);
+	require(setrlimit(RLIMIT_NOFILE, &limit) == 0);
+	wait_until(port_info(port).link_state == RTE_PMD_IPOIB_LINK_UP);
+	expect_native_traffic(ready_peer(0));
 }
 
 static void
@@ -245,6 +277,8 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		native_test(a_stream_is_not_reordered_as_it_leaves_the_detour),
+		native_test(a_new_interface_on_a_known_port_has_its_path_checked),
+		native_test(a_passing_lack_of_descriptors_does_not_fail_the_port),
 		native_test(dead_peers_stall_nobody),
 		native_test(a_queue_recovers_from_an_error_completion),
 		native_test(stop_returns_every_mbuf_and_keeps_the_qpn),

@@ -187,6 +187,16 @@ the_applications_reports_are_followed_even_while_the_link_is_down(void **state _
 	wait_until(!is_joined(IPV4_GROUP("09858607")));
 }
 
+static void
+reports_to_one_group_cannot_take_all_the_room_for_held_packets(void **state __rte_unused)
+{
+	run_command("softib sm stop");
+	for (int i = 0; i < 300; i++)
+		send_frame(IGMP_TO("01005e000016", "e0000016") "22000000 00000000");
+	expect_xstat("tx_drop_hold_full", 300 - 128);
+	run_command("softib sm start");
+}
+
 int
 main(void)
 {
@@ -196,6 +206,7 @@ main(void)
 		native_test(sending_creates_no_group_and_its_join_ends_when_idle),
 		ethernet_test(a_listed_mac_joins_its_likely_groups_and_any_other_that_exists),
 		ethernet_test(the_applications_reports_are_followed_even_while_the_link_is_down),
+		ethernet_test(reports_to_one_group_cannot_take_all_the_room_for_held_packets),
 	};
 
 	return run_with_eal(tests, RTE_DIM(tests));

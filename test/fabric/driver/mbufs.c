@@ -139,6 +139,9 @@ external_buffers_are_copied_unless_they_are_mapped(void **state __rte_unused)
 	send_external(peer, area, &shared[0]);
 	expect_xstat("tx_copied", 1);
 	require(rte_dev_dma_map(device_of_port(), area, 0, AREA_SIZE) == 0);
+	/* As when another port on the adapter maps it too, and is done with it. */
+	require(rte_dev_dma_map(device_of_port(), area, 0, AREA_SIZE) == 0);
+	require(rte_dev_dma_unmap(device_of_port(), area, 0, AREA_SIZE) == 0);
 	send_external(peer, area + 4096, &shared[1]);
 	expect_xstat("tx_copied", 1);
 
@@ -212,6 +215,19 @@ a_receive_pool_may_have_pinned_or_large_buffers(void **state __rte_unused)
 	assert_int_equal(port_xstat(port, "tx_copied"), 0);
 }
 
+static void
+a_receive_pool_for_one_thread_is_refused(void **state __rte_unused)
+{
+	struct rte_mempool *single = rte_mempool_create(
+		"single", 63, sizeof(struct rte_mbuf) + RTE_MBUF_DEFAULT_BUF_SIZE, 0,
+		sizeof(struct rte_pktmbuf_pool_private), rte_pktmbuf_pool_init, NULL,
+		rte_pktmbuf_init, NULL, SOCKET_ID_ANY, RTE_MEMPOOL_F_SC_GET);
+
+	require(single != NULL && rte_eth_dev_stop(port) == 0);
+	assert_int_equal(rte_eth_rx_queue_setup(port, 0, 64, SOCKET_ID_ANY, NULL, single), -EINVAL);
+	pool_destroy(single);
+}
+
 int
 main(void)
 {
@@ -222,6 +238,7 @@ main(void)
 		native_test(external_buffers_are_copied_unless_they_are_mapped),
 		native_test(a_receive_pool_may_lie_in_pieces_outside_eal),
 		native_test(a_receive_pool_may_have_pinned_or_large_buffers),
+		native_test(a_receive_pool_for_one_thread_is_refused),
 	};
 
 	return run_with_eal(tests, RTE_DIM(tests));

@@ -146,6 +146,17 @@ a_join_passes_a_full_window(void **state __rte_unused)
 }
 
 static void
+a_join_does_not_wait_for_the_pace(void **state __rte_unused)
+{
+	for (int i = 0; i < 1000; i++)
+		ipoib_sa_client_tell(&world.client, &(struct umad_sa_packet){0});
+	submit(0, 1, &ordinary);
+	submit(1, 1, &urgent);
+	assert_int_equal(world.sent_count, 1001);
+	assert_int_equal(world.sent[1000].mad_hdr.attr_mod, 1);
+}
+
+static void
 many_queries_are_paced_and_each_ends_once_despite_loss(void **state __rte_unused)
 {
 	uint64_t seed = 5;
@@ -176,6 +187,7 @@ main(void)
 		cmocka_unit_test_setup(a_late_reply_counts_once, set_up),
 		cmocka_unit_test_setup(busy_stray_and_cancelled_replies_are_ignored, set_up),
 		cmocka_unit_test_setup(a_join_passes_a_full_window, set_up),
+		cmocka_unit_test_setup(a_join_does_not_wait_for_the_pace, set_up),
 		cmocka_unit_test_setup(many_queries_are_paced_and_each_ends_once_despite_loss,
 				       set_up),
 	};

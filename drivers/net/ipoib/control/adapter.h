@@ -40,6 +40,7 @@ struct ipoib_adapter {
 
 	struct ipoib_ib_port port;
 	bool failed; /* the device is gone, or no longer answers */
+	bool port_has_news; /* which the links have yet to be told */
 	struct ipoib_timer port_check;
 	struct ipoib_sa_client sa;
 	struct ipoib_counters counters;

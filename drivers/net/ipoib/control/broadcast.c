@@ -41,7 +41,7 @@ on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
 	struct ipoib_link *link = link_of(query);
 	struct ipoib_route route;
 
-	if (reply == NULL)
+	if (reply == NULL || (ipoib_link_is_up(link) && ipoib_sa_is_overloaded(reply)))
 		ipoib_link_join_unanswered(link);
 	else if (ipoib_sa_decode_joined(reply, &link->broadcast.mgid, &route))
 		ipoib_link_joined(link, &route);

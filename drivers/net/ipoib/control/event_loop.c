@@ -70,27 +70,24 @@ fail(struct ipoib_adapter *adapter, const char *cause)
 	tell_links(adapter);
 }
 
-/* Returns whether anything has changed. */
-static bool
-read_port(struct ipoib_adapter *adapter)
-{
-	struct ipoib_ib_port port;
-
-	if (ipoib_ib_port_read(adapter->context, adapter->port_number, &port) != 0) {
-		fail(adapter, "the device no longer answers");
-		return false;
-	}
-	if (memcmp(&port, &adapter->port, sizeof(port)) == 0)
-		return false;
-	adapter->port = port;
-	return true;
-}
-
 void
 ipoib_adapter_check_port(struct ipoib_adapter *adapter)
 {
-	if (!adapter->failed && read_port(adapter))
+	struct ipoib_ib_port port;
+	int ret;
+
+	if (adapter->failed)
+		return;
+	ret = ipoib_ib_port_read(adapter->context, adapter->port_number, &port);
+	if (ret == -EAGAIN) {
+		ipoib_adapter_check_port_soon(adapter);
+	} else if (ret != 0) {
+		fail(adapter, "the device no longer answers");
+	} else if (adapter->port_has_news || memcmp(&port, &adapter->port, sizeof(port)) != 0) {
+		adapter->port = port;
+		adapter->port_has_news = false;
 		tell_links(adapter);
+	}
 }
 
 static void
@@ -135,19 +132,16 @@ static void
 handle_port_events(struct ipoib_adapter *adapter)
 {
 	struct ibv_async_event event;
-	bool changed = false;
 
 	while (ibv_get_async_event(adapter->context, &event) == 0) {
 		ibv_ack_async_event(&event);
-		changed |= concerns_port(adapter, &event);
+		/* Even if the port looks the same, a new subnet manager knows nothing of us. */
+		adapter->port_has_news |= concerns_port(adapter, &event);
 		if (event.event_type == IBV_EVENT_DEVICE_FATAL)
 			fail(adapter, "the device has failed or was removed");
 	}
-	/* Even if the port looks the same, a new subnet manager knows nothing of our groups. */
-	if (changed && !adapter->failed) {
-		read_port(adapter);
-		tell_links(adapter);
-	}
+	if (adapter->port_has_news)
+		ipoib_adapter_check_port(adapter);
 }
 
 static void

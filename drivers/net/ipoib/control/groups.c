@@ -231,13 +231,14 @@ static void
 on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
 {
 	struct ipoib_group *group = container_of(query, struct ipoib_group, destination.query);
+	const bool is_ready = group->destination.state == RTE_PMD_IPOIB_PEER_READY;
 	struct ipoib_route route;
 
 	if (reply != NULL && ipoib_sa_decode_joined(reply, &group->mgid, &route))
 		accept_route(group, &route);
-	else if (reply != NULL)
+	else if (reply != NULL && !(is_ready && ipoib_sa_is_overloaded(reply)))
 		refuse(group, ipoib_sa_status_name(rte_be_to_cpu_16(reply->mad_hdr.status)));
-	else if (group->destination.state != RTE_PMD_IPOIB_PEER_READY)
+	else if (!is_ready)
 		refuse(group, "no answer from the SA");
 	ipoib_group_schedule_join(group,
 				  group->join == IPOIB_JOIN_EXISTING && group->attached_mlid == 0

@@ -32,9 +32,9 @@ ipoib_ib_port_read(struct ibv_context *context, uint8_t number, struct ipoib_ib_
 	int ret = ibv_query_port(context, number, &attr);
 
 	if (ret != 0)
-		return -ret;
+		return ret == ENOMEM ? -EAGAIN : -ret;
 	if (ibv_query_gid(context, number, 0, &gid) != 0)
-		return -EIO;
+		return -EAGAIN;
 	*port = (struct ipoib_ib_port){
 		.speed_mbps = speed_mbps(&attr),
 		.lid = attr.lid,
@@ -51,7 +51,7 @@ ipoib_ib_port_read(struct ibv_context *context, uint8_t number, struct ipoib_ib_
 		rte_be16_t pkey;
 
 		if (ibv_query_pkey(context, number, i, &pkey) != 0)
-			return -EIO;
+			return -EAGAIN;
 		port->pkeys[i] = rte_be_to_cpu_16(pkey);
 	}
 	return 0;

@@ -27,7 +27,7 @@ struct ipoib_ib_port {
 	uint16_t pkeys[IPOIB_MAX_PKEYS];
 };
 
-/* Returns 0 or a negative errno. */
+/* Returns 0, -EAGAIN if the process lacks memory or descriptors for now, or another errno. */
 int ipoib_ib_port_read(struct ibv_context *context, uint8_t number, struct ipoib_ib_port *port);
 /* The index of a partition's key, a full member's if there is one, or -1. */
 int ipoib_ib_port_pkey_index(const struct ipoib_ib_port *port, uint16_t pkey);

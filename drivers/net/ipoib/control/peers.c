@@ -35,14 +35,15 @@ ipoib_peer_publish(struct ipoib_link *link, struct ipoib_peer *peer)
 				  destination->refusing);
 }
 
-/* Finds the peer's destination, and has the SA asked unless the route is known. */
+/* Finds the peer's destination, and has the SA asked if need be. */
 static bool
 resolve(struct ipoib_link *link, struct ipoib_peer *peer)
 {
 	const struct ipoib_gid *gid = ipoib_addr_gid(&peer->addr);
 	const bool is_group = ipoib_gid_is_multicast(gid);
+	const bool is_new = peer->destination == NULL;
 
-	if (peer->destination == NULL) {
+	if (is_new) {
 		peer->destination = is_group ? ipoib_group_get(link, gid)
 					     : ipoib_path_get(link, gid, peer->lid);
 		if (peer->destination == NULL)
@@ -52,8 +53,11 @@ resolve(struct ipoib_link *link, struct ipoib_peer *peer)
 		ipoib_peer_table_set_flag(&link->tables->peers, peer->handle, IPOIB_FLOW_WATCHED,
 					  is_group);
 	}
-	/* A group wants to hear of every use, to know when it is idle. */
-	if (is_group || peer->destination->state != RTE_PMD_IPOIB_PEER_READY)
+	/*
+	 * A new interface on a known port may mean that its host has restarted, under another LID.
+	 * A group wants to hear of every use, to know when it is idle.
+	 */
+	if (is_new || is_group || peer->destination->state != RTE_PMD_IPOIB_PEER_READY)
 		ipoib_peer_refresh(peer);
 	return true;
 }
@@ -114,6 +118,7 @@ forward_frame(struct ipoib_link *link, struct rte_mbuf *m, uint64_t mac,
 {
 	struct ipoib_tables *tables = link->tables;
 	const bool to_group = ipoib_gid_is_multicast(mgid);
+	enum ipoib_counter drop = IPOIB_NO_DROP;
 	rte_pmd_ipoib_peer_t handle;
 
 	ipoib_listen_as_reported(link, m);
@@ -121,9 +126,12 @@ forward_frame(struct ipoib_link *link, struct rte_mbuf *m, uint64_t mac,
 			  : ipoib_key_map_get(tables->peer_of_mac, mac);
 	if (handle == RTE_PMD_IPOIB_PEER_NONE && !to_group)
 		handle = tables->default_peer;
-	if (handle == RTE_PMD_IPOIB_PEER_NONE) {
-		ipoib_count(&link->counters, to_group ? IPOIB_TX_NO_MEMORY : IPOIB_TX_UNKNOWN_MAC,
-			    1);
+	if (handle == RTE_PMD_IPOIB_PEER_NONE)
+		drop = to_group ? IPOIB_TX_NO_MEMORY : IPOIB_TX_UNKNOWN_MAC;
+	else if (ipoib_peer_table_is_full(&tables->peers, handle))
+		drop = IPOIB_TX_HOLD_FULL;
+	if (drop != IPOIB_NO_DROP) {
+		ipoib_count(&link->counters, drop, 1);
 		rte_pktmbuf_free(m);
 		ipoib_tables_release_hold(tables);
 		return;

@@ -38,7 +38,8 @@ send_waiting(struct ipoib_timer *pacer)
 
 	while ((query = TAILQ_FIRST(&client->waiting)) != NULL &&
 	       client->sent_count < (query->ops->urgent ? URGENT_WINDOW : IPOIB_SA_WINDOW)) {
-		if (client->paid_until > client->timers->now + BURST_ALLOWANCE) {
+		if (!query->ops->urgent &&
+		    client->paid_until > client->timers->now + BURST_ALLOWANCE) {
 			ipoib_timer_start(client->timers, pacer,
 					  client->paid_until - client->timers->now -
 						  BURST_ALLOWANCE,
@@ -87,10 +88,12 @@ ipoib_sa_submit(struct ipoib_sa_client *client, struct ipoib_sa_query *query,
 {
 	ipoib_sa_cancel(query);
 	*query = (struct ipoib_sa_query){.client = client, .ops = ops};
-	if (ops->urgent)
+	if (ops->urgent) {
 		TAILQ_INSERT_HEAD(&client->waiting, query, entry);
-	else
+		ipoib_timer_stop(&client->pacer);
+	} else {
 		TAILQ_INSERT_TAIL(&client->waiting, query, entry);
+	}
 	send_soon(client);
 }
 

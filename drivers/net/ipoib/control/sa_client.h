@@ -22,7 +22,7 @@ struct ipoib_sa_query_ops {
 	void (*encode)(struct ipoib_sa_query *query, struct umad_sa_packet *mad);
 	/* `reply` is NULL if none came. The query is idle again, and may be submitted or freed. */
 	void (*done)(struct ipoib_sa_query *query, const struct umad_sa_packet *reply);
-	bool urgent; /* goes ahead of the others, even when their window is full */
+	bool urgent; /* goes at once, whatever the pace and the others' window */
 };
 
 /* All zero bytes make an idle query. */

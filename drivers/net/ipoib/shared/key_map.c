@@ -68,7 +68,11 @@ ipoib_key_map_set(struct ipoib_key_map *map, uint64_t key, uint64_t value)
 	slot = slot_for(map, map->table, key);
 	if (slot == NULL)
 		return false;
-	map->count += slot->key != key;
+	if (slot->key != key) {
+		/* Otherwise a lookup of the key 0 could take the new value for its own. */
+		__atomic_store_n(&slot->key, IPOIB_KEY_REMOVED, __ATOMIC_RELAXED);
+		map->count++;
+	}
 	/* Release: the slot's former key is removed before this value appears. */
 	__atomic_store_n(&slot->value, value, __ATOMIC_RELEASE);
 	/* Release: the value is stored before the key that leads to it. */

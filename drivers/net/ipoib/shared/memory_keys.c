@@ -20,6 +20,7 @@
 struct ipoib_registration {
 	struct ibv_mr *mr;
 	unsigned int entries;
+	unsigned int maps; /* how many ports were given it with dma_map; 0 for EAL's memory */
 };
 
 void
@@ -92,7 +93,7 @@ drop_if_unused(struct ipoib_registration *registration)
 }
 
 static int
-add_registration(struct ipoib_memory_keys *keys, void *start, size_t len)
+add_registration(struct ipoib_memory_keys *keys, void *start, size_t len, unsigned int maps)
 {
 	struct ipoib_registration *registration = calloc(1, sizeof(*registration));
 	bool added;
@@ -106,20 +107,21 @@ add_registration(struct ipoib_memory_keys *keys, void *start, size_t len)
 		free(registration);
 		return -error;
 	}
+	registration->maps = maps;
 	added = add_entry(keys, registration, (uintptr_t)start, (uintptr_t)start + len);
 	drop_if_unused(registration);
 	return added ? 0 : -ENOSPC;
 }
 
-int
-ipoib_memory_keys_add(struct ipoib_memory_keys *keys, void *start, size_t len)
+static int
+add_eal_memory(struct ipoib_memory_keys *keys, void *start, size_t len)
 {
 	struct ipoib_key_range range;
 	int ret = 0;
 
 	pthread_mutex_lock(&keys->lock);
 	if (!ipoib_memory_keys_find(keys, (uintptr_t)start, len, &range))
-		ret = add_registration(keys, start, len);
+		ret = add_registration(keys, start, len, 0);
 	pthread_mutex_unlock(&keys->lock);
 	return ret;
 }
@@ -149,16 +151,70 @@ cut_from_entry(struct ipoib_memory_keys *keys, struct ipoib_key_entry *entry, ui
 	drop_if_unused(registration);
 }
 
-void
-ipoib_memory_keys_remove(struct ipoib_memory_keys *keys, const void *start, size_t len)
+/* Mapped memory and EAL's may overlap, and each keeps its key when the other goes. */
+static void
+cut(struct ipoib_memory_keys *keys, const void *start, size_t len, bool mapped)
 {
-	pthread_mutex_lock(&keys->lock);
-	for (uint32_t i = 0; i < keys->entry_count; i++)
-		if (keys->entries[i].registration != NULL)
-			cut_from_entry(keys, &keys->entries[i], (uintptr_t)start,
-				       (uintptr_t)start + len);
+	for (uint32_t i = 0; i < keys->entry_count; i++) {
+		struct ipoib_key_entry *entry = &keys->entries[i];
+
+		if (entry->registration != NULL && (entry->registration->maps != 0) == mapped)
+			cut_from_entry(keys, entry, (uintptr_t)start, (uintptr_t)start + len);
+	}
 	/* Release: the entries are cut before the generation tells lcores to read them again. */
 	__atomic_store_n(&keys->generation, keys->generation + 1, __ATOMIC_RELEASE);
+}
+
+static struct ipoib_registration *
+mapping_of(const struct ipoib_memory_keys *keys, const void *start, size_t len)
+{
+	for (uint32_t i = 0; i < keys->entry_count; i++) {
+		struct ipoib_registration *registration = keys->entries[i].registration;
+		struct ipoib_key_range range;
+
+		IPOIB_LATCH_READ(&keys->entries[i].range, &range);
+		if (registration != NULL && registration->maps != 0 &&
+		    range.start == (uintptr_t)start && range.end - range.start == len)
+			return registration;
+	}
+	return NULL;
+}
+
+int
+ipoib_memory_keys_map(struct ipoib_memory_keys *keys, void *start, size_t len)
+{
+	struct ipoib_registration *mapping;
+	int ret = 0;
+
+	pthread_mutex_lock(&keys->lock);
+	mapping = mapping_of(keys, start, len);
+	if (mapping != NULL)
+		mapping->maps++;
+	else
+		ret = add_registration(keys, start, len, 1);
+	pthread_mutex_unlock(&keys->lock);
+	return ret;
+}
+
+void
+ipoib_memory_keys_unmap(struct ipoib_memory_keys *keys, const void *start, size_t len)
+{
+	struct ipoib_registration *mapping;
+
+	pthread_mutex_lock(&keys->lock);
+	mapping = mapping_of(keys, start, len);
+	if (mapping != NULL && mapping->maps > 1)
+		mapping->maps--;
+	else
+		cut(keys, start, len, true);
+	pthread_mutex_unlock(&keys->lock);
+}
+
+static void
+remove_eal_memory(struct ipoib_memory_keys *keys, const void *start, size_t len)
+{
+	pthread_mutex_lock(&keys->lock);
+	cut(keys, start, len, false);
 	pthread_mutex_unlock(&keys->lock);
 }
 
@@ -167,9 +223,9 @@ on_memory_event(enum rte_mem_event event, const void *start, size_t len, void *k
 {
 	/* A failure was logged. Packets in that memory are then copied, and counted. */
 	if (event == RTE_MEM_EVENT_ALLOC)
-		ipoib_memory_keys_add(keys, RTE_PTR_ADD(start, 0), len);
+		add_eal_memory(keys, RTE_PTR_ADD(start, 0), len);
 	else
-		ipoib_memory_keys_remove(keys, start, len);
+		remove_eal_memory(keys, start, len);
 }
 
 struct walk {
@@ -191,7 +247,7 @@ add_memseg_list(const struct rte_memseg_list *list, void *context)
 		const struct rte_memseg *first = rte_fbarray_get(pages, next);
 		int count = rte_fbarray_find_contig_used(pages, next);
 
-		walk->error = ipoib_memory_keys_add(walk->keys, first->addr, count * list->page_sz);
+		walk->error = add_eal_memory(walk->keys, first->addr, count * list->page_sz);
 		next += count;
 	}
 	return walk->error != 0;
@@ -220,7 +276,8 @@ void
 ipoib_memory_keys_fini(struct ipoib_memory_keys *keys)
 {
 	rte_mem_event_callback_unregister(EVENT_CALLBACK_NAME, keys);
-	ipoib_memory_keys_remove(keys, NULL, SIZE_MAX);
+	cut(keys, NULL, SIZE_MAX, false);
+	cut(keys, NULL, SIZE_MAX, true);
 	pthread_mutex_destroy(&keys->lock);
 }
 

@@ -64,8 +64,9 @@ void ipoib_memory_keys_init(struct ipoib_memory_keys *keys, struct ibv_pd *pd, c
 void ipoib_memory_keys_fini(struct ipoib_memory_keys *keys);
 /* Registers EAL's memory, now and as it grows. After a failure, a later call does the rest. */
 int ipoib_memory_keys_follow_eal(struct ipoib_memory_keys *keys);
-int ipoib_memory_keys_add(struct ipoib_memory_keys *keys, void *start, size_t len);
-void ipoib_memory_keys_remove(struct ipoib_memory_keys *keys, const void *start, size_t len);
+/* The application's own memory. Ports share the table, so maps of the same range are counted. */
+int ipoib_memory_keys_map(struct ipoib_memory_keys *keys, void *start, size_t len);
+void ipoib_memory_keys_unmap(struct ipoib_memory_keys *keys, const void *start, size_t len);
 /* Finds one range that holds the whole buffer. */
 bool ipoib_memory_keys_find(const struct ipoib_memory_keys *keys, uintptr_t start, size_t len,
 			    struct ipoib_key_range *range);

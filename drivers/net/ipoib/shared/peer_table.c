@@ -282,6 +282,17 @@ ipoib_peer_table_count_detoured(struct ipoib_peer_table *table, rte_pmd_ipoib_pe
 }
 
 bool
+ipoib_peer_table_is_full(const struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle)
+{
+	const struct ipoib_peer_slot *slot = slot_of(table, handle);
+	struct ipoib_peer_path path;
+
+	IPOIB_LATCH_READ(&slot->path, &path);
+	return path.state != RTE_PMD_IPOIB_PEER_READY &&
+	       (flow_load(slot) & IPOIB_FLOW_DETOURED) >= IPOIB_HOLD_PER_PEER;
+}
+
+bool
 ipoib_peer_table_go_direct(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle)
 {
 	struct ipoib_peer_slot *slot = slot_of(table, handle);

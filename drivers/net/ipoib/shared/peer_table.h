@@ -136,6 +136,8 @@ void ipoib_peer_table_set_flag(struct ipoib_peer_table *table, rte_pmd_ipoib_pee
 			       uint64_t flag, bool on);
 void ipoib_peer_table_count_detoured(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
 				     int packets);
+/* Whether the peer lacks a path, and holds all the packets that it may. */
+bool ipoib_peer_table_is_full(const struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle);
 /* Opens the direct way unless packets are still on the detour. */
 bool ipoib_peer_table_go_direct(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle);
 /* Frees the slot if it was released and nothing refers to it any more. */

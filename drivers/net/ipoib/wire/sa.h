@@ -66,6 +66,13 @@ bool ipoib_sa_decode_path(const struct umad_sa_packet *mad, struct ipoib_route *
 bool ipoib_sa_decode_joined(const struct umad_sa_packet *mad, const struct ipoib_gid *mgid,
 			    struct ipoib_route *route);
 
+/* Such a refusal says nothing against a membership that we hold. */
+static inline bool
+ipoib_sa_is_overloaded(const struct umad_sa_packet *reply)
+{
+	return reply->mad_hdr.status == RTE_BE16(IPOIB_SA_STATUS(NO_RESOURCES));
+}
+
 const char *ipoib_sa_status_name(uint16_t status);
 /* In bytes, or 0 for a code that means nothing. */
 uint16_t ipoib_mtu_of_code(uint8_t code);
