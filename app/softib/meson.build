@@ -27,6 +27,9 @@ softib_common_sources = files(
 	'common/route.c',
 )
 
+# A packet passes through many small files, and the calls between them are much of its cost.
+softib_lto = cc.get_id() == 'gcc' ? cc.get_supported_link_arguments('-flto=auto') : []
+
 # It is preloaded into programs of any kind, so it must not need a sanitizer's runtime.
 shared_module('softib', softib_common_sources, files(
 		'adapter/buffers.c',
@@ -54,6 +57,8 @@ shared_module('softib', softib_common_sources, files(
 		'adapter/umad.c',
 		'adapter/wqe.c',
 	),
+	c_args: softib_lto,
+	link_args: softib_lto,
 	dependencies: [softib_headers, softib_step, threads],
 	gnu_symbol_visibility: 'hidden',
 	override_options: ['b_sanitize=none'],
