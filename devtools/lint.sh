@@ -5,6 +5,9 @@ set -euo pipefail
 # shellcheck source=common.sh
 . "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
+# These need a kernel's headers and flags.
+MODULE='^test/linux/module/.*\.c$'
+
 files=()
 for file; do
 	files+=("$(realpath --relative-to="$TOP" "$file")")
@@ -24,9 +27,12 @@ jq 'unique_by(.file)' "$BUILD/compile_commands.json" >"$database/compile_command
 status=0
 matching '\.[ch]$' | xargs -r clang-format --dry-run --Werror || status=1
 matching '\.sh$|^dev$|^\.ci/run$' | xargs -r shellcheck || status=1
-# The guest's module needs a kernel's headers, which only './dev test linux' fetches. It is compiled
-# there with the kernel's extra warnings, as errors.
-matching '\.c$' | sed '\|^test/linux/module/|d' | xargs -r -n 1 -P "$(nproc)" clang-tidy --quiet -p "$database" \
-	2> >(grep -v 'warnings\? generated\.$' >&2) || status=1
+exec 3> >(grep -v 'warnings\? generated\.$' >&2)
+matching '\.c$' | sed "\\|$MODULE|d" |
+	xargs -r -n 1 -P "$(nproc)" clang-tidy --quiet -p "$database" 2>&3 || status=1
+if [ -n "$(matching "$MODULE")" ]; then
+	devtools/guest-image.sh
+	matching "$MODULE" | xargs -n 1 -P "$(nproc)" devtools/tidy-module.sh 2>&3 || status=1
+fi
 [ "$status" -eq 0 ] || die "lint failed; 'clang-format -i FILE' mends the layout"
 say "lint: clean"

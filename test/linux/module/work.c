@@ -227,11 +227,19 @@ void
 rhca_work_discard(struct rhca_qp *qp)
 {
 	struct rhca *hca = to_rhca(qp->ib.device);
-	struct rhca_work *work;
+	struct rhca_work *work, *next;
+	unsigned long flags;
+	LIST_HEAD(discarded);
 
-	while ((work = take_oldest(hca, &qp->sends)) != NULL)
-		kfree(work);
-	while ((work = take_oldest(hca, &qp->receives)) != NULL)
+	spin_lock_irqsave(&hca->lock, flags);
+	list_for_each_entry(work, &qp->sends.posted, link)
+		qp->sends.room++;
+	list_for_each_entry(work, &qp->receives.posted, link)
+		qp->receives.room++;
+	list_splice_init(&qp->sends.posted, &discarded);
+	list_splice_init(&qp->receives.posted, &discarded);
+	spin_unlock_irqrestore(&hca->lock, flags);
+	list_for_each_entry_safe(work, next, &discarded, link)
 		kfree(work);
 	rhca_cq_forget(qp->ib.send_cq, &qp->ib);
 	rhca_cq_forget(qp->ib.recv_cq, &qp->ib);
