@@ -18,7 +18,7 @@ plugin=$(find root -path '*/pmds-*' -name librte_net_ipoib.so)
 # EAL reads the system's folder of drivers, so lay ours over it, in this lab's mounts only.
 pmds=$(dirname "${plugin#root}")
 mkdir pmds
-cp -a "$pmds"/* pmds
+cp -d "$pmds"/* pmds
 ln -sf "$LAB/root$(readlink "$plugin")" pmds
 mount --bind pmds "$pmds"
 TESTPMD_DRIVER=()
