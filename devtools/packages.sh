@@ -3,8 +3,9 @@
 # What the project needs from Debian, and how it gets there.
 # shellcheck disable=SC2034 # the lists are for ./dev
 
-BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf xz-utils libdpdk-dev libibverbs-dev
-	libibumad-dev libibmad-dev libinih-dev libjansson-dev libcmocka-dev valgrind)
+# Without dpkg-dev, meson would install into lib64, where Debian's linker does not look.
+BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf xz-utils dpkg-dev libdpdk-dev
+	libibverbs-dev libibumad-dev libibmad-dev libinih-dev libjansson-dev libcmocka-dev valgrind)
 # The lib* packages here are what the unpacked programs link against.
 LAB_PACKAGES=(dpdk-dev ibverbs-providers infiniband-diags iproute2 iputils-ping ethtool tshark jq
 	mount util-linux libopensm9 libosmcomp5 libosmvendor5 libwrap0 libiperf0)

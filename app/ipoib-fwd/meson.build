@@ -26,4 +26,5 @@ fwd_core_sources = fwd_client_sources + fwd_config_sources + files(
 
 executable('ipoib-fwd', fwd_core_sources,
 	files('control/listener.c', 'control/server.c', 'main.c', 'monitor.c', 'port.c'),
-	dependencies: fwd_dependencies, install: true)
+	dependencies: fwd_dependencies,
+	install: true, install_rpath: get_option('prefix') / get_option('libdir'))

@@ -15,6 +15,8 @@ step "the installed driver works with no further option"
 DESTDIR=$LAB/root meson install -C "$BUILD" --no-rebuild --quiet
 plugin=$(find root -path '*/pmds-*' -name librte_net_ipoib.so)
 [ -f "root$(readlink "$plugin")" ] || fail "$plugin does not point to the installed driver"
+expect_match "the installed gateway's search path" "$(readelf -d "$(find root -name ipoib-fwd)")" \
+	"RUNPATH.*$(dirname "$(readlink "$plugin")")"
 # EAL reads the system's folder of drivers, so lay ours over it, in this lab's mounts only.
 pmds=$(dirname "${plugin#root}")
 mkdir pmds
