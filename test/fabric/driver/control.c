@@ -39,7 +39,7 @@ held_packets_leave_in_order_with_no_further_burst(void **state __rte_unused)
 	peer = new_peer(verbs_host_addr(host, 0));
 	for (uint32_t i = 0; i < HELD_PER_PEER + 2; i++)
 		port_send(numbered_mbuf(peer, i, 100 + i));
-	assert_int_equal(peer_state(peer), RTE_PMD_IPOIB_PEER_RESOLVING);
+	assert_int_equal(peer_info(peer).state, RTE_PMD_IPOIB_PEER_RESOLVING);
 	assert_int_equal(port_xstat(port, "tx_held"), HELD_PER_PEER);
 	assert_int_equal(port_xstat(port, "tx_drop_hold_full"), 2);
 	/* Releasing the handle does not lose what was accepted. */
@@ -63,7 +63,7 @@ a_stream_is_not_reordered_as_it_leaves_the_detour(void **state __rte_unused)
 
 		for (; i < HELD_PER_PEER; i++)
 			port_send(numbered_mbuf(peer, i, 64));
-		wait_until(peer_state(peer) == RTE_PMD_IPOIB_PEER_READY);
+		wait_until(peer_info(peer).state == RTE_PMD_IPOIB_PEER_READY);
 		for (; i < 600; i++)
 			port_send(numbered_mbuf(peer, i, 64));
 		for (i = 0; i < 600; i++)
@@ -82,12 +82,12 @@ a_new_interface_on_a_known_port_has_its_path_checked(void **state __rte_unused)
 
 	on_n2.gid[15]++;
 	first = new_peer(on_n2);
-	wait_until(peer_state(first) == RTE_PMD_IPOIB_PEER_READY);
+	wait_until(peer_info(first).state == RTE_PMD_IPOIB_PEER_READY);
 	/* Our port gets no event for this. */
 	run_command("softib link n2 down");
 	on_n2.qpn[2]++;
 	new_peer(on_n2);
-	wait_until(peer_state(first) == RTE_PMD_IPOIB_PEER_UNREACHABLE);
+	wait_until(peer_info(first).state == RTE_PMD_IPOIB_PEER_UNREACHABLE);
 	run_command("softib link n2 up");
 }
 
@@ -116,7 +116,7 @@ dead_peers_stall_nobody(void **state __rte_unused)
 	}
 	expect_native_traffic(new_peer(verbs_host_addr(host, 0)));
 	expect_xstat("tx_drop_no_path", 500);
-	assert_int_equal(peer_state(dead), RTE_PMD_IPOIB_PEER_UNREACHABLE);
+	assert_int_equal(peer_info(dead).state, RTE_PMD_IPOIB_PEER_UNREACHABLE);
 	port_send(numbered_mbuf(dead, 0, 64));
 	expect_xstat("tx_drop_no_path", 501);
 }
@@ -146,7 +146,7 @@ the_link_follows_the_cable(void **state __rte_unused)
 	struct rte_eth_link link;
 
 	run_command("softib link n1 down");
-	wait_until(peer_state(peer) == RTE_PMD_IPOIB_PEER_RESOLVING);
+	wait_until(peer_info(peer).state == RTE_PMD_IPOIB_PEER_RESOLVING);
 	assert_int_equal(port_info(port).link_state, RTE_PMD_IPOIB_LINK_PORT_DOWN);
 	assert_int_equal(rte_eth_link_get_nowait(port, &link), 0);
 	assert_int_equal(link.link_status, RTE_ETH_LINK_DOWN);
@@ -159,15 +159,6 @@ the_link_follows_the_cable(void **state __rte_unused)
 	expect_native_traffic(peer);
 }
 
-static uint16_t
-peer_lid(rte_pmd_ipoib_peer_t peer)
-{
-	struct rte_pmd_ipoib_peer_info info;
-
-	require(rte_pmd_ipoib_peer_info_get(port, peer, &info) == 0);
-	return info.lid;
-}
-
 static void
 paths_follow_a_new_lid(void **state __rte_unused)
 {
@@ -175,7 +166,7 @@ paths_follow_a_new_lid(void **state __rte_unused)
 
 	run_command("softib lid n1 40");
 	host->lid = 40;
-	wait_until(peer_lid(peer) == 40 && port_info(port).lid == 40);
+	wait_until(peer_info(peer).lid == 40 && port_info(port).lid == 40);
 	expect_native_traffic(peer);
 }
 

@@ -98,13 +98,13 @@ numbered_mbuf(rte_pmd_ipoib_peer_t peer, uint32_t number, uint32_t len)
 	return addressed(mbuf_with(pool, numbered_datagram(number, len), len), peer);
 }
 
-enum rte_pmd_ipoib_peer_state
-peer_state(rte_pmd_ipoib_peer_t peer)
+struct rte_pmd_ipoib_peer_info
+peer_info(rte_pmd_ipoib_peer_t peer)
 {
 	struct rte_pmd_ipoib_peer_info info;
 
 	require(rte_pmd_ipoib_peer_info_get(port, peer, &info) == 0);
-	return info.state;
+	return info;
 }
 
 /* The state turns "ready" just before the direct way opens, so a packet is the only proof. */

@@ -36,7 +36,7 @@ struct rte_mbuf *addressed(struct rte_mbuf *m, rte_pmd_ipoib_peer_t peer);
 struct rte_mbuf *numbered_mbuf(rte_pmd_ipoib_peer_t peer, uint32_t number, uint32_t len);
 /* A handle for one of the host's queue pairs, whose path is known. */
 rte_pmd_ipoib_peer_t ready_peer(unsigned int qp);
-enum rte_pmd_ipoib_peer_state peer_state(rte_pmd_ipoib_peer_t peer);
+struct rte_pmd_ipoib_peer_info peer_info(rte_pmd_ipoib_peer_t peer);
 
 void port_send(struct rte_mbuf *m);
 struct rte_mbuf *port_receive(void);

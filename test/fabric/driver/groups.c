@@ -120,7 +120,7 @@ sending_creates_no_group_and_its_join_ends_when_idle(void **state __rte_unused)
 	/* Sending is not listening. */
 	assert_int_equal(is_joined(IPV6_GROUP("0000000000000077")), 0);
 
-	wait_until(peer_state(peer) == RTE_PMD_IPOIB_PEER_RESOLVING);
+	wait_until(peer_info(peer).state == RTE_PMD_IPOIB_PEER_RESOLVING);
 	wait_until(verbs_host_join_state(host, group.gid) == FULL_MEMBER);
 	assert_true(is_sent(peer));
 	host_expect(numbered_datagram(1, 64), 64);

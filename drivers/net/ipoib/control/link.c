@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The link is up when the port is active, the P_Key is present and the broadcast group is joined.
- */
+/* A link is up when the port is active, the P_Key is present and the broadcast group is joined. */
 
 #include <errno.h>
 #include <stdlib.h>
