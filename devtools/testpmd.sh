@@ -13,7 +13,8 @@ start_testpmd() {
 	# Without a period, testpmd ends as soon as its standard input does.
 	start "$name" stdbuf -oL softib exec "$node" "${TESTPMD[@]}" "${TESTPMD_DRIVER[@]}" "$@" \
 		--no-mlockall --no-flush-rx --stats-period 3600
-	logged "$name" 'Port statistics'
+	# Its first statistics would come only once the machine has been up for a whole period.
+	logged "$name" 'packet forwarding packets/burst'
 }
 
 # stop_testpmd NAME: it closes its ports, and then ends by the signal that it was sent.
