@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # The module is built by devtools/guest-image.sh, with the kernel's own makefiles.
 executable('guest_bridge',
-	files('bridge/channel.c', 'bridge/gsi.c', 'bridge/main.c', 'bridge/mirror.c', 'bridge/port.c'),
+	files('bridge/channel.c', 'bridge/gsi.c', 'bridge/main.c', 'bridge/mirror.c', 'bridge/port.c',
+		'bridge/queue.c', 'bridge/srq.c', 'bridge/work.c'),
 	dependencies: [ibverbs, ibumad])

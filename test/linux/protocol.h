@@ -2,9 +2,10 @@
 /*
  * What the guest's adapter module and the host's bridge say to each other.
  *
- * The module has no transport of its own. Each of its QPs is a real QP of the bridge, each work
- * request is posted there, and each completion comes from there. So queue depths are the flow
- * control, and the work requests of a queue complete in order and need no identifier.
+ * The module has no transport of its own. Each of its QPs and SRQs is a real one of the bridge,
+ * each work request is posted there, and each completion comes from there. So queue depths are the
+ * flow control. A QP's work requests complete in order; those of an SRQ do not, and are known by a
+ * tag.
  *
  * The channel is reliable, keeps order, and carries a message of any size up to RHCA_MAX_DATA in
  * one piece. Numbers are in the byte order that both ends share. Enumerations and masks have the
@@ -30,10 +31,12 @@ enum rhca_type {
 	RHCA_DESTROY_QP,
 	RHCA_ATTACH,
 	RHCA_DETACH,
+	RHCA_CREATE_SRQ, /* the reply has its number */
+	RHCA_DESTROY_SRQ,
 
 	/* Work requests by the guest. Each gets a completion, unless its QP is reset first. */
 	RHCA_POST_SEND, /* data: the payload */
-	RHCA_POST_RECEIVE,
+	RHCA_POST_RECEIVE, /* to the SRQ, if the message names one */
 
 	/* From the host. */
 	RHCA_REPLY,
@@ -46,21 +49,14 @@ enum rhca_type {
 enum rhca_transport {
 	RHCA_GSI,
 	RHCA_UD,
+	RHCA_RC,
 };
 
+/* An SRQ has only the last. A QP on an SRQ names it, and has no receive queue. */
 struct rhca_create {
 	__u32 transport;
 	__u32 send_depth;
 	__u32 receive_depth;
-};
-
-struct rhca_modify {
-	__u32 mask;
-	__u32 state;
-	__u32 current_state;
-	__u32 qkey;
-	__u32 send_psn;
-	__u16 pkey_index;
 };
 
 struct rhca_group {
@@ -80,6 +76,28 @@ struct rhca_address {
 	__u8 traffic_class;
 };
 
+struct rhca_modify {
+	__u32 mask;
+	__u32 state;
+	__u32 current_state;
+	__u32 qkey;
+	__u32 send_psn;
+	__u16 pkey_index;
+	/* RC only. */
+	struct rhca_address address;
+	__u32 access;
+	__u32 remote_qpn;
+	__u32 receive_psn;
+	__u8 path_mtu;
+	__u8 timeout;
+	__u8 retries;
+	__u8 rnr_retries;
+	__u8 rnr_timer;
+	__u8 reads_out;
+	__u8 reads_in;
+};
+
+/* All zero on RC. */
 struct rhca_send {
 	struct rhca_address address;
 	__u32 remote_qpn;
@@ -120,6 +138,7 @@ struct rhca_port {
 	__u8 width;
 	__u8 speed;
 	__u8 subnet_timeout;
+	__u8 ack_delay;
 	__u16 pkey_count;
 	__u16 pkeys[RHCA_MAX_PKEYS];
 };
@@ -128,6 +147,8 @@ struct rhca_port {
 struct rhca_message {
 	__u32 type;
 	__u32 qpn;
+	__u32 srqn; /* 0 for none */
+	__u32 tag; /* of a receive on an SRQ, and of its completion */
 	__u32 data_size;
 	union {
 		struct rhca_create create;

@@ -12,6 +12,8 @@
 
 #include "bridge.h"
 
+#define CQ_DEPTH (8 * RHCA_MAX_DEPTH - 1)
+
 static void
 open_adapter(struct bridge *bridge)
 {
@@ -28,13 +30,18 @@ open_adapter(struct bridge *bridge)
 	if (bridge->pd == NULL || bridge->completions == NULL ||
 	    fcntl(bridge->verbs->async_fd, F_SETFL, O_NONBLOCK) < 0)
 		err(EXIT_FAILURE, "cannot set the adapter up");
+	bridge->cq = ibv_create_cq(bridge->verbs, CQ_DEPTH, NULL, bridge->completions, 0);
+	if (bridge->cq == NULL)
+		err(EXIT_FAILURE, "cannot create a CQ");
+	ibv_req_notify_cq(bridge->cq, 0);
 }
 
 static void
 close_adapter(struct bridge *bridge)
 {
-	if (!LIST_EMPTY(&bridge->mirrors) || bridge->gsi.fd >= 0)
-		errx(EXIT_FAILURE, "the guest went away without destroying its QPs");
+	if (!LIST_EMPTY(&bridge->mirrors) || !LIST_EMPTY(&bridge->srqs) || bridge->gsi.fd >= 0)
+		errx(EXIT_FAILURE, "the guest went away without destroying its queues");
+	ibv_destroy_cq(bridge->cq);
 	ibv_destroy_comp_channel(bridge->completions);
 	ibv_dealloc_pd(bridge->pd);
 	ibv_close_device(bridge->verbs);
@@ -50,7 +57,7 @@ execute_call(struct bridge *bridge, const struct rhca_message *call, struct rhca
 	case RHCA_CREATE_QP:
 		if (call->create.transport == RHCA_GSI)
 			return gsi_create(bridge, &answer->qpn);
-		return mirror_create(bridge, &call->create, &answer->qpn);
+		return mirror_create(bridge, call, &answer->qpn);
 	case RHCA_MODIFY_QP:
 	case RHCA_QUERY_QP:
 	case RHCA_DESTROY_QP:
@@ -59,6 +66,10 @@ execute_call(struct bridge *bridge, const struct rhca_message *call, struct rhca
 		if (call->qpn == RHCA_GSI_QPN)
 			return gsi_call(bridge, call);
 		return mirror_call(bridge, call, &answer->reply.qp_state);
+	case RHCA_CREATE_SRQ:
+		return srq_create(bridge, call->create.receive_depth, &answer->srqn);
+	case RHCA_DESTROY_SRQ:
+		return srq_destroy(srq_find(bridge, call->srqn));
 	default:
 		errx(EXIT_FAILURE, "the guest sent a message of type %u", call->type);
 	}
@@ -70,12 +81,14 @@ serve_message(struct bridge *bridge, const struct rhca_message *message, const v
 	struct rhca_message answer = {.type = RHCA_REPLY};
 
 	if (message->type != RHCA_POST_SEND && message->type != RHCA_POST_RECEIVE) {
+		/* On a real adapter, what has completed is in the CQ before a call is made. */
+		work_forward_all_completions(bridge);
 		answer.reply.error = execute_call(bridge, message, &answer);
 		channel_write(bridge->guest, &answer, NULL);
 	} else if (message->qpn == RHCA_GSI_QPN) {
 		gsi_post(bridge, message, data);
 	} else {
-		mirror_post(bridge, message, data);
+		work_post(bridge, message, data);
 	}
 }
 
@@ -101,10 +114,13 @@ serve_once(struct bridge *bridge)
 	};
 	struct rhca_message message;
 
-	if (poll(sources, SOURCES, -1) < 0)
+	if (poll(sources, SOURCES, bridge->cq_needs_polling ? 0 : -1) < 0)
 		err(EXIT_FAILURE, "poll");
 	if (sources[COMPLETIONS].revents != 0)
-		mirror_forward_completions(bridge);
+		work_take_cq_event(bridge);
+	/* One at a time, so that the buffers that the guest posts meanwhile reach the adapter. */
+	if (bridge->cq_needs_polling)
+		bridge->cq_needs_polling = work_forward_completion(bridge);
 	if (sources[EVENTS].revents != 0)
 		port_forward_events(bridge);
 	if (sources[MADS].revents != 0)

@@ -32,12 +32,16 @@ port_report(struct bridge *bridge)
 	struct rhca_port port;
 	const struct rhca_message message = {.type = RHCA_PORT, .data_size = sizeof(port)};
 	struct ibv_port_attr attributes;
+	struct ibv_device_attr device;
 
+	errno = ibv_query_device(bridge->verbs, &device);
+	if (errno != 0)
+		err(EXIT_FAILURE, "cannot query the adapter");
 	errno = ibv_query_port(bridge->verbs, PORT_NUMBER, &attributes);
 	if (errno != 0)
 		err(EXIT_FAILURE, "cannot query the port");
 	port = (struct rhca_port){
-		.node_guid = ibv_get_device_guid(bridge->verbs->device),
+		.node_guid = device.node_guid,
 		.capabilities = attributes.port_cap_flags,
 		.max_message_size = MIN(attributes.max_msg_sz, RHCA_MAX_DATA),
 		.lid = attributes.lid,
@@ -51,6 +55,7 @@ port_report(struct bridge *bridge)
 		.width = attributes.active_width,
 		.speed = attributes.active_speed,
 		.subnet_timeout = attributes.subnet_timeout,
+		.ack_delay = device.local_ca_ack_delay,
 		.pkey_count = MIN(attributes.pkey_tbl_len, RHCA_MAX_PKEYS),
 	};
 	read_tables(bridge->verbs, &port);
@@ -77,6 +82,8 @@ forward_event(struct bridge *bridge, const struct ibv_async_event *event)
 	case IBV_EVENT_QP_ACCESS_ERR:
 	case IBV_EVENT_COMM_EST:
 	case IBV_EVENT_QP_LAST_WQE_REACHED:
+		/* After the last-WQE event, no receive of that QP may follow. */
+		work_forward_all_completions(bridge);
 		message.qpn = event->element.qp->qp_num;
 		break;
 	default:

@@ -13,39 +13,43 @@
 #define INBOUND_FRAMES 64
 
 struct frame {
-	struct list_head link;
-	/* The card sees what follows. */
 	struct virtio_net_hdr_v1 offloads;
 	struct rhca_message message;
-	u8 data[];
 };
 
-static size_t
-size_on_ring(size_t data_size)
-{
-	return offsetof(struct frame, data) - offsetof(struct frame, offloads) + data_size;
-}
+struct inbound {
+	struct frame frame;
+	u8 data[RHCA_MAX_DATA];
+};
+
+/* It points to its data: a copy would need up to 128 KiB in one piece, with interrupts off. */
+struct outbound {
+	struct list_head link;
+	struct frame frame;
+	int piece_count;
+	struct scatterlist pieces[];
+};
 
 static int
-offer_frame(struct rhca_channel *channel, struct frame *frame)
+offer_frame(struct rhca_channel *channel, struct inbound *in)
 {
 	struct scatterlist room;
 
-	sg_init_one(&room, &frame->offloads, size_on_ring(RHCA_MAX_DATA));
-	return virtqueue_add_inbuf(channel->inbound, &room, 1, frame, GFP_KERNEL);
+	sg_init_one(&room, in, sizeof(*in));
+	return virtqueue_add_inbuf(channel->inbound, &room, 1, in, GFP_KERNEL);
 }
 
 static void
-deliver(struct rhca_channel *channel, const struct frame *frame)
+deliver(struct rhca_channel *channel, const struct inbound *in)
 {
-	if (frame->message.type == RHCA_REPLY) {
-		channel->reply = frame->message;
+	if (in->frame.message.type == RHCA_REPLY) {
+		channel->reply = in->frame.message;
 		complete(&channel->replied);
 		return;
 	}
 	/* What the handler schedules then runs at once, as after an interrupt. */
 	local_bh_disable();
-	channel->handler(channel, &frame->message, frame->data);
+	channel->handler(channel, &in->frame.message, in->data);
 	local_bh_enable();
 }
 
@@ -53,14 +57,14 @@ static void
 read_frames(struct work_struct *work)
 {
 	struct rhca_channel *channel = container_of(work, struct rhca_channel, reader);
-	struct frame *frame;
+	struct inbound *in;
 	unsigned int size;
 
-	while ((frame = virtqueue_get_buf(channel->inbound, &size)) != NULL) {
-		if (!WARN_ON(size != size_on_ring(frame->message.data_size)))
-			deliver(channel, frame);
-		if (WARN_ON(offer_frame(channel, frame) != 0))
-			kfree(frame);
+	while ((in = virtqueue_get_buf(channel->inbound, &size)) != NULL) {
+		if (!WARN_ON(size != sizeof(in->frame) + in->frame.message.data_size))
+			deliver(channel, in);
+		if (WARN_ON(offer_frame(channel, in) != 0))
+			kfree(in);
 		virtqueue_kick(channel->inbound);
 		cond_resched();
 	}
@@ -78,19 +82,18 @@ inbound_interrupt(struct virtqueue *ring)
 static void
 write_frames(struct rhca_channel *channel)
 {
-	struct frame *frame, *next;
-	struct scatterlist bytes;
+	struct outbound *out, *next;
 	unsigned int size;
 
-	while ((frame = virtqueue_get_buf(channel->outbound, &size)) != NULL)
-		kfree(frame);
+	while ((out = virtqueue_get_buf(channel->outbound, &size)) != NULL)
+		kfree(out);
 	if (list_empty(&channel->backlog))
 		return;
-	list_for_each_entry_safe(frame, next, &channel->backlog, link) {
-		sg_init_one(&bytes, &frame->offloads, size_on_ring(frame->message.data_size));
-		if (virtqueue_add_outbuf(channel->outbound, &bytes, 1, frame, GFP_ATOMIC) != 0)
+	list_for_each_entry_safe(out, next, &channel->backlog, link) {
+		if (virtqueue_add_outbuf(channel->outbound, out->pieces, out->piece_count, out,
+					 GFP_ATOMIC) != 0)
 			break;
-		list_del(&frame->link);
+		list_del(&out->link);
 	}
 	virtqueue_kick(channel->outbound);
 }
@@ -106,54 +109,58 @@ outbound_interrupt(struct virtqueue *ring)
 	spin_unlock_irqrestore(&channel->outbound_lock, flags);
 }
 
-struct rhca_message *
-rhca_channel_prepare(const struct rhca_message *message, gfp_t flags)
+int
+rhca_channel_send(struct rhca_channel *channel, const struct rhca_message *message,
+		  const struct ib_sge *segments, int segment_count, gfp_t allocation)
 {
-	struct frame *frame = kmalloc(struct_size(frame, data, message->data_size), flags);
-
-	if (frame == NULL)
-		return NULL;
-	memset(&frame->offloads, 0, sizeof(frame->offloads));
-	frame->message = *message;
-	return &frame->message;
-}
-
-void
-rhca_channel_send(struct rhca_channel *channel, struct rhca_message *prepared)
-{
-	struct frame *frame = container_of(prepared, struct frame, message);
+	struct outbound *out = kzalloc(struct_size(out, pieces, 1 + segment_count), allocation);
 	unsigned long flags;
 
+	if (out == NULL)
+		return -ENOMEM;
+	out->frame.message = *message;
+	sg_init_table(out->pieces, 1 + segment_count);
+	sg_set_buf(&out->pieces[out->piece_count++], &out->frame, sizeof(out->frame));
+	for (int i = 0; i < segment_count; i++) {
+		/* QEMU stops the card at an empty piece. */
+		if (segments[i].length > 0)
+			sg_set_buf(&out->pieces[out->piece_count++], rhca_bytes_of(&segments[i]),
+				   segments[i].length);
+	}
+	sg_mark_end(&out->pieces[out->piece_count - 1]);
+
 	spin_lock_irqsave(&channel->outbound_lock, flags);
-	list_add_tail(&frame->link, &channel->backlog);
+	list_add_tail(&out->link, &channel->backlog);
 	write_frames(channel);
 	spin_unlock_irqrestore(&channel->outbound_lock, flags);
+	return 0;
 }
 
 int
 rhca_channel_call(struct rhca_channel *channel, struct rhca_message *message)
 {
-	struct rhca_message *prepared = rhca_channel_prepare(message, GFP_KERNEL);
+	int error;
 
-	if (prepared == NULL)
-		return -ENOMEM;
 	mutex_lock(&channel->call_lock);
-	rhca_channel_send(channel, prepared);
-	wait_for_completion(&channel->replied);
-	*message = channel->reply;
+	error = rhca_channel_send(channel, message, NULL, 0, GFP_KERNEL);
+	if (error == 0) {
+		wait_for_completion(&channel->replied);
+		*message = channel->reply;
+		error = -(int)message->reply.error;
+	}
 	mutex_unlock(&channel->call_lock);
-	return -(int)message->reply.error;
+	return error;
 }
 
 static int
 fill_inbound_ring(struct rhca_channel *channel)
 {
 	for (int i = 0; i < INBOUND_FRAMES; i++) {
-		struct frame *frame = kmalloc(struct_size(frame, data, RHCA_MAX_DATA), GFP_KERNEL);
-		int error = frame != NULL ? offer_frame(channel, frame) : -ENOMEM;
+		struct inbound *in = kmalloc(sizeof(*in), GFP_KERNEL);
+		int error = in != NULL ? offer_frame(channel, in) : -ENOMEM;
 
 		if (error != 0) {
-			kfree(frame);
+			kfree(in);
 			return error;
 		}
 	}
@@ -195,7 +202,7 @@ rhca_channel_open(struct rhca_channel *channel, struct virtio_device *virtio, rh
 static void
 empty_ring(struct virtqueue *ring)
 {
-	struct frame *frame;
+	void *frame;
 
 	while ((frame = virtqueue_detach_unused_buf(ring)) != NULL)
 		kfree(frame);
@@ -204,13 +211,13 @@ empty_ring(struct virtqueue *ring)
 void
 rhca_channel_close(struct rhca_channel *channel)
 {
-	struct frame *frame, *next;
+	struct outbound *out, *next;
 
 	virtio_reset_device(channel->virtio);
 	cancel_work_sync(&channel->reader);
 	empty_ring(channel->inbound);
 	empty_ring(channel->outbound);
-	list_for_each_entry_safe(frame, next, &channel->backlog, link)
-		kfree(frame);
+	list_for_each_entry_safe(out, next, &channel->backlog, link)
+		kfree(out);
 	channel->virtio->config->del_vqs(channel->virtio);
 }

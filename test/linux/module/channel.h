@@ -6,6 +6,7 @@
 #include <linux/mutex.h>
 #include <linux/virtio.h>
 #include <linux/workqueue.h>
+#include <rdma/ib_verbs.h>
 
 #include "../protocol.h"
 
@@ -31,14 +32,24 @@ struct rhca_channel {
 	struct rhca_message reply;
 };
 
+/* The device does no DMA, so the core leaves kernel addresses in the segments. */
+static inline void *
+rhca_bytes_of(const struct ib_sge *segment)
+{
+	return (void *)(uintptr_t)segment->addr;
+}
+
 int rhca_channel_open(struct rhca_channel *channel, struct virtio_device *virtio,
 		      rhca_handler *handler);
 void rhca_channel_close(struct rhca_channel *channel);
 
-/* Returns a copy of the message with room for its data, or NULL. It must then be sent. */
-struct rhca_message *rhca_channel_prepare(const struct rhca_message *message, gfp_t flags);
-/* Works in any context, and cannot fail. */
-void rhca_channel_send(struct rhca_channel *channel, struct rhca_message *prepared);
+/*
+ * Works in any context. The segments hold the message's data, at kernel addresses. They are not
+ * copied, so they must stay until the host has answered this message or a later one.
+ * Returns 0 or -ENOMEM.
+ */
+int rhca_channel_send(struct rhca_channel *channel, const struct rhca_message *message,
+		      const struct ib_sge *segments, int segment_count, gfp_t allocation);
 /* Sleeps until the reply has replaced the message. Returns 0 or a negative errno. */
 int rhca_channel_call(struct rhca_channel *channel, struct rhca_message *message);
 

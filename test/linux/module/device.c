@@ -34,6 +34,9 @@ query_device(struct ib_device *device, struct ib_device_attr *attributes, struct
 		.max_qp_wr = RHCA_MAX_DEPTH,
 		.max_send_sge = RHCA_MAX_SEGMENTS,
 		.max_recv_sge = RHCA_MAX_SEGMENTS,
+		.max_srq_wr = RHCA_MAX_DEPTH,
+		.max_srq_sge = RHCA_MAX_SEGMENTS,
+		.local_ca_ack_delay = current_port(device).ack_delay,
 		.max_cqe = INT_MAX,
 		.max_pkeys = current_port(device).pkey_count,
 	};
@@ -236,6 +239,7 @@ register_device(struct rhca *hca)
 	ib_set_device_ops(&hca->ib, &device_ops);
 	ib_set_device_ops(&hca->ib, &rhca_cq_ops);
 	ib_set_device_ops(&hca->ib, &rhca_qp_ops);
+	ib_set_device_ops(&hca->ib, &rhca_srq_ops);
 	ib_set_device_ops(&hca->ib, &rhca_work_ops);
 	error = ib_register_device(&hca->ib, "remote%d", NULL);
 	if (error == 0)

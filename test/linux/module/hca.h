@@ -12,7 +12,7 @@
 struct rhca {
 	struct ib_device ib; /* first, as ib_alloc_device demands */
 	struct rhca_channel channel;
-	spinlock_t lock; /* guards what follows, and the lists in every QP and CQ */
+	spinlock_t lock; /* guards what follows, and the lists in every QP, SRQ and CQ */
 	struct rhca_port port;
 	struct list_head qps;
 	bool registered;
@@ -23,6 +23,7 @@ struct rhca {
 struct rhca_work {
 	struct list_head link;
 	struct ib_wc wc;
+	u32 tag;
 	bool signalled;
 	int segment_count;
 	struct ib_sge segments[]; /* of a receive */
@@ -30,7 +31,15 @@ struct rhca_work {
 
 struct rhca_queue {
 	struct list_head posted;
-	u32 room;
+	u32 depth;
+	u32 used;
+	u32 next_tag;
+};
+
+struct rhca_srq {
+	struct ib_srq ib;
+	u32 number;
+	struct rhca_queue receives;
 };
 
 struct rhca_qp {
@@ -54,18 +63,23 @@ struct rhca_ah {
 
 #define to_rhca(device) container_of(device, struct rhca, ib)
 #define to_rhca_qp(qp) container_of(qp, struct rhca_qp, ib)
+#define to_rhca_srq(srq) container_of(srq, struct rhca_srq, ib)
 #define to_rhca_cq(cq) container_of(cq, struct rhca_cq, ib)
 #define to_rhca_ah(ah) container_of(ah, struct rhca_ah, ib)
 
 extern const struct ib_device_ops rhca_cq_ops;
 extern const struct ib_device_ops rhca_qp_ops;
+extern const struct ib_device_ops rhca_srq_ops;
 extern const struct ib_device_ops rhca_work_ops;
+
+struct rhca_address rhca_address_of(const struct rdma_ah_attr *attributes);
+void rhca_queue_init(struct rhca_queue *queue, u32 depth);
 
 /* These take the lock themselves. */
 void rhca_cq_add(struct ib_cq *cq, struct rhca_work *work);
 void rhca_cq_forget(struct ib_cq *cq, const struct ib_qp *qp);
 struct rhca_qp *rhca_qp_find(struct rhca *hca, u32 qpn);
 void rhca_work_complete(struct rhca_qp *qp, const struct rhca_message *message, const void *data);
-void rhca_work_discard(struct rhca_qp *qp);
+void rhca_queue_discard(struct rhca *hca, struct rhca_queue *queue);
 
 #endif

@@ -10,21 +10,38 @@ call_about(struct ib_qp *qp, struct rhca_message *message)
 }
 
 static int
+transport_of(enum ib_qp_type type)
+{
+	switch (type) {
+	case IB_QPT_GSI:
+		return RHCA_GSI;
+	case IB_QPT_UD:
+		return RHCA_UD;
+	case IB_QPT_RC:
+		return RHCA_RC;
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
+static int
 create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attributes, struct ib_udata *udata)
 {
 	const struct ib_qp_cap *capacities = &attributes->cap;
+	const int transport = transport_of(attributes->qp_type);
+	const u32 receive_depth = attributes->srq != NULL ? 0 : capacities->max_recv_wr;
 	struct rhca_message message = {
 		.type = RHCA_CREATE_QP,
-		.create.transport = attributes->qp_type == IB_QPT_GSI ? RHCA_GSI : RHCA_UD,
+		.srqn = attributes->srq != NULL ? to_rhca_srq(attributes->srq)->number : 0,
+		.create.transport = transport,
 		.create.send_depth = capacities->max_send_wr,
-		.create.receive_depth = capacities->max_recv_wr,
+		.create.receive_depth = receive_depth,
 	};
 	struct rhca *hca = to_rhca(ib->device);
 	struct rhca_qp *qp = to_rhca_qp(ib);
 	int error;
 
-	if ((attributes->qp_type != IB_QPT_GSI && attributes->qp_type != IB_QPT_UD) ||
-	    attributes->create_flags != 0)
+	if (transport < 0 || attributes->create_flags != 0)
 		return -EOPNOTSUPP;
 	if (max(capacities->max_send_sge, capacities->max_recv_sge) > RHCA_MAX_SEGMENTS)
 		return -EINVAL;
@@ -34,14 +51,21 @@ create_qp(struct ib_qp *ib, struct ib_qp_init_attr *attributes, struct ib_udata 
 
 	ib->qp_num = message.qpn;
 	qp->signals_all = attributes->sq_sig_type == IB_SIGNAL_ALL_WR;
-	INIT_LIST_HEAD(&qp->sends.posted);
-	qp->sends.room = capacities->max_send_wr;
-	INIT_LIST_HEAD(&qp->receives.posted);
-	qp->receives.room = capacities->max_recv_wr;
+	rhca_queue_init(&qp->sends, capacities->max_send_wr);
+	rhca_queue_init(&qp->receives, receive_depth);
 	spin_lock_irq(&hca->lock);
 	list_add(&qp->link, &hca->qps);
 	spin_unlock_irq(&hca->lock);
 	return 0;
+}
+
+static void
+discard_work(struct ib_qp *qp)
+{
+	rhca_queue_discard(to_rhca(qp->device), &to_rhca_qp(qp)->sends);
+	rhca_queue_discard(to_rhca(qp->device), &to_rhca_qp(qp)->receives);
+	rhca_cq_forget(qp->send_cq, qp);
+	rhca_cq_forget(qp->recv_cq, qp);
 }
 
 static int
@@ -55,11 +79,22 @@ modify_qp(struct ib_qp *qp, struct ib_qp_attr *attributes, int mask, struct ib_u
 		.modify.qkey = attributes->qkey,
 		.modify.send_psn = attributes->sq_psn,
 		.modify.pkey_index = attributes->pkey_index,
+		.modify.address = rhca_address_of(&attributes->ah_attr),
+		.modify.access = attributes->qp_access_flags,
+		.modify.remote_qpn = attributes->dest_qp_num,
+		.modify.receive_psn = attributes->rq_psn,
+		.modify.path_mtu = attributes->path_mtu,
+		.modify.timeout = attributes->timeout,
+		.modify.retries = attributes->retry_cnt,
+		.modify.rnr_retries = attributes->rnr_retry,
+		.modify.rnr_timer = attributes->min_rnr_timer,
+		.modify.reads_out = attributes->max_rd_atomic,
+		.modify.reads_in = attributes->max_dest_rd_atomic,
 	};
 	int error = call_about(qp, &message);
 
 	if (error == 0 && (mask & IB_QP_STATE) != 0 && attributes->qp_state == IB_QPS_RESET)
-		rhca_work_discard(to_rhca_qp(qp));
+		discard_work(qp);
 	return error;
 }
 
@@ -88,7 +123,7 @@ destroy_qp(struct ib_qp *qp, struct ib_udata *udata)
 	spin_lock_irq(&hca->lock);
 	list_del(&to_rhca_qp(qp)->link);
 	spin_unlock_irq(&hca->lock);
-	rhca_work_discard(to_rhca_qp(qp));
+	discard_work(qp);
 	return 0;
 }
 

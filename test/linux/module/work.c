@@ -25,10 +25,9 @@ destroy_ah(struct ib_ah *ah, u32 flags)
 	return 0;
 }
 
-static struct rhca_address
-address_of(struct ib_ah *ah)
+struct rhca_address
+rhca_address_of(const struct rdma_ah_attr *attributes)
 {
-	const struct rdma_ah_attr *attributes = &to_rhca_ah(ah)->attributes;
 	const struct ib_global_route *route = rdma_ah_read_grh(attributes);
 	struct rhca_address address = {
 		.flow_label = route->flow_label,
@@ -45,13 +44,6 @@ address_of(struct ib_ah *ah)
 	return address;
 }
 
-/* The device does no DMA, so the core leaves kernel addresses in the segments. */
-static void *
-bytes_of(const struct ib_sge *segment)
-{
-	return (void *)(uintptr_t)segment->addr;
-}
-
 static u32
 total_length(const struct ib_sge *segments, int count)
 {
@@ -63,93 +55,96 @@ total_length(const struct ib_sge *segments, int count)
 }
 
 static void
-gather(u8 *data, const struct ib_sge *segments, int count)
-{
-	for (int i = 0; i < count; i++) {
-		memcpy(data, bytes_of(&segments[i]), segments[i].length);
-		data += segments[i].length;
-	}
-}
-
-static void
 scatter(const struct rhca_work *work, const u8 *data, u32 size)
 {
 	for (int i = 0; i < work->segment_count; i++) {
 		u32 piece = min(size, work->segments[i].length);
 
-		memcpy(bytes_of(&work->segments[i]), data, piece);
+		memcpy(rhca_bytes_of(&work->segments[i]), data, piece);
 		data += piece;
 		size -= piece;
 	}
 }
 
+void
+rhca_queue_init(struct rhca_queue *queue, u32 depth)
+{
+	*queue = (struct rhca_queue){.depth = depth};
+	INIT_LIST_HEAD(&queue->posted);
+}
+
 /* Takes the work over, also on failure. The segments hold the message's data, if it has any. */
 static int
-submit(struct rhca_queue *queue, struct rhca_work *work, const struct rhca_message *message,
-       const struct ib_sge *segments, int segment_count)
+submit(struct rhca *hca, struct rhca_queue *queue, struct rhca_work *work,
+       struct rhca_message *message, const struct ib_sge *segments, int segment_count)
 {
-	struct rhca *hca = to_rhca(work->wc.qp->device);
-	struct rhca_message *prepared = NULL;
 	unsigned long flags;
+	int error = -ENOMEM;
 
 	/* Under one lock, so that the host sees the requests in the order of the list. */
 	spin_lock_irqsave(&hca->lock, flags);
-	if (queue->room > 0)
-		prepared = rhca_channel_prepare(message, GFP_ATOMIC);
-	if (prepared != NULL) {
-		gather((u8 *)(prepared + 1), segments, segment_count);
-		queue->room--;
+	work->tag = message->tag = queue->next_tag++;
+	if (queue->used < queue->depth)
+		error = rhca_channel_send(&hca->channel, message, segments, segment_count,
+					  GFP_ATOMIC);
+	if (error == 0) {
+		queue->used++;
 		list_add_tail(&work->link, &queue->posted);
-		rhca_channel_send(&hca->channel, prepared);
 	}
 	spin_unlock_irqrestore(&hca->lock, flags);
-	if (prepared != NULL)
-		return 0;
-	kfree(work);
-	return -ENOMEM;
+	if (error != 0)
+		kfree(work);
+	return error;
+}
+
+static struct rhca_send
+destination_of(const struct ib_ud_wr *wr)
+{
+	return (struct rhca_send){
+		.address = rhca_address_of(&to_rhca_ah(wr->ah)->attributes),
+		.remote_qpn = wr->remote_qpn,
+		.remote_qkey = wr->remote_qkey,
+		.pkey_index = wr->pkey_index,
+	};
 }
 
 static int
 post_one_send(struct rhca_qp *qp, const struct ib_send_wr *wr)
 {
-	const struct rhca_message message = {
+	struct rhca_message message = {
 		.type = RHCA_POST_SEND,
 		.qpn = qp->ib.qp_num,
 		.data_size = total_length(wr->sg_list, wr->num_sge),
-		.send.address = address_of(ud_wr(wr)->ah),
-		.send.remote_qpn = ud_wr(wr)->remote_qpn,
-		.send.remote_qkey = ud_wr(wr)->remote_qkey,
-		.send.pkey_index = ud_wr(wr)->pkey_index,
 	};
 	struct rhca_work *work;
 
-	if (wr->opcode != IB_WR_SEND || message.data_size > RHCA_MAX_DATA)
+	if (wr->opcode != IB_WR_SEND || wr->num_sge > RHCA_MAX_SEGMENTS ||
+	    message.data_size > RHCA_MAX_DATA)
 		return -EINVAL;
+	if (qp->ib.qp_type != IB_QPT_RC)
+		message.send = destination_of(ud_wr(wr));
 	work = kzalloc(sizeof(*work), GFP_ATOMIC);
 	if (work == NULL)
 		return -ENOMEM;
-	work->wc = (struct ib_wc){.wr_id = wr->wr_id, .opcode = IB_WC_SEND, .qp = &qp->ib};
+	work->wc = (struct ib_wc){.wr_id = wr->wr_id, .opcode = IB_WC_SEND};
 	work->signalled = qp->signals_all || (wr->send_flags & IB_SEND_SIGNALED) != 0;
-	return submit(&qp->sends, work, &message, wr->sg_list, wr->num_sge);
+	return submit(to_rhca(qp->ib.device), &qp->sends, work, &message, wr->sg_list, wr->num_sge);
 }
 
 static int
-post_one_receive(struct rhca_qp *qp, const struct ib_recv_wr *wr)
+post_one_receive(struct rhca *hca, struct rhca_queue *queue, struct rhca_message *message,
+		 const struct ib_recv_wr *wr)
 {
-	const struct rhca_message message = {
-		.type = RHCA_POST_RECEIVE,
-		.qpn = qp->ib.qp_num,
-		.receive_room = total_length(wr->sg_list, wr->num_sge),
-	};
 	struct rhca_work *work = kzalloc(struct_size(work, segments, wr->num_sge), GFP_ATOMIC);
 
 	if (work == NULL)
 		return -ENOMEM;
-	work->wc = (struct ib_wc){.wr_id = wr->wr_id, .opcode = IB_WC_RECV, .qp = &qp->ib};
+	work->wc = (struct ib_wc){.wr_id = wr->wr_id, .opcode = IB_WC_RECV};
 	work->signalled = true;
 	work->segment_count = wr->num_sge;
 	memcpy(work->segments, wr->sg_list, flex_array_size(work, segments, wr->num_sge));
-	return submit(&qp->receives, work, &message, NULL, 0);
+	message->receive_room = total_length(wr->sg_list, wr->num_sge);
+	return submit(hca, queue, work, message, NULL, 0);
 }
 
 static int
@@ -167,10 +162,11 @@ post_send(struct ib_qp *qp, const struct ib_send_wr *wr, const struct ib_send_wr
 }
 
 static int
-post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr, const struct ib_recv_wr **refused)
+post_receives(struct rhca *hca, struct rhca_queue *queue, struct rhca_message *message,
+	      const struct ib_recv_wr *wr, const struct ib_recv_wr **refused)
 {
 	for (; wr != NULL; wr = wr->next) {
-		int error = post_one_receive(to_rhca_qp(qp), wr);
+		int error = post_one_receive(hca, queue, message, wr);
 
 		if (error != 0) {
 			*refused = wr;
@@ -180,29 +176,60 @@ post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr, const struct ib_recv_wr
 	return 0;
 }
 
-static struct rhca_work *
-take_oldest(struct rhca *hca, struct rhca_queue *queue)
+static int
+post_recv(struct ib_qp *qp, const struct ib_recv_wr *wr, const struct ib_recv_wr **refused)
 {
-	struct rhca_work *work;
+	struct rhca_message message = {.type = RHCA_POST_RECEIVE, .qpn = qp->qp_num};
+
+	return post_receives(to_rhca(qp->device), &to_rhca_qp(qp)->receives, &message, wr, refused);
+}
+
+static int
+post_srq_recv(struct ib_srq *ib, const struct ib_recv_wr *wr, const struct ib_recv_wr **refused)
+{
+	struct rhca_srq *srq = to_rhca_srq(ib);
+	struct rhca_message message = {.type = RHCA_POST_RECEIVE, .srqn = srq->number};
+
+	return post_receives(to_rhca(ib->device), &srq->receives, &message, wr, refused);
+}
+
+/* Takes the request with that tag or, given none, the oldest. */
+static struct rhca_work *
+take(struct rhca *hca, struct rhca_queue *queue, const u32 *tag)
+{
+	struct rhca_work *work, *found = NULL;
 	unsigned long flags;
 
 	spin_lock_irqsave(&hca->lock, flags);
-	work = list_first_entry_or_null(&queue->posted, struct rhca_work, link);
-	if (work != NULL) {
-		list_del(&work->link);
-		queue->room++;
+	list_for_each_entry(work, &queue->posted, link) {
+		if (tag == NULL || work->tag == *tag) {
+			found = work;
+			list_del(&work->link);
+			queue->used--;
+			break;
+		}
 	}
 	spin_unlock_irqrestore(&hca->lock, flags);
-	return work;
+	return found;
+}
+
+static struct rhca_work *
+take_completed(struct rhca_qp *qp, const struct rhca_message *message)
+{
+	struct rhca *hca = to_rhca(qp->ib.device);
+
+	if (message->type == RHCA_SENT)
+		return take(hca, &qp->sends, NULL);
+	if (qp->ib.srq == NULL)
+		return take(hca, &qp->receives, NULL);
+	return take(hca, &to_rhca_srq(qp->ib.srq)->receives, &message->tag);
 }
 
 void
 rhca_work_complete(struct rhca_qp *qp, const struct rhca_message *message, const void *data)
 {
 	const struct rhca_completion *completion = &message->completion;
-	bool sent = message->type == RHCA_SENT;
-	struct rhca_work *work =
-		take_oldest(to_rhca(qp->ib.device), sent ? &qp->sends : &qp->receives);
+	struct rhca_work *work = take_completed(qp, message);
 
 	if (WARN_ON(work == NULL))
 		return;
@@ -211,6 +238,7 @@ rhca_work_complete(struct rhca_qp *qp, const struct rhca_message *message, const
 		return;
 	}
 	scatter(work, data, message->data_size);
+	work->wc.qp = &qp->ib;
 	work->wc.status = completion->status;
 	work->wc.byte_len = message->data_size;
 	work->wc.src_qp = completion->source_qpn;
@@ -220,29 +248,22 @@ rhca_work_complete(struct rhca_qp *qp, const struct rhca_message *message, const
 	work->wc.dlid_path_bits = completion->path_bits;
 	work->wc.wc_flags = completion->has_grh ? IB_WC_GRH : 0;
 	work->wc.port_num = RHCA_PORT_NUMBER;
-	rhca_cq_add(sent ? qp->ib.send_cq : qp->ib.recv_cq, work);
+	rhca_cq_add(message->type == RHCA_SENT ? qp->ib.send_cq : qp->ib.recv_cq, work);
 }
 
 void
-rhca_work_discard(struct rhca_qp *qp)
+rhca_queue_discard(struct rhca *hca, struct rhca_queue *queue)
 {
-	struct rhca *hca = to_rhca(qp->ib.device);
 	struct rhca_work *work, *next;
 	unsigned long flags;
 	LIST_HEAD(discarded);
 
 	spin_lock_irqsave(&hca->lock, flags);
-	list_for_each_entry(work, &qp->sends.posted, link)
-		qp->sends.room++;
-	list_for_each_entry(work, &qp->receives.posted, link)
-		qp->receives.room++;
-	list_splice_init(&qp->sends.posted, &discarded);
-	list_splice_init(&qp->receives.posted, &discarded);
+	list_splice_init(&queue->posted, &discarded);
+	queue->used = 0;
 	spin_unlock_irqrestore(&hca->lock, flags);
 	list_for_each_entry_safe(work, next, &discarded, link)
 		kfree(work);
-	rhca_cq_forget(qp->ib.send_cq, &qp->ib);
-	rhca_cq_forget(qp->ib.recv_cq, &qp->ib);
 }
 
 const struct ib_device_ops rhca_work_ops = {
@@ -251,5 +272,6 @@ const struct ib_device_ops rhca_work_ops = {
 	.destroy_ah = destroy_ah,
 	.post_send = post_send,
 	.post_recv = post_recv,
+	.post_srq_recv = post_srq_recv,
 	INIT_RDMA_OBJ_SIZE(ib_ah, rhca_ah, ib),
 };
