@@ -18,6 +18,10 @@ DAEMON_PACKAGES=(opensm iperf3)
 GUEST_PACKAGES=(qemu-system-x86 make libelf1 socat libdbus-1-3 libidn2-0 libnetfilter-conntrack3
 	libnftables1)
 GUEST_UNPACKED_PACKAGES=(busybox-static dnsmasq-base)
+# Open vSwitch is a daemon too. The package dpdk has dpdk-pmdinfo.py and a service, and dpdk-doc
+# has the source of l3fwd.
+STOCK_PACKAGES=(make python3-pyelftools libbpf1 libcap-ng0 libssl3 libunbound8 libxdp1)
+STOCK_UNPACKED_PACKAGES=(dpdk dpdk-doc openvswitch-common openvswitch-switch openvswitch-switch-dpdk)
 
 install_packages() {
 	local package missing=()

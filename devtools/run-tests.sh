@@ -47,6 +47,7 @@ done
 
 # Only these tests need QEMU and a kernel, which are large.
 ! grep -q '^linux/' <<<"$chosen" || "$TOP/devtools/guest-image.sh"
+! grep -Eq '^(bench|fabric/stock)/' <<<"$chosen" || "$TOP/devtools/stock-programs.sh"
 
 mkdir -p "$logs"
 passed=0

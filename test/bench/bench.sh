@@ -1,22 +1,52 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: BSD-3-Clause
-# bench.sh [--json]
+# bench.sh [--json | --profile] [GROUP...]
 # shellcheck source=../../devtools/lab.sh
 . "$(dirname "$0")/../../devtools/lab.sh"
 # shellcheck source=measure.sh
 . "$TOP/test/bench/measure.sh"
 
-[ $# -eq 0 ] || [ "$*" = --json ] || die "unknown option '$*'; the only one is --json"
-measure_instructions >instructions.json
-measure_cycles >cycles.json
-jq -s '.[0] * .[1]' instructions.json cycles.json >results.json
-if [ $# -eq 1 ]; then
-	cat results.json
-	exit
-fi
+RESULTS=$BUILD/bench
 
-echo "CPU cost of one receive and one send, on an emulated adapter. These are not packet rates."
-printf '\n%-12s %12s %8s %28s\n' case instructions cycles "stock / case: instr., cycles"
-jq -r '.ud_stock as $stock | to_entries[] | [.key, .value.instructions, .value.cycles,
-	$stock.instructions / .value.instructions, $stock.cycles / .value.cycles] | @tsv' results.json |
-	xargs -L 1 printf '%-12s %12.1f %8.1f %20.2f %7.2f\n'
+output=table
+groups=()
+for word; do
+	if [ "$word" = --json ] || [ "$word" = --profile ]; then
+		[ "$output" = table ] || die "give only one of --json and --profile"
+		output=${word#--}
+	elif printf '%s\n' driver "${ROUTER_CASES[@]}" | grep -qxF -- "$word"; then
+		groups+=("$word")
+	else
+		die "unknown argument '$word'; expected --json, --profile, or any of: driver ${ROUTER_CASES[*]}"
+	fi
+done
+[ ${#groups[@]} -gt 0 ] || groups=(driver l3fwd_lpm fwd_ipv4)
+
+# Inlined code is listed under the function that holds it, by the file that it came from.
+print_profile() {
+	sort -k 1,1 -k 2,2gr profile.txt | awk '$1 != name { name = $1; printf "\n%s\n", name }
+		$2 >= 0.05 { printf "%8.2f  %s %s\n", $2, $3, $4 }'
+	mkdir -p "$RESULTS"
+	cp ./*.callgrind "$RESULTS"
+	printf '\nFor each line of source: callgrind_annotate --auto=yes %s/GROUP.callgrind\n' "$RESULTS"
+}
+
+softib up >&2
+measure_instructions "${groups[@]}" >costs.txt
+[ "$output" = profile ] || measure_cycles "${groups[@]}" >>costs.txt
+softib down >&2
+to_json <costs.txt >costs.json
+
+case $output in
+json)
+	cat costs.json
+	;;
+profile)
+	cat costs.txt
+	print_profile
+	;;
+table)
+	jq -r -L "$TOP/test/bench" --slurpfile targets "$TOP/test/bench/targets.json" \
+		'include "report"; tables($targets[0])' costs.json
+	;;
+esac
