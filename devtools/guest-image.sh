@@ -13,6 +13,8 @@ SOURCE=$TOP/test/linux
 # Debian's own, in the order of loading.
 MODULES=(virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci
 	ib_core ib_cm ib_ipoib)
+# Loaded only by a guest that mounts this machine's files.
+SHARING_MODULES=(9pnet 9pnet_virtio netfs fscache 9p)
 # Busybox has the rest. Its ip and ping know too little, and its shell would prefer them.
 PROGRAMS=(sh ip ping socat dnsmasq)
 
@@ -53,10 +55,18 @@ add_program() {
 	ldd "$path" | grep -o '/[^ ]*' | xargs cp --parents --dereference --target-directory "$1"
 }
 
+# add_modules FOLDER NAME...: numbers them, so that a sorted list is in the order of loading.
+add_modules() {
+	local name order=10
+	for name in "${@:2}"; do
+		cp "$(find "$UNPACKED/lib/modules/$release" -name "$name.ko")" "$1/$((order++))-$name.ko"
+	done
+}
+
 build_initramfs() {
-	local root=$IMAGE/root name order=10
+	local root=$IMAGE/root name
 	rm -rf "$root"
-	mkdir -p "$root"/{bin,dev,etc,modules,proc,run,sys,tmp,usr/bin}
+	mkdir -p "$root"/{bin,dev,etc,host,modules/sharing,proc,run,sys,tmp,usr/bin}
 	# dnsmasq insists on this user.
 	echo 'nobody:x:65534:65534::/:' >"$root/etc/passwd"
 	install "$SOURCE/init.sh" "$root/init"
@@ -64,11 +74,9 @@ build_initramfs() {
 	for name in "${PROGRAMS[@]}"; do
 		add_program "$root" "$name"
 	done
-	for name in "${MODULES[@]}"; do
-		cp "$(find "$UNPACKED/lib/modules/$release" -name "$name.ko")" \
-			"$root/modules/$((order++))-$name.ko"
-	done
-	strip --strip-debug -o "$root/modules/$order-remote_hca.ko" "$IMAGE/module/remote_hca.ko"
+	add_modules "$root/modules" "${MODULES[@]}"
+	add_modules "$root/modules/sharing" "${SHARING_MODULES[@]}"
+	strip --strip-debug -o "$root/modules/99-remote_hca.ko" "$IMAGE/module/remote_hca.ko"
 	(cd "$root" && find . | "$UNPACKED/bin/busybox" cpio -o -H newc -R 0:0) >"$IMAGE/initramfs.new"
 	mv "$IMAGE/initramfs.new" "$IMAGE/initramfs"
 	rm -rf "$root"

@@ -5,19 +5,44 @@
 # Software emulation on a busy machine needs far longer than anything else in a lab.
 GUEST_SECONDS=120
 
+# start_qemu NAME KERNEL_PARAMETERS QEMU_OPTION...
+start_qemu() {
+	local image=$BUILD/guest
+	[ -e "$image/initramfs" ] || fail "there is no guest image; './dev test linux' builds it"
+	mkfifo "$LAB/$1".{in,out}
+	start "$1" qemu-system-x86_64 -accel tcg -nodefaults -display none -no-reboot \
+		-kernel "$image/vmlinuz" -initrd "$image/initramfs" \
+		-append "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests $2" \
+		-serial stdio -serial "pipe:$LAB/$1" "${@:3}"
+}
+
 # boot_guest NAME NODE: starts a guest on that node's adapter, and does not wait for it.
 boot_guest() {
-	local name=$1 image=$BUILD/guest
-	[ -e "$image/initramfs" ] || fail "there is no guest image; './dev test linux' builds it"
+	local name=$1
 	start "$name-bridge" softib exec "$2" "$BUILD/test/linux/guest_bridge" "$LAB/$name.hca"
 	logged "$name-bridge" 'waiting for the guest'
-	mkfifo "$LAB/$name".{in,out}
-	start "$name" qemu-system-x86_64 -accel tcg -m 256 -nodefaults -display none -no-reboot \
-		-kernel "$image/vmlinuz" -initrd "$image/initramfs" \
-		-append 'console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests' \
-		-serial stdio -serial "pipe:$LAB/$name" \
+	start_qemu "$name" '' -m 256 \
 		-netdev "stream,id=hca,server=off,addr.type=unix,addr.path=$LAB/$name.hca" \
 		-device virtio-net-pci,netdev=hca,disable-legacy=on,romfile=
+}
+
+# run_with_hugepages COMMAND...: runs it in a guest of its own, which has 256 MiB of hugepages and
+# no adapter, and sees this machine's files read-only.
+run_with_hugepages() {
+	local status=0
+	# DPDK needs SSE 4.2.
+	start_qemu huge hugepages=128 -m 768 -cpu Nehalem \
+		-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap
+	await_guest huge
+	# shellcheck disable=SC2016 # for the guest's shell
+	guest huge sh -ec 'for module in /modules/sharing/*; do insmod "$module"; done'
+	guest huge mount -t 9p -o ro,trans=virtio,cache=loose,msize=512000 host /host
+	guest huge sh -ec 'mkdir /dev/hugepages; mount -t hugetlbfs huge /dev/hugepages'
+	# shellcheck disable=SC2016 # likewise
+	guest huge sh -ec 'for place in dev proc sys; do mount --rbind /$place /host/$place; done'
+	guest huge chroot /host env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" "$@" || status=$?
+	power_off huge
+	return "$status"
 }
 
 # await_guest NAME: returns once it takes commands.
@@ -55,8 +80,12 @@ stop_guest() {
 	guest "$1" rmmod remote_hca
 	expect_equal "complaints of $1's kernel" \
 		"$(guest "$1" sh -c "dmesg | grep -E 'WARNING:|BUG:|Call Trace|timing out'")" ""
-	echo 'poweroff -f' >"$LAB/$1.in"
-	finish "$1"
+	power_off "$1"
 	finish "$1-bridge"
+}
+
+power_off() {
+	echo 'poweroff -f' 3<>"$LAB/$1.in" >&3
+	finish "$1"
 	rm "$LAB/$1".{in,out}
 }

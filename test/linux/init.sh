@@ -9,7 +9,7 @@ export PATH=/usr/bin:/bin
 mount -t devtmpfs dev /dev
 mount -t proc proc /proc
 mount -t sysfs sys /sys
-for module in /modules/*; do
+for module in /modules/*.ko; do
 	insmod "$module"
 done
 ip link set lo up

@@ -4,3 +4,6 @@ executable('guest_bridge',
 	files('bridge/channel.c', 'bridge/gsi.c', 'bridge/main.c', 'bridge/mirror.c', 'bridge/port.c',
 		'bridge/queue.c', 'bridge/srq.c', 'bridge/work.c'),
 	dependencies: [ibverbs, ibumad])
+
+executable('hugepages_memory', 'hugepages/memory.c', link_with: fixture,
+	include_directories: '../fabric/driver', dependencies: [port_test_deps, net_ipoib])
