@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: BSD-3-Clause
-# Makes what a Linux guest boots from: build/guest/vmlinuz, which is Debian's, and initramfs.
+# Makes what a Linux guest boots from: build/guest/vmlinux, which is Debian's, and initramfs.
 # Nothing here is installed or loaded on this machine.
 set -euo pipefail
 # shellcheck source=common.sh
@@ -37,6 +37,15 @@ fetch_kernel() {
 	sed -i "s|^include /usr/src/|include \$(dir \$(lastword \$(MAKEFILE_LIST)))../|" \
 		"$UNPACKED/usr/src/$headers/Makefile"
 	echo "${image#linux-image-}" >"$IMAGE/release"
+}
+
+# An emulated CPU would spend seconds of each boot on this. The header says where the payload is.
+uncompress_kernel() {
+	local packed=$UNPACKED/boot/vmlinuz-$release setup_sectors offset
+	setup_sectors=$(od -An -tu1 -j $((0x1f1)) -N 1 "$packed")
+	offset=$(od -An -tu4 -j $((0x248)) -N 4 "$packed")
+	xz -dc --single-stream >"$IMAGE/vmlinux" \
+		< <(tail -c +$(((setup_sectors + 1) * 512 + offset + 1)) "$packed")
 }
 
 build_module() {
@@ -94,6 +103,6 @@ unpack_packages "${GUEST_UNPACKED_PACKAGES[@]}"
 ! is_current || exit 0
 release=$(cat "$IMAGE/release")
 say "Building the Linux guest, on kernel $release"
-ln -sf "$UNPACKED/boot/vmlinuz-$release" "$IMAGE/vmlinuz"
+uncompress_kernel
 build_module
 build_initramfs

@@ -11,7 +11,7 @@ start_qemu() {
 	[ -e "$image/initramfs" ] || fail "there is no guest image; './dev test linux' builds it"
 	mkfifo "$LAB/$1".{in,out}
 	start "$1" qemu-system-x86_64 -accel tcg -nodefaults -display none -no-reboot \
-		-kernel "$image/vmlinuz" -initrd "$image/initramfs" \
+		-kernel "$image/vmlinux" -initrd "$image/initramfs" \
 		-append "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests $2" \
 		-serial stdio -serial "pipe:$LAB/$1" "${@:3}"
 }

@@ -18,11 +18,15 @@ exec </dev/ttyS1 >/dev/ttyS1
 stty raw -echo 115200
 echo ready
 cd /tmp
+count=0
 while read -r command; do
 	status=0
 	# Through a file, so that what a command leaves running cannot disturb a later answer.
-	sh -c "$command" </dev/null >/run/output 2>&1 || status=$?
-	awk 1 /run/output
-	rm /run/output
+	output=/run/output-$((count += 1))
+	(eval "$command") </dev/null >"$output" 2>&1 || status=$?
+	# With builtins alone, because starting a program is slow here.
+	while IFS= read -r line || [ -n "$line" ]; do
+		printf '%s\n' "$line"
+	done <"$output"
 	echo "guest-exit-status $status"
 done
