@@ -29,7 +29,7 @@ as_root() {
 	sudo "$@"
 }
 
-# private_apt DIR deb|deb-src
+# private_apt DIR deb|deb-src [APT_OPTION...]
 # Gives the machine's apt sources a state of their own under DIR, and sets APT_OPTIONS to use it.
 # That needs no root and leaves the system's configuration alone.
 private_apt() {
@@ -42,7 +42,7 @@ private_apt() {
 	done
 	APT_OPTIONS=(-qq -o "Dir::Etc::sourceparts=$dir/sources" -o Dir::Etc::sourcelist=/dev/null
 		-o "Dir::State::lists=$dir/lists" -o "Dir::Cache=$dir/cache"
-		-o "APT::Sandbox::User=$(id -un)")
+		-o "APT::Sandbox::User=$(id -un)" "${@:3}")
 	# A third-party archive may fail here. What matters is whether the download then works.
 	apt-get "${APT_OPTIONS[@]}" update >&2 || true
 }

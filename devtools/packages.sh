@@ -22,6 +22,8 @@ GUEST_UNPACKED_PACKAGES=(busybox-static dnsmasq-base)
 # has the source of l3fwd.
 STOCK_PACKAGES=(make python3-pyelftools libbpf1 libcap-ng0 libssl3 libunbound8 libxdp1)
 STOCK_UNPACKED_PACKAGES=(dpdk dpdk-doc openvswitch-common openvswitch-switch openvswitch-switch-dpdk)
+# Not qemu-user-static, which would register itself with the kernel.
+CROSS_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user jq)
 
 install_packages() {
 	local package missing=()
