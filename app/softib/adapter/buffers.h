@@ -3,7 +3,7 @@
 #ifndef SOFTIB_BUFFERS_H
 #define SOFTIB_BUFFERS_H
 
-#include "memory.h"
+#include "model.h"
 
 /*
  * A real adapter works beside the application, but this one may have taken its CPU, and would then
@@ -14,17 +14,12 @@ bool buffer_is_worth_waiting_for(struct context *context, struct qp *qp);
 /* Finds the memory of the next WQE, or returns false. It stays the next until it has completed. */
 bool buffer_find(struct context *context, struct qp *qp, struct segments *buffer);
 
-/* Completes that WQE with the message that this packet ends. The caller pushes the CQE. */
-struct mlx5_cqe64 buffer_complete(struct context *context, struct qp *qp,
-				  const struct packet *packet, uint32_t length);
+void buffer_complete(struct context *context, struct qp *qp, const struct receipt *receipt);
 
 /* Completes that WQE with an error, which stops the QP. */
-void buffer_fail(struct context *context, struct qp *qp, uint8_t syndrome);
+void buffer_fail(struct context *context, struct qp *qp, enum ibv_wc_status status);
 
-/* Checks the receive queue, and flushes it if the QP is in ERR. Returns how many WQEs that were. */
+/* Flushes the receive queue if the QP is in ERR. Returns how many WQEs that were. */
 unsigned int buffers_flush(struct context *context, struct qp *qp);
-
-/* For a QP that is reset or destroyed. As on hardware, a half-filled SRQ entry never completes. */
-void buffers_abandon(struct context *context, struct qp *qp);
 
 #endif

@@ -5,8 +5,6 @@
 
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_verbs.h>
-#include <rdma/mlx5-abi.h>
-#include <rdma/mlx5_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 
 #include "context.h"
@@ -14,6 +12,17 @@
 struct command {
 	struct context *context;
 	struct ib_uverbs_ioctl_hdr *header;
+};
+
+/* Stands for the object of a command that is older than the ioctl, and is only wrapped in it. */
+#define OLDER_COMMAND UINT16_MAX
+
+struct method {
+	uint16_t object;
+	uint32_t number;
+	int (*handler)(const struct command *command);
+	enum setup_call call; /* how "softib fault" counts it */
+	bool releases; /* it undoes another, which is recorded even once the adapter is gone */
 };
 
 int command_execute(struct context *context, struct ib_uverbs_ioctl_hdr *header);
@@ -26,6 +35,9 @@ uint64_t command_number(const struct command *command, uint16_t id);
 
 /* An object's handle or a descriptor. UINT64_MAX if the attribute is missing. */
 uint64_t command_handle(const struct command *command, uint16_t id);
+
+/* An input of more than 8 bytes, where it lies. NULL if there is none. */
+const void *command_input_in_place(const struct command *command, uint16_t id, size_t *size);
 
 /* How much of an output of this size the caller has room for. */
 size_t command_room(const struct command *command, uint16_t id, size_t size);
@@ -45,8 +57,6 @@ int command_query_device_ex(const struct command *command);
 int command_query_port(const struct command *command);
 int command_alloc_async_events(const struct command *command);
 int command_create_channel(const struct command *command);
-int command_alloc_uar(const struct command *command);
-int command_destroy_uar(const struct command *command);
 int command_alloc_pd(const struct command *command);
 int command_dealloc_pd(const struct command *command);
 int command_reg_mr(const struct command *command);

@@ -2,17 +2,16 @@
 /* /dev/infiniband/uverbsN: the life of a context, and its table of objects. */
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "command.h"
-#include "cq.h"
-#include "doorbell.h"
 #include "engine.h"
 #include "events.h"
 #include "host.h"
-#include "strict.h"
+#include "mapping.h"
+#include "model.h"
 
 void *
 object_create(struct context *context, enum object_type type, size_t size)
@@ -55,6 +54,8 @@ object_find_unused(const struct context *context, enum object_type type, uint64_
 void
 object_destroy(struct context *context, struct object *object)
 {
+	context->model->release(context, object);
+	mapping_destroy(context, object);
 	host_unpin(context, object);
 	context->objects[object->handle] = NULL;
 	context->first_free_handle = MIN(context->first_free_handle, object->handle);
@@ -86,10 +87,15 @@ context_write(struct file *file __attribute__((unused)), const void *buffer __at
 static int
 context_backing(struct file *file, off_t offset, size_t length)
 {
+	struct context *context = (struct context *)file;
 	int fd;
 
+	if (context_is_orphaned(context))
+		return -EIO;
+	if (setup_fails(context->adapter, SETUP_MMAP))
+		return -ENOMEM;
 	adapter_lock();
-	fd = uar_backing((struct context *)file, offset, length);
+	fd = mapping_backing(context, offset, length);
 	adapter_unlock();
 	return fd;
 }
@@ -105,26 +111,34 @@ free_context(struct context *context)
 		close(context->transmitter.capture_fd);
 	if (context->subnet != MAP_FAILED)
 		munmap(context->subnet, sizeof(*context->subnet));
+	if (context->mappings_fd >= 0)
+		close(context->mappings_fd);
 	close(context->subnet_fd);
 	channel_close(context->channel);
 	free(context);
 }
 
-/* ib_send_bw leaves a CQ behind and must still run, so CQs alone do not end the process. */
+/*
+ * ib_send_bw leaves a CQ behind and must still run, so CQs alone do not end the process. Nor does
+ * anything once the adapter is gone, since a program may give up when its destroy calls fail.
+ */
 static void
 check_for_leaks(struct context *context)
 {
 	const _Atomic uint32_t *live = context->client->objects;
+	bool serious = live[OBJECT_PD] != 0; /* all but CQs keep their PD alive */
+	char details[160];
 
-	if (live[OBJECT_PD] + live[OBJECT_MR] + live[OBJECT_QP] + live[OBJECT_SRQ] != 0)
-		violation(context, RULE_LEAK, NO_EVIDENCE,
-			  "the device was closed with %u PD, %u MR, %u CQ, %u QP and %u SRQ not "
-			  "destroyed",
-			  live[OBJECT_PD], live[OBJECT_MR], live[OBJECT_CQ], live[OBJECT_QP],
-			  live[OBJECT_SRQ]);
-	if (live[OBJECT_CQ] != 0)
-		report_violation(context, RULE_LEAK,
-				 "the device was closed with a CQ not destroyed");
+	if (!serious && live[OBJECT_CQ] == 0)
+		return;
+	snprintf(details, sizeof(details),
+		 "the device was closed with %u PD, %u MR, %u CQ, %u QP, %u SRQ and %u AH not "
+		 "destroyed",
+		 live[OBJECT_PD], live[OBJECT_MR], live[OBJECT_CQ], live[OBJECT_QP],
+		 live[OBJECT_SRQ], live[OBJECT_AH]);
+	if (serious && !context_is_orphaned(context))
+		violation(context, RULE_LEAK, NO_EVIDENCE, "%s", details);
+	report_violation(context, RULE_LEAK, details);
 }
 
 static void
@@ -135,8 +149,10 @@ context_release(struct file *file)
 	check_for_leaks(context);
 	engine_remove(context);
 	adapter_lock();
-	cqs_release(context);
-	uars_release(context);
+	for (uint32_t handle = 0; handle < context->objects_end; handle++) {
+		if (context->objects[handle] != NULL)
+			object_destroy(context, context->objects[handle]);
+	}
 	events_release(context);
 	adapter_unlock();
 	free_context(context);
@@ -166,10 +182,14 @@ start_context(struct context *context, const struct open_reply *place)
 	if (context->subnet == MAP_FAILED)
 		return -ENOMEM;
 	context->adapter = &context->subnet->adapters[place->adapter];
+	context->model = context->adapter->kind == KIND_HFI1 ? &hfi1_model : &mlx5_model;
 	context->client = &context->subnet->clients[place->client];
 	context->client_index = place->client;
 	/* So that a key taken to the wrong context is unlikely to be valid there. */
 	context->key_variant = place->client * 37;
+	context->mappings_fd = mapping_open();
+	if (context->mappings_fd < 0)
+		return context->mappings_fd;
 
 	/* libibverbs insists on a character device. */
 	context->file = (struct file){&context_operations, open("/dev/null", O_RDWR | O_CLOEXEC)};
@@ -203,7 +223,7 @@ verbs_open(unsigned int device_number)
 	}
 	TAILQ_INIT(&context->qps);
 	context->subnet_fd = reply.fd;
-	context->transmitter.capture_fd = -1;
+	context->mappings_fd = context->transmitter.capture_fd = -1;
 	error = start_context(context, &place);
 	if (error == 0)
 		return context->file.fd;

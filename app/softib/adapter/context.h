@@ -6,29 +6,15 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
-#include <infiniband/mlx5dv.h>
 #include <rdma/ib_user_verbs.h>
 
 #include "common/lane.h"
 #include "common/packet.h"
 #include "files.h"
 
-/* The limits of a ConnectX-5, but for the numbers of objects. */
 #define MAX_OBJECTS 65536
-#define MAX_QUEUE_DEPTH 32768
-#define MAX_SEGMENTS 30
-#define MAX_SRQ_SEGMENTS 31
 #define MAX_MESSAGE_SIZE (1U << 30)
 #define MAX_READS_IN_FLIGHT 16
-#define MAX_CQ_ENTRIES (1U << 22)
-#define MAX_QPS_PER_GROUP 240
-#define MAX_SEND_WQE_SIZE 1024
-#define MAX_RECEIVE_WQE_SIZE 512
-
-#define UAR_SIZE 4096
-#define UAR_REGISTERS 2
-#define UAR_FIRST_REGISTER 0x800
-#define UAR_REGISTER_SIZE 512
 
 /* Fills what hardware leaves undefined, so that nobody comes to rely on zeros. */
 #define JUNK 0xa5
@@ -36,10 +22,11 @@
 struct object {
 	enum object_type type;
 	uint32_t handle;
-	unsigned int
-		users; /* objects that refer to this one, and so keep it from being destroyed */
+	unsigned int users; /* objects that refer to it, and so keep it from being destroyed */
 	uint64_t pinned_pages;
 	const void *record; /* the doorbell record of a CQ, QP or SRQ */
+	void *mapping; /* memory that is the adapter's own, and that the application maps */
+	size_t mapping_size;
 };
 
 struct mr {
@@ -52,32 +39,25 @@ struct mr {
 	uint64_t length;
 };
 
-/* A page of doorbell registers. Its users are QPs. */
-struct uar {
-	struct object object;
-	LIST_ENTRY(uar) link;
-	int fd;
-	uint8_t *page;
-	bool shared; /* several QPs may ring one register, and erase each other's doorbells */
-	uint32_t last_qpn[UAR_REGISTERS];
-};
-
 /* Events that the application reads from a socket: asynchronous ones, or a completion channel's. */
 struct event_queue {
+	struct file file; /* its descriptor is -1 once the application has closed it */
 	LIST_ENTRY(event_queue) link;
-	int application_fd;
-	int reader; /* a copy of it, for taking events back */
+	struct context *context; /* NULL once that is closed */
+	unsigned int users;
+	int reader; /* a copy of the application's descriptor, for taking events back */
 	int writer;
 };
 
 struct cq {
 	struct object object;
-	LIST_ENTRY(cq) link;
+	LIST_ENTRY(cq) link; /* if it has a channel */
 	uint8_t *ring;
 	uint32_t size;
 	uint32_t entry_size;
 	_Atomic __be32 *record;
 	uint32_t produced;
+	uint32_t head; /* on hfi1, the entry that is filled next */
 
 	struct event_queue *channel;
 	uint64_t user_handle;
@@ -86,13 +66,16 @@ struct cq {
 	bool armed;
 	bool solicited_only;
 	uint32_t armed_at;
+	uint32_t arm_sequence; /* on mlx5, of the latest request */
 };
 
-/* Its counters count WQEBBs, and: retired <= executed <= rung <= the doorbell record. */
+/* Its counters count WQEBBs, or requests on hfi1, and: retired <= executed <= rung <= the doorbell
+ * record. */
 struct send_queue {
 	uint8_t *ring;
 	uint8_t *as_executed; /* a copy, to catch writes to WQEs that the adapter still owns */
 	uint32_t size;
+	uint32_t entry_size;
 	struct cq *cq;
 	uint16_t retired;
 	uint16_t executed;
@@ -108,7 +91,7 @@ struct supply {
 	uint64_t empty_since;
 };
 
-/* A list through its ring. The counters count entries, and: taken <= posted <= the record. */
+/* On mlx5, a list through its ring. Of the counters: taken <= posted <= the record. */
 struct srq {
 	struct object object;
 	LIST_ENTRY(srq) link;
@@ -132,10 +115,13 @@ struct receive_queue {
 	uint16_t consumed;
 	struct supply supply;
 
+	uint32_t embedded_limit; /* a message of up to this length goes into its completion */
+
 	struct srq *shared; /* stands in for the ring */
-	bool holds_entry; /* of the SRQ, for the message that is arriving */
-	uint16_t entry;
-	bool last_wqe_reached;
+	bool holds_entry; /* for the message that is arriving */
+	uint16_t entry; /* its place, on mlx5 */
+	void *held; /* a copy of it, on hfi1 */
+	bool flushed; /* since the QP went to ERR */
 };
 
 /* What ibv_modify_qp() has told an RC QP, in its encodings. */
@@ -184,9 +170,8 @@ struct qp {
 	struct object object;
 	TAILQ_ENTRY(qp) link;
 	bool connected; /* RC, not UD */
-	bool scatter_to_cqe;
 	struct object *pd;
-	struct uar *uar;
+	struct object *uar; /* on mlx5, the page of its doorbell */
 	uint32_t qpn;
 	uint32_t user_index;
 	uint32_t create_flags;
@@ -236,8 +221,11 @@ struct transmitter {
 struct context {
 	struct file file;
 	LIST_ENTRY(context) link;
+	const struct model *model;
 	int channel;
 	int subnet_fd;
+	int mappings_fd; /* holds the mappings of its objects */
+	bool devx;
 	struct subnet *subnet;
 	struct adapter *adapter;
 	struct client *client;
@@ -250,8 +238,9 @@ struct context {
 	struct qp *qps_by_number[MAX_QPS];
 	TAILQ_HEAD(, qp) qps;
 	unsigned int connected_qps;
+	bool responses_owed; /* perhaps, by any of them */
 	LIST_HEAD(, srq) srqs;
-	LIST_HEAD(, cq) cqs;
+	LIST_HEAD(, cq) notifying_cqs;
 	LIST_HEAD(, uar) uars;
 	LIST_HEAD(, event_queue) event_queues;
 	struct event_queue *async_events;
@@ -282,11 +271,11 @@ qp_by_number(const struct context *context, uint32_t qpn)
 	return qp != NULL && qp->qpn == qpn ? qp : NULL;
 }
 
-/* Reads MLX5_SND_DBR or MLX5_RCV_DBR. */
-static inline uint16_t
-qp_posted(const struct qp *qp, unsigned int queue)
+/* Its adapter has been taken out. It does no more work, but keeps count of its objects. */
+static inline bool
+context_is_orphaned(const struct context *context)
 {
-	return be32toh(qp->record[queue]);
+	return context->client->orphaned;
 }
 
 /* The kernel's ABI carries the application's pointers as numbers. */

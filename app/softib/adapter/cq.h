@@ -5,20 +5,27 @@
 
 #include "context.h"
 
-/* A CQE with the fields that every kind has. The rest is junk. */
-struct mlx5_cqe64 cqe_for(const struct qp *qp, unsigned int kind, uint8_t wqe_opcode,
-			  uint16_t counter);
+/* Indexes have 24 bits in mlx5's records, so that is all that is compared. */
+#define CQ_INDEX_MASK 0xffffff
 
-void cqe_set_syndrome(struct mlx5_cqe64 *cqe, uint8_t syndrome);
+static inline void
+cq_count_entry(struct cq *cq, bool solicited)
+{
+	cq->produced++;
+	if (solicited)
+		cq->solicited_end = cq->produced;
+}
 
-/* Scatter-to-CQE, for the CQE that is pushed next. The message may fill half of an entry. */
-void cqe_embed(struct cq *cq, struct mlx5_cqe64 *cqe, const uint8_t *message, uint32_t length);
+/* Asks for an event once the CQ has had a completion at that index or a later one. */
+static inline void
+cq_arm(struct cq *cq, uint32_t index, bool solicited_only)
+{
+	cq->armed = true;
+	cq->armed_at = index;
+	cq->solicited_only = solicited_only;
+}
 
-void cq_push(struct context *context, struct cq *cq, const struct mlx5_cqe64 *cqe, bool solicited);
-
-/* Notices a request for notification, and sends the event once it is due. */
+/* Sends the event that was asked for, if it is due. */
 void cq_notify(struct context *context, struct cq *cq);
-
-void cqs_release(struct context *context);
 
 #endif

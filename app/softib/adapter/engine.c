@@ -13,13 +13,11 @@
 
 #include "buffers.h"
 #include "cq.h"
-#include "doorbell.h"
 #include "engine.h"
 #include "events.h"
 #include "queues.h"
 #include "reliable.h"
 #include "softib_step.h"
-#include "srq.h"
 #include "transmit.h"
 
 /*
@@ -60,14 +58,6 @@ adapter_unlock(void)
 	pthread_mutex_unlock(&work_mutex);
 }
 
-void
-client_wake(struct client *client)
-{
-	client->wakeups++;
-	if (client->sleeping)
-		syscall(SYS_futex, &client->wakeups, FUTEX_WAKE, 1, NULL, NULL, 0);
-}
-
 /* Responses go before any new packet, since the peers' timers are running. */
 static unsigned int
 serve_connections(struct context *context)
@@ -78,6 +68,9 @@ serve_connections(struct context *context)
 	if (context->connected_qps == 0)
 		return 0;
 	arrival_clock_advance(context);
+	if (!context->responses_owed)
+		return 0;
+	context->responses_owed = false;
 	TAILQ_FOREACH(qp, &context->qps, link)
 		done += responder_answer(context, qp);
 	return done;
@@ -111,19 +104,20 @@ static unsigned int
 run_pass(struct context *context)
 {
 	unsigned int done;
-	struct srq *srq;
 	struct cq *cq;
 
-	doorbells_collect(context);
-	LIST_FOREACH(srq, &context->srqs, link)
-		srq_collect(context, srq);
+	if (context_is_orphaned(context)) {
+		events_end(context);
+		return 0;
+	}
+	context->model->collect(context);
 	transmit_ready(context);
 	done = serve_connections(context);
 	done += run_qps(context);
 	transmit_wake_receivers(context);
 	done += receive_packets(context, !manual);
 	transmit_wake_receivers(context);
-	LIST_FOREACH(cq, &context->cqs, link)
+	LIST_FOREACH(cq, &context->notifying_cqs, link)
 		cq_notify(context, cq);
 	return done;
 }
@@ -140,23 +134,22 @@ run_all_contexts(void)
 }
 
 /* Every context runs, since a full lane may lead to another one of this process. */
-static void
-run_or_wait(void)
+static bool
+run_or_wait(const struct context *context)
 {
 	if (run_all_contexts() == 0)
 		nanosleep(&(struct timespec){.tv_nsec = SHORTEST_NAP_NS}, NULL);
+	return !context_is_orphaned(context);
 }
 
 static void
-catch_up_datagrams(struct qp *qp)
+catch_up_datagrams(const struct context *context, struct qp *qp)
 {
-	uint16_t remaining = qp->sq.rung - qp->sq.executed;
+	uint16_t remaining = qp->sq.rung - qp->sq.executed, before = qp->sq.executed;
 
-	while (remaining > 0) {
-		uint16_t before = qp->sq.executed;
-
-		run_or_wait();
+	while (remaining > 0 && run_or_wait(context)) {
 		remaining -= MIN(remaining, (uint16_t)(qp->sq.executed - before));
+		before = qp->sq.executed;
 	}
 }
 
@@ -165,28 +158,35 @@ static void
 catch_up_connection(struct context *context, struct qp *qp)
 {
 	const struct responder *responder = &qp->responder;
+	uint32_t sent = responder->responses;
 
-	for (uint32_t sent = responder->responses;
-	     responder->owes_response && responder->responses == sent;)
-		run_or_wait();
+	while (responder->owes_response && responder->responses == sent) {
+		if (!run_or_wait(context))
+			return;
+	}
 	while (requester_run(context, qp) > 0)
 		transmit_wake_receivers(context);
 }
 
 /* It waits for nothing that is posted later, so other threads cannot keep it here. */
-void
+bool
 engine_catch_up(struct context *context, struct qp *qp)
 {
 	const struct transmitter *tx = &context->transmitter;
 
-	doorbells_collect(context);
+	if (context_is_orphaned(context))
+		return false;
+	context->model->collect(context);
 	buffers_flush(context, qp);
 	if (qp->connected)
 		catch_up_connection(context, qp);
 	else
-		catch_up_datagrams(qp);
-	for (uint64_t last = tx->packets; tx->waiting != 0 && tx->packets == last;)
-		run_or_wait();
+		catch_up_datagrams(context, qp);
+	for (uint64_t last = tx->packets; tx->waiting != 0 && tx->packets == last;) {
+		if (!run_or_wait(context))
+			break;
+	}
+	return !context_is_orphaned(context);
 }
 
 static void
@@ -219,7 +219,7 @@ run_thread(void *argument)
 
 		adapter_lock();
 		busy = run_pass(context) > 0;
-		polling = !LIST_EMPTY(&context->cqs);
+		polling = context->client->objects[OBJECT_CQ] != 0 && !context_is_orphaned(context);
 		adapter_unlock();
 		if (busy)
 			last_busy = now_ns();

@@ -13,9 +13,10 @@ void adapter_unlock(void);
 int engine_add(struct context *context);
 void engine_remove(struct context *context);
 
-/* Does what hardware would have done by now: runs the WQEs that the QP has rung for. */
-void engine_catch_up(struct context *context, struct qp *qp);
-
-void client_wake(struct client *client);
+/*
+ * Does what hardware would have done by now: runs the WQEs that the QP has rung for. Returns false
+ * if the adapter is gone.
+ */
+bool engine_catch_up(struct context *context, struct qp *qp);
 
 #endif

@@ -7,98 +7,126 @@
 #include <unistd.h>
 
 #include "command.h"
+#include "engine.h"
 #include "events.h"
 
 static void
-free_queue(struct event_queue *queue)
+detach_queue(struct event_queue *queue)
 {
 	LIST_REMOVE(queue, link);
 	close(queue->reader);
 	close(queue->writer);
+	queue->context = NULL;
+	queue->users = 0;
+}
+
+/* A queue lasts until both the application and the context's objects have let go of it. */
+static void
+free_if_unused(struct event_queue *queue)
+{
+	if (queue->file.fd >= 0 || queue->users != 0)
+		return;
+	if (queue->context != NULL)
+		detach_queue(queue);
 	free(queue);
 }
 
-static bool
-queue_in_use(const struct context *context, const struct event_queue *queue)
+void
+channel_drop_user(struct event_queue *channel)
 {
-	const struct cq *cq;
-
-	LIST_FOREACH(cq, &context->cqs, link) {
-		if (cq->channel == queue)
-			return true;
-	}
-	return queue == context->async_events;
+	channel->users--;
+	free_if_unused(channel);
 }
 
-/* The application frees a queue by closing it, which shows when the number is used again. */
+static ssize_t
+queue_read(struct file *file, void *buffer, size_t size)
+{
+	ssize_t length = recv(file->fd, buffer, size, 0);
+
+	if (length <= 0)
+		return length == 0 ? -EIO : -errno;
+	return length;
+}
+
 static void
-forget_closed_queue(struct context *context, int reused_fd)
+queue_release(struct file *file)
 {
-	struct event_queue *queue = channel_by_fd(context, reused_fd);
-
-	if (queue == NULL)
-		return;
-	queue->application_fd = -1;
-	if (!queue_in_use(context, queue))
-		free_queue(queue);
+	adapter_lock();
+	file->fd = -1;
+	free_if_unused((struct event_queue *)file);
+	adapter_unlock();
 }
 
-static struct event_queue *
-create_queue(struct context *context)
-{
-	struct event_queue *queue;
-	int ends[2], reader;
-
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-		return NULL;
-	reader = fcntl(ends[0], F_DUPFD_CLOEXEC, 0);
-	queue = reader >= 0 ? malloc(sizeof(*queue)) : NULL;
-	if (queue == NULL) {
-		close(ends[0]);
-		close(ends[1]);
-		if (reader >= 0)
-			close(reader);
-		return NULL;
-	}
-	*queue = (struct event_queue){
-		.application_fd = ends[0], .reader = reader, .writer = ends[1]};
-	forget_closed_queue(context, ends[0]);
-	LIST_INSERT_HEAD(&context->event_queues, queue, link);
-	return queue;
-}
+static const struct file_operations queue_operations = {
+	.read = queue_read,
+	.release = queue_release,
+};
 
 /* The fabric writes port events itself, so they arrive whether or not the engine runs. */
+static int
+publish_queue(struct context *context, struct event_queue *queue, bool for_port_events)
+{
+	struct message request = make_message(REQUEST_EVENTS, NULL, 0);
+	int error = queue->reader >= 0 ? 0 : -EMFILE;
+
+	request.fd = queue->writer;
+	if (error == 0 && for_port_events)
+		error = channel_call(context->channel, request, NULL);
+	return error != 0 ? error : file_install(&queue->file);
+}
+
+static int
+create_queue(struct context *context, bool for_port_events, struct event_queue **created)
+{
+	struct event_queue *queue = calloc(1, sizeof(*queue));
+	int ends[2], error;
+
+	if (queue == NULL)
+		return -ENOMEM;
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0) {
+		free(queue);
+		return -EMFILE;
+	}
+	queue->file = (struct file){&queue_operations, ends[0]};
+	queue->context = context;
+	queue->reader = fcntl(ends[0], F_DUPFD_CLOEXEC, 0);
+	queue->writer = ends[1];
+	LIST_INSERT_HEAD(&context->event_queues, queue, link);
+	error = publish_queue(context, queue, for_port_events);
+	if (error == 0) {
+		*created = queue;
+		return 0;
+	}
+	close(ends[0]);
+	detach_queue(queue);
+	free(queue);
+	return error;
+}
+
 int
 command_alloc_async_events(const struct command *command)
 {
-	struct event_queue *queue = create_queue(command->context);
-	struct message request = make_message(REQUEST_EVENTS, NULL, 0);
-	int error;
+	struct context *context = command->context;
+	int error = create_queue(context, true, &context->async_events);
 
-	if (queue == NULL)
-		return -EMFILE;
-	request.fd = queue->writer;
-	error = channel_call(command->context->channel, request, NULL);
-	if (error != 0) {
-		close(queue->application_fd);
-		free_queue(queue);
+	if (error != 0)
 		return error;
-	}
-	command->context->async_events = queue;
+	context->async_events->users++;
 	command_output_handle(command, UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE,
-			      queue->application_fd);
+			      context->async_events->file.fd);
 	return 0;
 }
 
 int
 command_create_channel(const struct command *command)
 {
-	struct event_queue *queue = create_queue(command->context);
 	struct ib_uverbs_create_comp_channel_resp response;
+	struct event_queue *queue;
+	int error = create_queue(command->context, false, &queue);
 
-	if (queue == NULL)
-		return -EMFILE;
-	response.fd = queue->application_fd;
+	if (error != 0)
+		return error;
+	response.fd = queue->file.fd;
 	COMMAND_RESPOND(command, &response);
 	return 0;
 }
@@ -109,7 +137,7 @@ channel_by_fd(const struct context *context, int fd)
 	struct event_queue *queue;
 
 	LIST_FOREACH(queue, &context->event_queues, link) {
-		if (queue->application_fd == fd)
+		if (queue->file.fd == fd)
 			return queue;
 	}
 	return NULL;
@@ -161,6 +189,9 @@ events_withdraw(struct event_queue *queue, uint64_t handle)
 	unsigned int withdrawn = 0;
 	int queued = 0;
 
+	/* The others could not be put back. */
+	if (context_is_orphaned(queue->context))
+		return 0;
 	/* Each queued event is read once. Those of other objects go to the back of the queue. */
 	ioctl(queue->reader, FIONREAD, &queued);
 	while (queued > 0) {
@@ -177,6 +208,18 @@ events_withdraw(struct event_queue *queue, uint64_t handle)
 	return withdrawn;
 }
 
+/* The fabric ends the asynchronous ones itself, after it has told of the adapter's end. */
+void
+events_end(struct context *context)
+{
+	struct event_queue *queue;
+
+	LIST_FOREACH(queue, &context->event_queues, link) {
+		if (queue != context->async_events)
+			shutdown(queue->writer, SHUT_RDWR);
+	}
+}
+
 void
 events_release(struct context *context)
 {
@@ -184,6 +227,7 @@ events_release(struct context *context)
 
 	for (queue = LIST_FIRST(&context->event_queues); queue != NULL; queue = next) {
 		next = LIST_NEXT(queue, link);
-		free_queue(queue);
+		detach_queue(queue);
+		free_if_unused(queue);
 	}
 }

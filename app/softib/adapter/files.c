@@ -26,7 +26,7 @@ abandon_files(void)
 	for (int fd = 0; fd < files_end; fd++) {
 		struct file *file = atomic_exchange(&files[fd], NULL);
 
-		if (file != NULL)
+		if (file != NULL && file->operations->abandon != NULL)
 			file->operations->abandon(file);
 	}
 }

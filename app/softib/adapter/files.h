@@ -14,7 +14,7 @@ struct file_operations {
 	int (*ioctl)(struct file *file, unsigned long request, void *argument);
 	ssize_t (*read)(struct file *file, void *buffer, size_t size);
 	ssize_t (*write)(struct file *file, const void *buffer, size_t size);
-	/* Returns a descriptor whose start is to be mapped instead. */
+	/* Returns a descriptor that is to be mapped instead. */
 	int (*backing)(struct file *file, off_t offset, size_t length);
 	void (*release)(struct file *file);
 	/* Lets go of the fabric in a forked child, so that the parent's death is noticed. */

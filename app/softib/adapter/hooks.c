@@ -191,7 +191,7 @@ HOOK(int, ioctl, (int fd, unsigned long request, ...))
 	va_start(rest, request);
 	argument = va_arg(rest, void *);
 	va_end(rest);
-	if (file == NULL)
+	if (file == NULL || file->operations->ioctl == NULL)
 		return NEXT(ioctl)(fd, request, argument);
 	return UNCANCELLED(file->operations->ioctl(file, request, argument));
 }
@@ -216,7 +216,7 @@ HOOK(ssize_t, write, (int fd, const void *buffer, size_t size))
 {
 	struct file *file = file_find(fd);
 
-	if (file == NULL)
+	if (file == NULL || file->operations->write == NULL)
 		return NEXT(write)(fd, buffer, size);
 	return UNCANCELLED(file->operations->write(file, buffer, size));
 }
@@ -229,7 +229,6 @@ HOOK(void *, mmap, (void *address, size_t length, int protection, int flags, int
 		fd = with_errno(file->operations->backing(file, offset, length));
 		if (fd < 0)
 			return MAP_FAILED;
-		offset = 0;
 	}
 	return NEXT(mmap)(address, length, protection, flags, fd, offset);
 }

@@ -25,25 +25,23 @@ command_alloc_pd(const struct command *command)
 {
 	struct object *pd = object_create(command->context, OBJECT_PD, sizeof(*pd));
 	struct ib_uverbs_alloc_pd_resp response;
-	struct mlx5_ib_alloc_pd_resp number;
 
 	if (pd == NULL)
 		return -ENOMEM;
-	response.pd_handle = number.pdn = pd->handle;
+	response.pd_handle = pd->handle;
 	COMMAND_RESPOND(command, &response);
-	command_output(command, UVERBS_ATTR_UHW_OUT, &number, sizeof(number));
+	/* libmlx5 wants the adapter's own number for it too. */
+	command_output(command, UVERBS_ATTR_UHW_OUT, &pd->handle, sizeof(pd->handle));
 	return 0;
 }
 
 int
 command_dealloc_pd(const struct command *command)
 {
-	struct ib_uverbs_dealloc_pd request;
 	struct object *pd;
-	int error;
+	int error = object_find_unused(command->context, OBJECT_PD,
+				       command_handle(command, UVERBS_ATTR_DESTROY_PD_HANDLE), &pd);
 
-	COMMAND_REQUEST(command, &request);
-	error = object_find_unused(command->context, OBJECT_PD, request.pd_handle, &pd);
 	if (error == 0)
 		object_destroy(command->context, pd);
 	return error;
@@ -103,11 +101,9 @@ command_reg_mr(const struct command *command)
 int
 command_dereg_mr(const struct command *command)
 {
-	struct ib_uverbs_dereg_mr request;
-	struct mr *mr;
+	struct mr *mr = object_find(command->context, OBJECT_MR,
+				    command_handle(command, UVERBS_ATTR_DESTROY_MR_HANDLE));
 
-	COMMAND_REQUEST(command, &request);
-	mr = object_find(command->context, OBJECT_MR, request.mr_handle);
 	if (mr == NULL)
 		return -EINVAL;
 	mr->pd->users--;
@@ -116,18 +112,14 @@ command_dereg_mr(const struct command *command)
 }
 
 struct iovec
-memory_resolve(struct context *context, const struct mlx5_wqe_data_seg *segment, bool writing,
-	       struct evidence wqe)
+memory_resolve(struct context *context, struct ibv_sge segment, bool writing, struct evidence wqe)
 {
-	uint32_t key = be32toh(segment->lkey), length = be32toh(segment->byte_count);
-	uint64_t address = be64toh(segment->addr), offset;
+	uint32_t key = segment.lkey, length = segment.length;
+	uint64_t address = segment.addr, offset;
 	const struct mr *mr =
 		object_find(context, OBJECT_MR, (key >> KEY_VARIANT_BITS) - KEY_FIRST_INDEX);
 	const struct srq *srq = writing ? wqe.qp->rq.shared : NULL;
 
-	if (length == 0)
-		violation(context, RULE_WQE_EMPTY_SEGMENT, wqe,
-			  "a data segment has length 0, which libmlx5 never writes");
 	if (mr == NULL || mr->key != key)
 		violation(context, RULE_KEY_UNKNOWN, wqe, "lkey 0x%x was never issued, or is stale",
 			  key);

@@ -7,9 +7,11 @@
 
 #include "strict.h"
 
+#define MAX_SEGMENTS 128 /* on any kind of adapter */
+
 /* The memory that a WQE names, as a stream of bytes. */
 struct segments {
-	struct iovec parts[MAX_RECEIVE_WQE_SIZE / sizeof(struct mlx5_wqe_data_seg)];
+	struct iovec parts[MAX_SEGMENTS];
 	unsigned int count;
 	unsigned int next;
 	uint64_t length; /* of what remains */
@@ -34,7 +36,7 @@ void segments_read(struct segments *segments, uint8_t *bytes, size_t length);
 void segments_write(struct segments *segments, const uint8_t *bytes, size_t length);
 
 /* Checks a data segment of the WQE in the evidence, and returns the memory that it names. */
-struct iovec memory_resolve(struct context *context, const struct mlx5_wqe_data_seg *segment,
-			    bool writing, struct evidence wqe);
+struct iovec memory_resolve(struct context *context, struct ibv_sge segment, bool writing,
+			    struct evidence wqe);
 
 #endif

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "command.h"
+#include "model.h"
 #include "multicast.h"
 
 static bool
@@ -38,8 +38,9 @@ find_attachment(struct client *client, const struct qp *qp, const uint8_t *mgid,
 }
 
 static int
-attach(struct client *client, struct qp *qp, const uint8_t *mgid, uint16_t mlid)
+attach(struct context *context, struct qp *qp, const uint8_t *mgid, uint16_t mlid)
 {
+	struct client *client = context->client;
 	uint32_t vacant = client->attachments_end, members = 0;
 	struct attachment *attachment;
 
@@ -49,7 +50,7 @@ attach(struct client *client, struct qp *qp, const uint8_t *mgid, uint16_t mlid)
 		else
 			members += is_for_group(&client->attachments[i], mgid, mlid);
 	}
-	if (vacant == MAX_ATTACHMENTS || members == MAX_QPS_PER_GROUP)
+	if (vacant == MAX_ATTACHMENTS || members == context->model->limits.qps_per_group)
 		return -ENOMEM;
 	attachment = &client->attachments[vacant];
 	attachment->mlid = mlid;
@@ -75,7 +76,7 @@ command_attach_mcast(const struct command *command)
 	/* The kernel does not count repeated attachments: one detach undoes them all. */
 	if (find_attachment(client, qp, request.gid, request.mlid) != NULL)
 		return 0;
-	return attach(client, qp, request.gid, request.mlid);
+	return attach(command->context, qp, request.gid, request.mlid);
 }
 
 int

@@ -4,11 +4,9 @@
 
 #include <linux/capability.h>
 
-#include "buffers.h"
-#include "command.h"
-#include "doorbell.h"
 #include "engine.h"
 #include "host.h"
+#include "model.h"
 #include "queues.h"
 #include "reliable.h"
 
@@ -62,7 +60,8 @@ transition_allowed(const struct qp *qp, enum ibv_qp_state to, uint32_t mask)
 
 /* Linux cuts a timer or a retry count to the width of its field. Here that is an error. */
 static bool
-values_in_range(const struct qp *qp, const struct ib_uverbs_modify_qp *request)
+values_in_range(const struct model *model, const struct qp *qp,
+		const struct ib_uverbs_modify_qp *request)
 {
 	const struct {
 		uint32_t attribute, value, lowest, highest;
@@ -71,7 +70,7 @@ values_in_range(const struct qp *qp, const struct ib_uverbs_modify_qp *request)
 		{IBV_QP_PORT, request->port_num, 1, 1},
 		{IBV_QP_PKEY_INDEX, request->pkey_index, 0, PKEY_TABLE_SIZE - 1},
 		{IBV_QP_AV, request->dest.port_num, 1, 1},
-		{IBV_QP_PATH_MTU, request->path_mtu, IBV_MTU_256, IBV_MTU_4096},
+		{IBV_QP_PATH_MTU, request->path_mtu, IBV_MTU_256, model->limits.path_mtu},
 		{IBV_QP_DEST_QPN, request->dest_qp_num, 0, MULTICAST_QPN},
 		{IBV_QP_MIN_RNR_TIMER, request->min_rnr_timer, 0, LAST_TIMER_CODE},
 		{IBV_QP_TIMEOUT, request->timeout, 0, LAST_TIMER_CODE},
@@ -90,21 +89,23 @@ values_in_range(const struct qp *qp, const struct ib_uverbs_modify_qp *request)
 }
 
 static int
-check_modification(const struct adapter *adapter, const struct qp *qp,
+check_modification(const struct context *context, const struct qp *qp,
 		   const struct ib_uverbs_modify_qp *request, enum ibv_qp_state to)
 {
 	uint32_t mask = request->attr_mask;
 
 	if (to == IBV_QPS_SQD || (qp->connected && (mask & MIGRATION) != 0))
 		return -EOPNOTSUPP;
-	if (!transition_allowed(qp, to, mask) || !values_in_range(qp, request))
+	if (!transition_allowed(qp, to, mask) || !values_in_range(context->model, qp, request))
 		return -EINVAL;
-	if ((mask & IBV_QP_AV) != 0 &&
-	    (request->dest.is_global ? request->dest.sgid_index != 0 : adapter->grh_required))
+	if ((mask & IBV_QP_AV) != 0 && (request->dest.is_global ? request->dest.sgid_index != 0
+								: context->adapter->grh_required))
 		return -EINVAL;
 	if ((mask & IBV_QP_QKEY) != 0 && (request->qkey & QKEY_CONTROLLED) != 0 &&
 	    !host_capable(CAP_NET_RAW))
 		return -EPERM;
+	if (to != IBV_QPS_RESET && to != IBV_QPS_ERR && setup_fails(context->adapter, SETUP_MODIFY))
+		return -ENOMEM;
 	return 0;
 }
 
@@ -127,7 +128,8 @@ apply_attributes(struct qp *qp, const struct ib_uverbs_modify_qp *request)
 		settings->rnr_timer = request->min_rnr_timer;
 	if ((mask & IBV_QP_AV) != 0) {
 		settings->path = request->dest;
-		settings->mtu = request->path_mtu;
+		/* hfi1 takes Omni-Path's larger codes, and cuts them to what the link carries. */
+		settings->mtu = MIN(request->path_mtu, IBV_MTU_4096);
 		settings->peer_qpn = request->dest_qp_num;
 		settings->reads_in = request->max_dest_rd_atomic;
 		qp->responder.expected_psn = request->rq_psn & PSN_MASK;
@@ -145,13 +147,13 @@ static void
 change_state(struct context *context, struct qp *qp, enum ibv_qp_state to)
 {
 	if (to == IBV_QPS_RESET) {
-		doorbell_check_none_missing(context, qp);
-		buffers_abandon(context, qp);
+		context->model->empty_qp(context, qp);
+		qp->rq.consumed = 0;
+		qp->rq.holds_entry = qp->rq.flushed = qp->rq.supply.flowing = false;
 		qp->sq.retired = qp->sq.executed = qp->sq.rung = 0;
 		qp->requester = (struct requester){0};
 		qp->responder = (struct responder){0};
-	} else if (qp->state == IBV_QPS_RESET &&
-		   (qp_posted(qp, MLX5_SND_DBR) != 0 || qp_posted(qp, MLX5_RCV_DBR) != 0)) {
+	} else if (qp->state == IBV_QPS_RESET && !context->model->qp_is_empty(qp)) {
 		violation(context, RULE_QP_STATE, qp_evidence(qp),
 			  "work was posted to a QP in RESET");
 	}
@@ -172,9 +174,10 @@ command_modify_qp(const struct command *command)
 	qp = object_find(command->context, OBJECT_QP, request.qp_handle);
 	if (qp == NULL)
 		return -EINVAL;
-	engine_catch_up(command->context, qp);
+	if (!engine_catch_up(command->context, qp))
+		return -EIO;
 	to = (request.attr_mask & IBV_QP_STATE) != 0 ? request.qp_state : qp->state;
-	error = check_modification(command->context->adapter, qp, &request, to);
+	error = check_modification(command->context, qp, &request, to);
 	if (error != 0)
 		return error;
 	apply_attributes(qp, &request);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "buffers.h"
-#include "cq.h"
 #include "multicast.h"
 #include "queues.h"
 #include "reliable.h"
@@ -18,23 +17,23 @@ take_datagram(struct context *context, struct qp *qp, const struct arrival *arri
 {
 	static const uint8_t no_grh[GRH_SIZE] = {[0 ... GRH_SIZE - 1] = JUNK};
 	const struct packet *packet = &arrival->packet;
+	const struct receipt receipt = {IBV_WC_SUCCESS, packet, GRH_SIZE + packet->length, NULL};
 	struct segments buffer;
-	struct mlx5_cqe64 cqe;
 
 	if (!buffer_find(context, qp, &buffer))
 		return DROP_RECEIVE_QUEUE_EMPTY;
 	if (take_fault(context->adapter, FAULT_RECEIVE, qp)) {
-		buffer_fail(context, qp, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
+		buffer_fail(context, qp, IBV_WC_LOC_PROT_ERR);
 		return DROP_INJECTED_ERROR;
 	}
-	if (buffer.length < GRH_SIZE + (uint64_t)packet->length) {
-		buffer_fail(context, qp, MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR);
+	if (buffer.length < receipt.length) {
+		if (!context->model->keeps_buffer_after_long_datagram)
+			buffer_fail(context, qp, IBV_WC_LOC_LEN_ERR);
 		return DROP_RECEIVE_TOO_LONG;
 	}
 	segments_write(&buffer, packet->has_grh ? frame_grh(arrival->frame) : no_grh, GRH_SIZE);
 	segments_write(&buffer, arrival->frame + packet_header_size(packet), packet->length);
-	cqe = buffer_complete(context, qp, packet, GRH_SIZE + packet->length);
-	cq_push(context, qp->rq.cq, &cqe, packet->solicited);
+	buffer_complete(context, qp, &receipt);
 	return NOT_DROPPED;
 }
 
@@ -108,6 +107,17 @@ should_wait(struct context *context, const struct packet *packet)
 	return false;
 }
 
+/* The fabric keeps a counter's file in sysfs, and needs telling once until it has looked. */
+static void
+report_lack_of_buffers(struct context *context)
+{
+	const struct message notice = make_message(NOTICE_COUNTERS, NULL, 0);
+	struct adapter *adapter = context->adapter;
+
+	if (!adapter->counters_changed && !atomic_exchange(&adapter->counters_changed, true))
+		channel_send(context->channel, &notice);
+}
+
 static void
 deliver(struct context *context, const struct arrival *arrival)
 {
@@ -129,6 +139,8 @@ deliver(struct context *context, const struct arrival *arrival)
 			drop = take_packet(context, qp, arrival);
 		if (drop != NOT_DROPPED)
 			adapter->drops[drop]++;
+		if (drop == DROP_RECEIVE_QUEUE_EMPTY)
+			report_lack_of_buffers(context);
 	}
 }
 

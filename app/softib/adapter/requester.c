@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Cuts an RC QP's messages into packets, and goes back to the first that the peer has missed. */
+#include "model.h"
 #include "queues.h"
 #include "reliable.h"
 #include "transmit.h"
-#include "wqe.h"
 
 /* Packets under way. Half a lane, so that one QP alone does not hold up the port. */
 #define WINDOW (LANE_SIZE / MAX_PAYLOAD / 2)
@@ -28,18 +28,23 @@ static void
 read_request(struct context *context, const struct qp *qp, uint16_t counter,
 	     struct work_request *request)
 {
-	wqe_recall(qp, counter, &request->wqe);
+	context->model->recall_wqe(qp, counter, &request->wqe);
 	request->packets = 0;
-	if (wqe_opcode(&request->wqe.control) == MLX5_OPCODE_NOP)
+	if (request->wqe.is_nop)
 		return;
-	wqe_find_message(context, &request->wqe, &request->message);
+	segments_clear(&request->message);
+	context->model->find_message(context, &request->wqe, &request->message);
+	if (request->message.length > MAX_MESSAGE_SIZE)
+		violation(context, RULE_WQE_MTU, request->wqe.evidence,
+			  "the message has %ju bytes, and the port's max_msg_sz is %u",
+			  (uintmax_t)request->message.length, MAX_MESSAGE_SIZE);
 	request->packets = MAX(howmany(request->message.length, mtu_bytes(qp->settings.mtu)), 1);
 }
 
 static void
 step_over(struct send_position *position, const struct work_request *request)
 {
-	position->counter += wqe_blocks(&request->wqe.control);
+	position->counter += request->wqe.blocks;
 	position->psn += request->packets;
 }
 
@@ -54,23 +59,23 @@ complete_acknowledged(struct context *context, struct qp *qp)
 		if (requester->unacknowledged - requester->oldest.psn < request.packets)
 			return;
 		step_over(&requester->oldest, &request);
-		wqe_complete(context, qp, &request.wqe, NO_ERROR);
+		context->model->complete_wqe(context, qp, &request.wqe, IBV_WC_SUCCESS);
 	}
 }
 
 static void
-fail_oldest(struct context *context, struct qp *qp, uint8_t syndrome)
+fail_oldest(struct context *context, struct qp *qp, enum ibv_wc_status status)
 {
 	struct send_position *oldest = &qp->requester.oldest;
 	struct wqe wqe;
 
 	if (oldest->counter == qp->sq.executed)
-		wqe_fetch(context, qp, &wqe);
+		context->model->fetch_wqe(context, qp, &wqe);
 	else
-		wqe_recall(qp, oldest->counter, &wqe);
-	oldest->counter += wqe_blocks(&wqe.control);
+		context->model->recall_wqe(qp, oldest->counter, &wqe);
+	oldest->counter += wqe.blocks;
 	qp->state = IBV_QPS_ERR;
-	wqe_complete(context, qp, &wqe, syndrome);
+	context->model->complete_wqe(context, qp, &wqe, status);
 }
 
 /* The peer's adapter is a thread, which may be waiting for a CPU or granting the same grace. */
@@ -94,13 +99,12 @@ static void
 retry(struct context *context, struct qp *qp)
 {
 	if (qp->requester.retries_used++ == qp->settings.retries)
-		fail_oldest(context, qp, MLX5_CQE_SYNDROME_TRANSPORT_RETRY_EXC_ERR);
+		fail_oldest(context, qp, IBV_WC_RETRY_EXC_ERR);
 	else
 		go_back(qp);
 }
 
-/* Codes 1 to 31 stand for 10, 20, 30, 40, 60, 80, 120... microseconds, and 0 continues the series.
- */
+/* Codes 1 to 31 mean 10, 20, 30, 40, 60, 80, 120... microseconds, and 0 continues the series. */
 static uint64_t
 rnr_delay_ns(unsigned int code)
 {
@@ -116,7 +120,7 @@ retry_later(struct context *context, struct qp *qp, unsigned int delay_code)
 
 	if (qp->settings.rnr_retries != RNR_RETRY_FOREVER &&
 	    requester->rnr_retries_used++ == qp->settings.rnr_retries) {
-		fail_oldest(context, qp, MLX5_CQE_SYNDROME_RNR_RETRY_EXC_ERR);
+		fail_oldest(context, qp, IBV_WC_RNR_RETRY_EXC_ERR);
 		return;
 	}
 	go_back(qp);
@@ -157,25 +161,24 @@ requester_take(struct context *context, struct qp *qp, const struct packet *resp
 	else if (response->syndrome == RESPONSE_OUT_OF_SEQUENCE)
 		retry(context, qp);
 	else if (response->syndrome == RESPONSE_INVALID_REQUEST)
-		fail_oldest(context, qp, MLX5_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR);
+		fail_oldest(context, qp, IBV_WC_REM_INV_REQ_ERR);
 	else if (!positive)
-		fail_oldest(context, qp, MLX5_CQE_SYNDROME_REMOTE_OP_ERR);
+		fail_oldest(context, qp, IBV_WC_REM_OP_ERR);
 	return NOT_DROPPED;
 }
 
 static void
 send_packet(struct context *context, struct qp *qp, struct work_request *request)
 {
-	const struct mlx5_wqe_ctrl_seg *control = &request->wqe.control;
 	struct packet packet = packet_to_peer(&context->adapter->port, qp, PACKET_RC_SEND);
 	struct requester *requester = &qp->requester;
 	uint32_t index = qp->sq.psn - requester->sending.psn, mtu = mtu_bytes(qp->settings.mtu);
 
 	packet.first = index == 0;
 	packet.last = index + 1 == request->packets;
-	packet.solicited = packet.last && (control->fm_ce_se & MLX5_WQE_CTRL_SOLICITED) != 0;
-	packet.has_immediate = packet.last && wqe_opcode(control) == MLX5_OPCODE_SEND_IMM;
-	packet.immediate = be32toh(control->imm);
+	packet.solicited = packet.last && request->wqe.solicited;
+	packet.has_immediate = packet.last && request->wqe.has_immediate;
+	packet.immediate = request->wqe.immediate;
 	packet.psn = qp->sq.psn++;
 	segments_skip(&request->message, (size_t)index * mtu);
 	packet.length = MIN(request->message.length, mtu);
@@ -198,14 +201,14 @@ fetch_next(struct context *context, struct qp *qp)
 	if (qp->sq.executed == qp->sq.rung)
 		return false;
 	if (!fault_is_due(context->adapter, FAULT_SEND, qp)) {
-		wqe_fetch(context, qp, &wqe);
+		context->model->fetch_wqe(context, qp, &wqe);
 		return true;
 	}
 	/* Completions keep their order, so the WQEs before the victim must be through. */
 	if (qp->requester.oldest.counter == qp->sq.executed &&
 	    take_fault(context->adapter, FAULT_SEND, qp)) {
 		context->adapter->drops[DROP_INJECTED_ERROR]++;
-		fail_oldest(context, qp, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
+		fail_oldest(context, qp, IBV_WC_LOC_PROT_ERR);
 	}
 	return false;
 }
@@ -255,6 +258,6 @@ requester_run(struct context *context, struct qp *qp)
 	       send_next(context, qp))
 		done++;
 	for (; qp->state == IBV_QPS_ERR && requester->oldest.counter != qp->sq.rung; done++)
-		fail_oldest(context, qp, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
+		fail_oldest(context, qp, IBV_WC_WR_FLUSH_ERR);
 	return done;
 }

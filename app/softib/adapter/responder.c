@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* Takes an RC QP's packets in order, puts their messages together, and answers. */
 #include "buffers.h"
-#include "cq.h"
 #include "events.h"
 #include "queues.h"
 #include "reliable.h"
@@ -16,8 +15,12 @@ responder_answer(struct context *context, struct qp *qp)
 	struct responder *responder = &qp->responder;
 	struct packet packet;
 
-	if (!responder->owes_response || !transmit_ready(context))
+	if (!responder->owes_response)
 		return false;
+	if (!transmit_ready(context)) {
+		context->responses_owed = true;
+		return false;
+	}
 	packet = packet_to_peer(&context->adapter->port, qp, PACKET_RC_RESPONSE);
 	packet.syndrome = responder->syndrome;
 	packet.psn = responder->expected_psn - response_is(responder->syndrome, RESPONSE_ACK);
@@ -79,8 +82,8 @@ accept_request(struct context *context, struct qp *qp, const struct packet *requ
 {
 	struct responder *responder = &qp->responder;
 	uint32_t length = responder->received + request->length;
-	bool in_cqe = qp->scatter_to_cqe && length > 0 && length <= qp->rq.cq->entry_size / 2;
-	struct mlx5_cqe64 cqe;
+	bool in_cqe = length > 0 && length <= qp->rq.embedded_limit;
+	const struct receipt receipt = {IBV_WC_SUCCESS, request, length, in_cqe ? payload : NULL};
 
 	if (!in_cqe)
 		segments_write(buffer, payload, request->length);
@@ -90,21 +93,15 @@ accept_request(struct context *context, struct qp *qp, const struct packet *requ
 	responder->awaits_resend = false;
 	/* Before the CQE, since the process may end as soon as it has seen that. */
 	respond(context, qp, ACK_WITHOUT_CREDITS);
-	if (!request->last)
-		return;
-	cqe = buffer_complete(context, qp, request, length);
-	if (in_cqe)
-		cqe_embed(qp->rq.cq, &cqe, payload, length);
-	cq_push(context, qp->rq.cq, &cqe, request->solicited);
+	if (request->last)
+		buffer_complete(context, qp, &receipt);
 }
 
 static enum drop
 fail_buffer(struct context *context, struct qp *qp, bool too_long)
 {
 	respond(context, qp, too_long ? RESPONSE_INVALID_REQUEST : RESPONSE_OPERATION_FAILED);
-	buffer_fail(context, qp,
-		    too_long ? MLX5_CQE_SYNDROME_LOCAL_LENGTH_ERR
-			     : MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
+	buffer_fail(context, qp, too_long ? IBV_WC_LOC_LEN_ERR : IBV_WC_LOC_PROT_ERR);
 	return too_long ? DROP_RECEIVE_TOO_LONG : DROP_INJECTED_ERROR;
 }
 

@@ -1,49 +1,71 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* The send queue of a UD QP. */
+#include "model.h"
 #include "queues.h"
 #include "transmit.h"
-#include "wqe.h"
+
+static void
+check_datagram(struct context *context, const struct wqe *wqe, const struct packet *packet,
+	       uint64_t length)
+{
+	unsigned int mtu = mtu_bytes(context->adapter->port.mtu);
+	bool multicast = is_multicast_lid(packet->dlid);
+
+	if (!packet->has_grh && context->adapter->grh_required)
+		violation(context, RULE_WQE_GRH, wqe->evidence,
+			  "the port has IBV_QPF_GRH_REQUIRED, and the address has no GRH");
+	/* A peer can announce any QPN, so 0xffffff alone is no fault of the sender's. */
+	if (multicast != (packet->dgid.raw[0] == 0xff) ||
+	    (multicast && packet->dest_qpn != MULTICAST_QPN))
+		violation(context, RULE_WQE_MULTICAST, wqe->evidence,
+			  "multicast needs a multicast LID, a GRH with a multicast GID, and QPN "
+			  "0xffffff");
+	if (length > mtu)
+		violation(context, RULE_WQE_MTU, wqe->evidence,
+			  "the message has %ju bytes, and the port's MTU is %u", (uintmax_t)length,
+			  mtu);
+}
 
 static void
 send_datagram(struct context *context, struct qp *qp, const struct wqe *wqe)
 {
 	struct packet packet = {
-		.solicited = (wqe->control.fm_ce_se & MLX5_WQE_CTRL_SOLICITED) != 0,
-		.has_immediate = wqe_opcode(&wqe->control) == MLX5_OPCODE_SEND_IMM,
-		.immediate = be32toh(wqe->control.imm),
+		.solicited = wqe->solicited,
+		.has_immediate = wqe->has_immediate,
+		.immediate = wqe->immediate,
+		.sgid = port_gid(&context->adapter->port),
 		.pkey = context->adapter->port.pkeys[qp->pkey_index],
 		.psn = qp->sq.psn++,
 		.source_qpn = qp->qpn,
 	};
 	struct segments message;
 
-	wqe_read_address(context, wqe, &packet);
+	context->model->read_address(context, wqe, &packet);
 	if ((packet.qkey & QKEY_CONTROLLED) != 0)
 		packet.qkey = qp->qkey;
-	wqe_find_message(context, wqe, &message);
+	segments_clear(&message);
+	context->model->find_message(context, wqe, &message);
+	check_datagram(context, wqe, &packet, message.length);
 	packet.length = message.length;
 	segments_read(&message, context->transmitter.frame + packet_header_size(&packet),
 		      packet.length);
 	transmit(context, &packet);
 }
 
-static void
+static enum ibv_wc_status
 execute(struct context *context, struct qp *qp, const struct wqe *wqe)
 {
-	if (qp->state != IBV_QPS_RTS) {
-		wqe_complete(context, qp, wqe, MLX5_CQE_SYNDROME_WR_FLUSH_ERR);
-		return;
-	}
+	if (qp->state != IBV_QPS_RTS)
+		return IBV_WC_WR_FLUSH_ERR;
 	if (take_fault(context->adapter, FAULT_SEND, qp)) {
 		/* A failed UD send stops only the send queue. */
 		qp->state = IBV_QPS_SQE;
 		context->adapter->drops[DROP_INJECTED_ERROR]++;
-		wqe_complete(context, qp, wqe, MLX5_CQE_SYNDROME_LOCAL_PROT_ERR);
-		return;
+		return IBV_WC_LOC_PROT_ERR;
 	}
-	if (wqe_opcode(&wqe->control) != MLX5_OPCODE_NOP)
+	if (!wqe->is_nop)
 		send_datagram(context, qp, wqe);
-	wqe_complete(context, qp, wqe, NO_ERROR);
+	return IBV_WC_SUCCESS;
 }
 
 unsigned int
@@ -53,8 +75,8 @@ send_queue_run(struct context *context, struct qp *qp)
 	struct wqe wqe;
 
 	while (done < TURN_LENGTH && qp->sq.executed != qp->sq.rung && transmit_ready(context)) {
-		wqe_fetch(context, qp, &wqe);
-		execute(context, qp, &wqe);
+		context->model->fetch_wqe(context, qp, &wqe);
+		context->model->complete_wqe(context, qp, &wqe, execute(context, qp, &wqe));
 		done++;
 	}
 	return done;

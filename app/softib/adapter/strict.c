@@ -21,11 +21,13 @@ dump_qp(const struct qp *qp)
 {
 	dprintf(STDERR_FILENO,
 		"  QP 0x%06x in state %s\n"
-		"  send queue of %u WQEBBs: record %u, rung %u, executed %u, completed %u\n"
-		"  receive queue of %u entries: record %u, consumed %u\n",
-		qp->qpn, state_names[qp->state], qp->sq.size, qp_posted(qp, MLX5_SND_DBR),
-		qp->sq.rung, qp->sq.executed, qp->sq.retired, qp->rq.size,
-		qp_posted(qp, MLX5_RCV_DBR), qp->rq.consumed);
+		"  send queue of %u blocks: rung %u, executed %u, completed %u\n"
+		"  receive queue of %u entries: consumed %u\n",
+		qp->qpn, state_names[qp->state], qp->sq.size, qp->sq.rung, qp->sq.executed,
+		qp->sq.retired, qp->rq.size, qp->rq.consumed);
+	if (qp->record != NULL)
+		dprintf(STDERR_FILENO, "  doorbell record: receive %u, send %u\n",
+			be32toh(qp->record[0]), be32toh(qp->record[1]));
 }
 
 static void

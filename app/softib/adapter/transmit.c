@@ -3,7 +3,6 @@
 
 #include "common/capture.h"
 #include "common/route.h"
-#include "engine.h"
 #include "multicast.h"
 #include "transmit.h"
 

@@ -10,7 +10,8 @@ bool command_down(struct session *session, char **arguments);
 bool command_partitions(struct session *session, char **arguments);
 bool command_status(struct session *session, char **arguments);
 
-/* Copies a partition file into the instance. NULL stands for the default. */
+/* Copies a partition file into the instance. */
 bool partitions_install(const struct instance *instance, const char *file_name);
+bool partitions_install_default(const struct instance *instance, bool largest_mtu);
 
 #endif

@@ -112,9 +112,11 @@ become_fabric(struct fabric *fabric)
 static bool
 launch(struct instance *instance, const struct fabric_config *config, const char *partitions_file)
 {
-	struct fabric *fabric = partitions_install(instance, partitions_file)
-					? fabric_create(instance, config)
-					: NULL;
+	bool installed =
+		partitions_file != NULL
+			? partitions_install(instance, partitions_file)
+			: partitions_install_default(instance, config->sa_mtu > IBV_MTU_4096);
+	struct fabric *fabric = installed ? fabric_create(instance, config) : NULL;
 	pid_t pid;
 
 	if (fabric == NULL)

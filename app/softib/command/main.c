@@ -9,6 +9,7 @@
 #include "commands.h"
 #include "common/capture.h"
 
+#define MAX_ARGUMENTS 4 /* of a command that is forwarded */
 #define EXIT_USAGE 2
 #define EXIT_CANNOT_RUN 126
 #define EXIT_NOT_FOUND 127
@@ -52,11 +53,33 @@ command_capture(struct session *session, char **arguments)
 	return reply != NULL;
 }
 
+/* Passes a command on as it is. */
+static bool
+forward(struct session *session, const char *verb, char **arguments)
+{
+	const char *words[MAX_ARGUMENTS + 2] = {verb};
+
+	for (size_t i = 0; i < MAX_ARGUMENTS && arguments[i] != NULL; i++)
+		words[i + 1] = arguments[i];
+	return session_tell(session, words);
+}
+
 static bool
 command_link(struct session *session, char **arguments)
 {
-	return session_tell(session, WORDS("link", arguments[0], arguments[1])) &&
-	       session_settle(session);
+	return forward(session, "link", arguments) && session_settle(session);
+}
+
+static bool
+command_trunk(struct session *session, char **arguments)
+{
+	return forward(session, "trunk", arguments) && session_settle(session);
+}
+
+static bool
+command_adapter(struct session *session, char **arguments)
+{
+	return forward(session, "adapter", arguments) && session_settle(session);
 }
 
 static bool
@@ -65,14 +88,36 @@ restart_sm(struct session *session)
 	return session_stop_sm(session, "stop-sm") && session_start_sm(session);
 }
 
+static bool
+keep_groups(struct session *session, const char *setting)
+{
+	return session_tell(session, WORDS("keep-groups", setting)) && session_settle(session);
+}
+
+/* OpenSM saves the groups and their members, and its successor asks nobody to reregister. */
+static bool
+restart_sm_quietly(struct session *session)
+{
+	bool restarted = keep_groups(session, "on") && restart_sm(session);
+
+	return keep_groups(session, "off") && restarted;
+}
+
 /* OpenSM reads its table of LIDs only as it starts. */
 static bool
 command_lid(struct session *session, char **arguments)
 {
+	bool quiet = arguments[2] != NULL;
+
+	if (quiet && strcmp(arguments[2], "--quiet") != 0)
+		return complain("unexpected '%s'; expected: softib lid NODE LID [--quiet]",
+				arguments[2]);
+	if (quiet && !session_sm_is_running(session))
+		return complain("--quiet needs a running OpenSM; run 'softib sm start'");
 	if (!session_tell(session, WORDS("lid", arguments[0], arguments[1])))
 		return false;
 	if (session_sm_is_running(session))
-		return restart_sm(session);
+		return quiet ? restart_sm_quietly(session) : restart_sm(session);
 	printf("%s will get LID %s at the next 'softib sm start'\n", arguments[0], arguments[1]);
 	return true;
 }
@@ -96,7 +141,9 @@ command_sm(struct session *session, char **arguments)
 static bool
 command_fault(struct session *session, char **arguments)
 {
-	return session_tell(session, WORDS("fault", arguments[0], arguments[1], arguments[2]));
+	return forward(session, "fault", arguments) &&
+	       (strcmp(arguments[1], "leave") != 0 ||
+		session_await_done(session, WORDS("leave-result", arguments[0])));
 }
 
 static const struct command {
@@ -114,27 +161,41 @@ static const struct command {
 	{"status", "[--json]", "show ports, programs and counters", 0, 1, true, command_status},
 	{"capture", "FILE | off", "write all packets to a pcap file", 1, 1, true, command_capture},
 	{"link", "NODE up | down", "plug in or pull a node's cable", 2, 2, true, command_link},
-	{"lid", "NODE LID", "give a node another LID", 2, 2, true, command_lid},
+	{"trunk", "N up | down", "the same for the cable after switch N", 2, 2, true,
+	 command_trunk},
+	{"adapter", "NODE remove | insert [LAYER [NAME]]", "take out or put back a node's adapter",
+	 2, 4, true, command_adapter},
+	{"lid", "NODE LID [--quiet]", "give a node another LID", 2, 3, true, command_lid},
 	{"sm", "stop | start | restart | failover", "control the subnet manager", 1, 1, true,
 	 command_sm},
 	{"partitions", "FILE", "apply an OpenSM partition file", 1, 1, true, command_partitions},
-	{"fault", "NODE send-error | recv-error [QPN]", "fail the next send or receive", 2, 3, true,
+	{"fault", "NODE KIND [VALUE [SEED]]", "inject one of the faults below", 2, 4, true,
 	 command_fault},
 	{"down", "", "end the fabric and remove its files", 0, 0, false, command_down},
 };
 
-#define SYNOPSIS_WIDTH 41
+#define SYNOPSIS_WIDTH 44
+
+static const char faults[] =
+	"\nFaults:\n"
+	"  send-error [QPN], recv-error [QPN]           fail the next send or receive\n"
+	"  setup N                                      fail the Nth set-up call from now\n"
+	"  sa-loss, sa-busy, cm-loss PERCENT [SEED]     lose MADs, or answer that the SA is busy\n"
+	"  sa-delay MILLISECONDS                        hold back the SA's answers\n"
+	"  leave [MGID]                                 leave a group, as another agent might\n"
+	"  clear                                        end all of the node's faults\n";
 
 static void
 print_usage(FILE *out)
 {
 	fputs("Usage: softib COMMAND | --help | --version\n\n"
-	      "Software InfiniBand adapters and a switch, for unmodified rdma-core and OpenSM.\n\n",
+	      "Software InfiniBand adapters and switches, for unmodified rdma-core and OpenSM.\n\n",
 	      out);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(out, "  %s %-*s%s\n", commands[i].name,
 			SYNOPSIS_WIDTH - (int)strlen(commands[i].name), commands[i].parameters,
 			commands[i].summary);
+	fputs(faults, out);
 	fputs("\nSOFTIB_DIR names the fabric's directory, so that several can run side by side.\n",
 	      out);
 }
@@ -154,6 +215,8 @@ run(const struct command *command, int count, char **arguments)
 	if (help || count < command->fewest || count > command->most) {
 		fprintf(help ? stdout : stderr, "Usage: softib %s %s\n  %s\n", command->name,
 			command->parameters, command->summary);
+		if (command->run == command_fault)
+			fputs(faults, help ? stdout : stderr);
 		return help ? EXIT_SUCCESS : EXIT_USAGE;
 	}
 	if (!instance_locate(&session.instance) ||

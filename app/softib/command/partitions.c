@@ -7,7 +7,7 @@
 
 #define MAX_FILE_SIZE (1U << 20)
 
-static const char default_partitions[] = "Default=0x7fff, ipoib : ALL=full;\n";
+#define DEFAULT_PARTITIONS(options) "Default=0x7fff, ipoib" options " : ALL=full;\n"
 
 /* Returns the text, to be freed, or NULL. */
 static char *
@@ -40,23 +40,20 @@ write_partitions(const struct instance *instance, const char *text)
 }
 
 bool
-partitions_install(const struct instance *instance, const char *file_name)
+partitions_install_default(const struct instance *instance, bool largest_mtu)
 {
-	char *text;
-	bool installed;
-
-	if (file_name == NULL)
-		return write_partitions(instance, default_partitions);
-	text = read_partitions(file_name);
-	installed = text != NULL && write_partitions(instance, text);
-	free(text);
-	return installed;
+	return write_partitions(instance, largest_mtu ? DEFAULT_PARTITIONS(", mtu=5")
+						      : DEFAULT_PARTITIONS(""));
 }
 
-static bool
-sweep(struct session *session)
+bool
+partitions_install(const struct instance *instance, const char *file_name)
 {
-	return session_tell(session, WORDS("sweep")) && session_settle(session);
+	char *text = read_partitions(file_name);
+	bool installed = text != NULL && write_partitions(instance, text);
+
+	free(text);
+	return installed;
 }
 
 bool
@@ -65,12 +62,12 @@ command_partitions(struct session *session, char **arguments)
 	struct path current = instance_path(&session->instance, PARTITIONS_NAME);
 	char *previous = read_partitions(current.text);
 	bool applied = previous != NULL && partitions_install(&session->instance, arguments[0]) &&
-		       sweep(session);
+		       session_sweep(session);
 
 	if (applied && session_sm_is_running(session) &&
 	    !session_check_partitions(session, arguments[0])) {
 		applied = false;
-		if (write_partitions(&session->instance, previous) && sweep(session))
+		if (write_partitions(&session->instance, previous) && session_sweep(session))
 			complain("the previous partitions are in force again");
 	}
 	free(previous);

@@ -81,6 +81,8 @@ session_tell(struct session *session, const char *const *words)
 struct progress {
 	bool answered;
 	bool running;
+	bool stopping;
+	bool lacks_standby;
 	bool settled;
 };
 
@@ -91,6 +93,8 @@ ask_progress(struct session *session)
 	const struct progress progress = {
 		.answered = reply != NULL,
 		.running = json_is_true(json_object_get(reply, "running")),
+		.stopping = json_is_true(json_object_get(reply, "stopping")),
+		.lacks_standby = json_is_true(json_object_get(reply, "lacks_standby")),
 		.settled = json_is_true(json_object_get(reply, "settled")),
 	};
 
@@ -119,7 +123,7 @@ show_log_tail(const struct session *session, const char *name)
 	fclose(log);
 }
 
-/* Waits for the SM to have settled the subnet, or else to have ended. */
+/* Waits for the SM to have settled the subnet, or else for any that is stopping to have ended. */
 static bool
 await(struct session *session, bool settled)
 {
@@ -127,7 +131,7 @@ await(struct session *session, bool settled)
 	struct progress progress;
 
 	while ((progress = ask_progress(session)).running && now_ns() < deadline) {
-		if (settled && progress.settled)
+		if (settled ? progress.settled : !progress.stopping)
 			return true;
 		nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
 	}
@@ -149,7 +153,34 @@ session_stop_sm(struct session *session, const char *how)
 bool
 session_start_sm(struct session *session)
 {
-	return session_tell(session, WORDS("start-sm")) && await(session, true);
+	if (!session_tell(session, WORDS("start-sm")) || !await(session, true))
+		return false;
+	/* The sweep makes a master that was the standby read its new priority. */
+	return !ask_progress(session).lacks_standby ||
+	       (session_sweep(session) && session_tell(session, WORDS("start-standby")) &&
+		await(session, true));
+}
+
+bool
+session_sweep(struct session *session)
+{
+	return session_tell(session, WORDS("sweep")) && session_settle(session);
+}
+
+bool
+session_await_done(struct session *session, const char *const *words)
+{
+	for (uint64_t deadline = now_ns() + PATIENCE_S * NS_PER_S; now_ns() < deadline;) {
+		json_t *reply = session_ask(session, words, -1);
+		bool answered = reply != NULL, done = json_is_true(json_object_get(reply, "done"));
+
+		json_decref(reply);
+		if (done || !answered)
+			return done;
+		nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+	}
+	return complain("OpenSM has not answered after %d s; see %s/" MANAGER_LOG_NAME, PATIENCE_S,
+			session->instance.directory);
 }
 
 bool

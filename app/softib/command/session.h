@@ -27,6 +27,12 @@ bool session_start_sm(struct session *session);
 /* Waits until the SM has dealt with the latest change. Returns at once if none is running. */
 bool session_settle(struct session *session);
 
+/* Asks OpenSM for a sweep, and waits for it. */
+bool session_sweep(struct session *session);
+
+/* Repeats a request until its reply has "done". */
+bool session_await_done(struct session *session, const char *const *words);
+
 /* After a sweep: fails if OpenSM could not parse the partitions, which came from this file. */
 bool session_check_partitions(struct session *session, const char *file_name);
 

@@ -46,6 +46,15 @@ print_client(const json_t *client)
 }
 
 static void
+print_setup_fault(const json_t *fault)
+{
+	if (number_of(fault, "countdown") != 0)
+		printf("    set-up call %lld from now will fail\n", number_of(fault, "countdown"));
+	else if (text_of(fault, "failed")[0] != '\0')
+		printf("    the set-up fault has failed %s\n", text_of(fault, "failed"));
+}
+
+static void
 print_node(const char *name, const json_t *node)
 {
 	json_t *item;
@@ -64,6 +73,8 @@ print_node(const char *name, const json_t *node)
 	json_array_foreach(json_object_get(node, "clients"), index, item)
 		print_client(item);
 	print_counters(node, "traffic");
+	print_counters(node, "sa_queries");
+	print_setup_fault(json_object_get(node, "setup_fault"));
 	print_counters(node, "drops");
 	print_counters(node, "violations");
 }
@@ -72,6 +83,7 @@ static void
 print_fabric(const struct instance *instance, const json_t *status)
 {
 	const json_t *sm = json_object_get(status, "sm");
+	const json_t *standby = json_object_get(status, "standby_sm");
 	const char *name;
 	json_t *node;
 
@@ -82,6 +94,9 @@ print_fabric(const struct instance *instance, const json_t *status)
 		       number_of(sm, "lid"), number_of(sm, "pid"));
 	else
 		puts("OpenSM is stopped");
+	if (json_is_true(json_object_get(standby, "running")))
+		printf("standby OpenSM on %s, LID %lld (pid %lld)\n", text_of(standby, "node"),
+		       number_of(standby, "lid"), number_of(standby, "pid"));
 	json_object_foreach(json_object_get(status, "nodes"), name, node)
 		print_node(name, node);
 }

@@ -30,6 +30,7 @@ enum request {
 	REQUEST_REGISTER, /* ib_user_mad_reg_req2; the reply is the agent's number */
 	REQUEST_UNREGISTER, /* the agent's number */
 	REQUEST_SEND_MAD, /* ib_user_mad */
+	NOTICE_COUNTERS, /* a counter that sysfs shows has changed; there is no reply */
 };
 
 struct open_request {

@@ -28,6 +28,7 @@
 	X(DROP_MALFORMED, "malformed")                     \
 	X(DROP_MAD_NO_AGENT, "mad_no_agent")               \
 	X(DROP_MAD_UNEXPECTED, "mad_unexpected")           \
+	X(DROP_MAD_LOST, "mad_lost")                       \
 	X(DROP_MAD_QUEUE_FULL, "mad_queue_full")           \
 	X(DROP_EVENT_QUEUE_FULL, "event_queue_full")       \
 	X(DROP_CAPTURE_FAILED, "capture_failed")           \
@@ -60,6 +61,33 @@
 	X(RULE_QP_STATE, "qp_state")                   \
 	X(RULE_LEAK, "leak")
 
+/* The calls that "softib fault NODE setup" can fail. */
+#define SETUP_CALLS(X)                          \
+	X(NOT_SETUP, "")                        \
+	X(SETUP_OPEN, "open")                   \
+	X(SETUP_CONTEXT, "get_context")         \
+	X(SETUP_EVENTS, "alloc_async_events")   \
+	X(SETUP_UAR, "alloc_uar")               \
+	X(SETUP_MMAP, "mmap")                   \
+	X(SETUP_PD, "alloc_pd")                 \
+	X(SETUP_MR, "reg_mr")                   \
+	X(SETUP_CHANNEL, "create_comp_channel") \
+	X(SETUP_CQ, "create_cq")                \
+	X(SETUP_SRQ, "create_srq")              \
+	X(SETUP_QP, "create_qp")                \
+	X(SETUP_MODIFY, "modify_qp")            \
+	X(SETUP_AH, "create_ah")                \
+	X(SETUP_ATTACH, "attach_mcast")         \
+	X(SETUP_UMAD_OPEN, "umad_open")         \
+	X(SETUP_UMAD_REGISTER, "umad_register")
+
+#define SA_QUERIES(X)           \
+	X(QUERY_PATH, "path")   \
+	X(QUERY_JOIN, "join")   \
+	X(QUERY_LEAVE, "leave") \
+	X(QUERY_GROUP, "group") \
+	X(QUERY_OTHER, "other")
+
 #define AS_ENUMERATOR(enumerator, name) enumerator,
 #define AS_NAME(enumerator, name) name,
 
@@ -70,6 +98,14 @@ enum drop {
 
 enum rule {
 	STRICTNESS_RULES(AS_ENUMERATOR) RULE_COUNT
+};
+
+enum setup_call {
+	SETUP_CALLS(AS_ENUMERATOR)
+};
+
+enum sa_query {
+	SA_QUERIES(AS_ENUMERATOR) QUERY_COUNT
 };
 
 enum traffic {

@@ -10,10 +10,14 @@
 #define SOFTIB_SUBNET_H
 
 #include <stdatomic.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <infiniband/verbs.h>
+#include <linux/futex.h>
 
 #include "counters.h"
+#include "identity.h"
 #include "util.h"
 
 #define MAX_ADAPTERS 64 /* a set of adapters is a 64-bit mask */
@@ -32,6 +36,10 @@
 #define NO_ROUTE 0xff
 #define MULTICAST_QPN 0xffffff
 
+/* Omni-Path continues the codes of enum ibv_mtu. */
+#define OPA_MTU_8192 6
+#define OPA_MTU_10240 7
+
 #define PHYS_POLLING 2
 #define PHYS_LINK_UP 5
 
@@ -46,7 +54,7 @@ struct port_id {
 struct port {
 	struct port_id id;
 	struct port_id peer;
-	bool cabled;
+	_Atomic bool cabled;
 	uint64_t guid;
 	uint8_t mtu_cap; /* enum ibv_mtu */
 	uint8_t width; /* as PortInfo and verbs encode it */
@@ -79,6 +87,9 @@ enum fault {
 
 struct adapter {
 	struct port port;
+	enum adapter_kind kind;
+	bool compact_av;
+	bool extended_lid;
 	bool ethernet;
 	bool grh_required;
 	bool limit_locked_memory;
@@ -86,6 +97,9 @@ struct adapter {
 	_Atomic uint32_t qpns_issued;
 	_Atomic uint32_t qp_owners[MAX_QPS]; /* by QPN modulo the size: QPN << 8 | client, or 0 */
 	_Atomic uint32_t faults[FAULT_COUNT]; /* the QPN that is to fail next, or 0 */
+	_Atomic uint32_t setup_countdown; /* which set-up call from now is to fail, or 0 */
+	_Atomic uint32_t setup_failed; /* the enum setup_call that then did */
+	_Atomic bool counters_changed; /* since the fabric wrote them to sysfs */
 	_Atomic uint64_t drops[DROP_COUNT];
 	_Atomic uint64_t violations[RULE_COUNT];
 };
@@ -105,6 +119,7 @@ enum object_type {
 	OBJECT_QP,
 	OBJECT_SRQ,
 	OBJECT_UAR,
+	OBJECT_AH,
 	OBJECT_TYPE_COUNT
 };
 
@@ -119,6 +134,7 @@ struct attachment {
 struct client {
 	_Atomic uint32_t wakeups; /* a futex, raised by whoever has work for the engine */
 	_Atomic bool sleeping;
+	_Atomic bool orphaned; /* its adapter was taken out */
 	_Atomic uint64_t senders; /* the clients that have ever opened a lane to this one */
 	_Atomic uint32_t objects[OBJECT_TYPE_COUNT];
 	_Atomic uint32_t attachments_end;
@@ -135,6 +151,7 @@ struct subnet {
 	unsigned int adapter_count;
 	unsigned int switch_count;
 	unsigned int receive_grace_ms;
+	uint64_t extended_lids; /* the adapters that have one */
 	_Atomic uint32_t capture_generation;
 	struct adapter adapters[MAX_ADAPTERS];
 	struct ib_switch switches[MAX_SWITCHES];
@@ -148,6 +165,28 @@ subnet_port(struct subnet *subnet, struct port_id id)
 	if (id.switch_index == ON_ADAPTER)
 		return &subnet->adapters[id.number].port;
 	return &subnet->switches[id.switch_index].ports[id.number];
+}
+
+static inline void
+client_wake(struct client *client)
+{
+	client->wakeups++;
+	if (client->sleeping)
+		syscall(SYS_futex, &client->wakeups, FUTEX_WAKE, 1, NULL, NULL, 0);
+}
+
+/* Counts a set-up call, and tells whether it is the one that "softib fault" wants to fail. */
+static inline bool
+setup_fails(struct adapter *adapter, enum setup_call call)
+{
+	uint32_t left = adapter->setup_countdown;
+
+	while (left != 0 &&
+	       !atomic_compare_exchange_weak(&adapter->setup_countdown, &left, left - 1))
+		;
+	if (left == 1)
+		adapter->setup_failed = call;
+	return left == 1;
 }
 
 static inline unsigned int
@@ -172,6 +211,17 @@ static inline bool
 port_owns_lid(const struct port *port, uint16_t lid)
 {
 	return port->lid != 0 && (lid & ~port_path_mask(port)) == port->lid;
+}
+
+/* Such a port forwards by an ordinary LID here, but hosts are shown 0 in its place. */
+static inline bool
+lid_is_extended(const struct subnet *subnet, uint16_t lid)
+{
+	for (uint64_t rest = subnet->extended_lids; rest != 0;) {
+		if (port_owns_lid(&subnet->adapters[take_lowest(&rest)].port, lid))
+			return true;
+	}
+	return false;
 }
 
 static inline uint8_t

@@ -99,12 +99,19 @@ drop_first_delivery(struct umad *umad)
 }
 
 void
-umad_destroy(struct umad *umad)
+umad_silence(struct umad *umad)
 {
 	for (uint32_t id = 0; id < MAX_AGENTS; id++)
 		forget_agent(umad, id);
 	while (umad->backlog_length > 0)
 		drop_first_delivery(umad);
+	shutdown(umad->socket, SHUT_RDWR);
+}
+
+void
+umad_destroy(struct umad *umad)
+{
+	umad_silence(umad);
 	close(umad->socket);
 	free(umad);
 }
@@ -222,6 +229,8 @@ umad_add_agent(struct fabric *fabric, struct umad *umad, const struct message *r
 		return -EINVAL;
 	if (wants->qpn == 0 && umad->hca->adapter->ethernet)
 		return -EPROTONOSUPPORT;
+	if (setup_fails(umad->hca->adapter, SETUP_UMAD_REGISTER))
+		return -ENOMEM;
 	for (*id = 0; *id < MAX_AGENTS; (*id)++) {
 		if (umad->agents[*id].high_tid == 0) {
 			umad->agents[*id] = (struct agent){++fabric->agents_registered, *wants};

@@ -9,6 +9,9 @@
 int umad_create(struct umad **created, struct hca *hca);
 void umad_destroy(struct umad *umad);
 
+/* Ends its agents. From now on the application's descriptor polls as ready, and reads EIO. */
+void umad_silence(struct umad *umad);
+
 /* These return 0 or the kernel's negative errno. */
 int umad_add_agent(struct fabric *fabric, struct umad *umad, const struct message *request,
 		   uint32_t *id);

@@ -24,7 +24,11 @@
 
 /* The first choice of each is the default. */
 static const struct choice on_off[] = {{"on", true, 0}, {"off", false, 0}, {0}};
-static const struct choice adapters[] = {{"mlx5", true, 0}, {"none", false, 0}, {0}};
+static const struct choice off_on[] = {{"off", false, 0}, {"on", true, 0}, {0}};
+static const struct choice adapters[] = {
+	{"mlx5", KIND_MLX5, 0}, {"hfi1", KIND_HFI1, 0}, {"none", KIND_NONE, 0}, {0}};
+static const struct choice sa_mtus[] = {
+	{"4096", IBV_MTU_4096, 0}, {"8192", OPA_MTU_8192, 0}, {"10240", OPA_MTU_10240, 0}, {0}};
 static const struct choice link_layers[] = {{"infiniband", false, 0}, {"ethernet", true, 0}, {0}};
 static const struct choice umad_access[] = {{"allowed", false, 0}, {"denied", true, 0}, {0}};
 static const struct choice memlock_modes[] = {{"ignored", false, 0}, {"enforced", true, 0}, {0}};
@@ -46,7 +50,7 @@ static const struct choice speeds[] = {
 	{0},
 };
 
-#define MAX_KEYS 16
+#define MAX_KEYS 24 /* more than a section has */
 
 struct parser {
 	struct fabric_config *config;
@@ -89,11 +93,32 @@ parse_number(const char *text, uint64_t lowest, uint64_t highest, uint64_t *numb
 	return errno == 0 && *number >= lowest && *number <= highest;
 }
 
+static const struct choice *
+find_choice(const struct choice *choice, const char *name)
+{
+	while (choice->name != NULL && strcasecmp(choice->name, name) != 0)
+		choice++;
+	return choice->name != NULL ? choice : NULL;
+}
+
+const struct choice *
+find_link_layer(const char *name)
+{
+	return find_choice(link_layers, name);
+}
+
+void
+config_name_device(struct node_config *node)
+{
+	snprintf(node->device, sizeof(node->device), "%s_%u",
+		 identity_of(node->adapter->value)->prefix, node->device_number);
+}
+
 struct node_config
 config_default_node(const char *name, uint64_t guid)
 {
 	struct node_config node = {
-		.device = "mlx5_0",
+		.switch_number = 1,
 		.guid = guid,
 		.adapter = adapters,
 		.ethernet = link_layers,
@@ -104,9 +129,13 @@ config_default_node(const char *name, uint64_t guid)
 		.limit_locked_memory = memlock_modes,
 		.grh_required = grh_modes,
 		.kernel_cm = cm_holders,
+		.compact_av = off_on,
+		.extended_lid = off_on,
 	};
 
 	snprintf(node.name, sizeof(node.name), "%s", name);
+	snprintf(node.host, sizeof(node.host), "%s", name);
+	config_name_device(&node);
 	return node;
 }
 
@@ -129,15 +158,27 @@ add_default_nodes(struct fabric_config *config)
 void
 config_default(struct fabric_config *config)
 {
-	*config = (struct fabric_config){.start_sm = true, .receive_grace_ms = DEFAULT_GRACE_MS};
+	*config = (struct fabric_config){
+		.start_sm = true,
+		.wire = adapters,
+		.switch_count = 1,
+		.sa_mtu = sa_mtus->value,
+		.receive_grace_ms = DEFAULT_GRACE_MS,
+	};
 	add_default_nodes(config);
+}
+
+bool
+is_valid_name(const char *name, size_t room)
+{
+	return isalnum((unsigned char)name[0]) && strlen(name) < room &&
+	       name[strspn(name, NAME_CHARACTERS)] == '\0';
 }
 
 static bool
 check_name(struct parser *parser, const char *what, const char *name, size_t room)
 {
-	if (isalnum((unsigned char)name[0]) && strlen(name) < room &&
-	    name[strspn(name, NAME_CHARACTERS)] == '\0')
+	if (is_valid_name(name, room))
 		return true;
 	return reject(parser,
 		      "'%s' is no %s name; expected a letter or digit, then up to %zu of those, "
@@ -146,14 +187,99 @@ check_name(struct parser *parser, const char *what, const char *name, size_t roo
 }
 
 static bool
-check_guid_unique(struct parser *parser)
+was_set(const struct parser *parser, const char *key)
 {
-	for (const struct node_config *other = parser->config->nodes;
-	     parser->node != NULL && other < parser->node; other++) {
-		if (other->guid == parser->node->guid)
-			return reject(parser,
-				      "nodes %s and %s have the same GUID; give one another guid",
-				      other->name, parser->node->name);
+	for (unsigned int i = 0; i < parser->key_count; i++) {
+		if (strcasecmp(parser->keys[i], key) == 0)
+			return true;
+	}
+	return false;
+}
+
+static bool
+has_adapter(const struct node_config *node)
+{
+	return node->adapter->value != KIND_NONE;
+}
+
+static bool
+is_cabled(const struct node_config *node)
+{
+	return has_adapter(node) && !node->ethernet->value;
+}
+
+static bool
+share_host(const struct node_config *a, const struct node_config *b)
+{
+	return has_adapter(a) && has_adapter(b) && strcmp(a->host, b->host) == 0;
+}
+
+static bool
+check_pair(struct parser *parser, const struct node_config *a, const struct node_config *b)
+{
+	if (a->guid == b->guid)
+		return reject(parser, "nodes %s and %s have the same GUID; give one another guid",
+			      a->name, b->name);
+	if (is_cabled(a) && is_cabled(b) && a->adapter != b->adapter)
+		return reject(parser,
+			      "node %s is %s and node %s is %s, but InfiniBand and Omni-Path never "
+			      "share a wire; give each kind a fabric of its own",
+			      a->name, a->adapter->name, b->name, b->adapter->name);
+	if (share_host(a, b) && strcmp(a->device, b->device) == 0)
+		return reject(parser, "node %s has two devices named %s; rename one", a->host,
+			      a->device);
+	return true;
+}
+
+/* Checks what depends on several keys, once a node's section has ended. */
+static bool
+finish_node(struct parser *parser)
+{
+	const struct node_config *first = parser->config->nodes;
+	struct node_config *node = parser->node;
+
+	if (node == NULL)
+		return true;
+	if (node->adapter->value == KIND_HFI1 && (node->ethernet->value || node->compact_av->value))
+		return reject(parser,
+			      "node %s is hfi1, which has neither Ethernet nor compact_av; remove "
+			      "that key",
+			      node->name);
+	if (node->adapter->value != KIND_HFI1 && node->extended_lid->value)
+		return reject(parser,
+			      "only Omni-Path has extended LIDs; give node %s adapter = hfi1",
+			      node->name);
+	for (const struct node_config *other = first; other < node; other++)
+		node->device_number += share_host(other, node);
+	if (!was_set(parser, "device"))
+		config_name_device(node);
+	if (is_cabled(node))
+		parser->config->wire = node->adapter;
+	for (const struct node_config *other = first; other < node; other++) {
+		if (!check_pair(parser, other, node))
+			return false;
+	}
+	return true;
+}
+
+static bool
+finish_fabric(struct parser *parser)
+{
+	const struct fabric_config *config = parser->config;
+
+	if (config->sa_mtu != IBV_MTU_4096 && config->wire->value != KIND_HFI1)
+		return reject(
+			parser,
+			"only Omni-Path has an sa_mtu above 4096; give the nodes adapter = hfi1");
+	for (unsigned int i = 0; i < config->node_count; i++) {
+		const struct node_config *node = &config->nodes[i];
+
+		if (node->switch_number > config->switch_count)
+			return reject(
+				parser,
+				"node %s is on switch %u, but there are %u; raise switches in "
+				"[fabric]",
+				node->name, node->switch_number, config->switch_count);
 	}
 	return true;
 }
@@ -199,7 +325,7 @@ begin_section(struct parser *parser, char *header)
 
 	if (header[length - 1] != ']')
 		return reject(parser, "expected ']' at the end of '%s'", header);
-	if (!check_guid_unique(parser))
+	if (!finish_node(parser))
 		return false;
 	header[length - 1] = '\0';
 	title = trim(header + 1);
@@ -222,15 +348,16 @@ choose(struct parser *parser, const char *key, const char *value, const struct c
        const struct choice **chosen)
 {
 	char expected[CONFIG_ERROR_SIZE / 4];
+	const struct choice *found = find_choice(choices, value);
 	int used = 0;
 
+	if (found != NULL) {
+		*chosen = found;
+		return true;
+	}
 	for (const struct choice *choice = choices; choice->name != NULL; choice++) {
 		const char *joint = choice[1].name == NULL ? " or " : ", ";
 
-		if (strcasecmp(choice->name, value) == 0) {
-			*chosen = choice;
-			return true;
-		}
 		used += snprintf(expected + used, sizeof(expected) - used, "%s%s",
 				 used > 0 ? joint : "", choice->name);
 	}
@@ -238,14 +365,14 @@ choose(struct parser *parser, const char *key, const char *value, const struct c
 }
 
 static bool
-set_count(struct parser *parser, const char *key, const char *value, unsigned int highest,
-	  unsigned int *count)
+set_count(struct parser *parser, const char *key, const char *value, unsigned int lowest,
+	  unsigned int highest, unsigned int *count)
 {
 	uint64_t number;
 
-	if (!parse_number(value, 0, highest, &number))
-		return reject(parser, "%s is '%s'; expected a number from 0 to %u", key, value,
-			      highest);
+	if (!parse_number(value, lowest, highest, &number))
+		return reject(parser, "%s is '%s'; expected a number from %u to %u", key, value,
+			      lowest, highest);
 	*count = number;
 	return true;
 }
@@ -254,23 +381,46 @@ static bool
 set_fabric_key(struct parser *parser, const char *key, const char *value)
 {
 	struct fabric_config *config = parser->config;
-	const struct choice *sm = on_off;
+	const struct choice *chosen = off_on;
+	bool good;
 
 	if (strcasecmp(key, "lmc") == 0)
-		return set_count(parser, key, value, MAX_LMC, &config->lmc);
+		return set_count(parser, key, value, 0, MAX_LMC, &config->lmc);
 	if (strcasecmp(key, "path_sl") == 0)
-		return set_count(parser, key, value, MAX_SL, &config->path_sl);
+		return set_count(parser, key, value, 0, MAX_SL, &config->path_sl);
 	if (strcasecmp(key, "receive_grace_ms") == 0)
-		return set_count(parser, key, value, MAX_GRACE_MS, &config->receive_grace_ms);
-	if (strcasecmp(key, "sm") != 0)
-		return reject(parser,
-			      "unknown key '%s' in [fabric]; expected sm, lmc, path_sl or "
-			      "receive_grace_ms",
+		return set_count(parser, key, value, 0, MAX_GRACE_MS, &config->receive_grace_ms);
+	if (strcasecmp(key, "switches") == 0)
+		return set_count(parser, key, value, 1, MAX_SWITCHES, &config->switch_count);
+	if (strcasecmp(key, "sm") == 0) {
+		good = choose(parser, key, value, on_off, &chosen);
+		config->start_sm = chosen->value;
+	} else if (strcasecmp(key, "standby_sm") == 0) {
+		good = choose(parser, key, value, off_on, &chosen);
+		config->standby_sm = chosen->value;
+	} else if (strcasecmp(key, "sa_mtu") == 0) {
+		good = choose(parser, key, value, sa_mtus, &chosen);
+		config->sa_mtu = chosen->value;
+	} else {
+		good = reject(parser,
+			      "unknown key '%s' in [fabric]; expected sm, lmc, path_sl, "
+			      "receive_grace_ms, sa_mtu, standby_sm or switches",
 			      key);
-	if (!choose(parser, key, value, on_off, &sm))
-		return false;
-	config->start_sm = sm->value;
-	return true;
+	}
+	return good;
+}
+
+static bool
+set_host(struct parser *parser, const char *value)
+{
+	for (const struct node_config *other = parser->config->nodes; other < parser->node;
+	     other++) {
+		if (strcmp(other->name, value) == 0) {
+			memcpy(parser->node->host, other->host, sizeof(other->host));
+			return true;
+		}
+	}
+	return reject(parser, "host is '%s'; expected a node that is defined further up", value);
 }
 
 static bool
@@ -307,6 +457,8 @@ set_node_key(struct parser *parser, const char *key, const char *value)
 		{"memlock", memlock_modes, &node->limit_locked_memory},
 		{"grh", grh_modes, &node->grh_required},
 		{"cm", cm_holders, &node->kernel_cm},
+		{"compact_av", off_on, &node->compact_av},
+		{"extended_lid", off_on, &node->extended_lid},
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
@@ -315,10 +467,15 @@ set_node_key(struct parser *parser, const char *key, const char *value)
 	}
 	if (strcasecmp(key, "guid") == 0)
 		return set_guid(parser, value);
+	if (strcasecmp(key, "host") == 0)
+		return set_host(parser, value);
+	if (strcasecmp(key, "switch") == 0)
+		return set_count(parser, key, value, 1, MAX_SWITCHES, &node->switch_number);
 	if (strcasecmp(key, "device") != 0)
 		return reject(parser,
-			      "unknown key '%s' for a node; expected adapter, cm, device, grh, "
-			      "guid, link_layer, memlock, mtu, speed, umad or width",
+			      "unknown key '%s' for a node; expected adapter, cm, compact_av, "
+			      "device, extended_lid, grh, guid, host, link_layer, memlock, mtu, "
+			      "speed, switch, umad or width",
 			      key);
 	snprintf(node->device, sizeof(node->device), "%s", value);
 	return check_name(parser, "device", value, sizeof(node->device));
@@ -334,10 +491,8 @@ set_key(void *argument, const char *section __attribute__((unused)), const char 
 		return reject(parser,
 			      "'%s' is outside a section; put [fabric] or [node NAME] above it",
 			      key);
-	for (unsigned int i = 0; i < parser->key_count; i++) {
-		if (strcasecmp(parser->keys[i], key) == 0)
-			return reject(parser, "%s is set twice in this section; remove one", key);
-	}
+	if (was_set(parser, key))
+		return reject(parser, "%s is set twice in this section; remove one", key);
 	snprintf(parser->keys[parser->key_count++], NAME_SIZE, "%s", key);
 	return parser->in_fabric ? set_fabric_key(parser, key, value)
 				 : set_node_key(parser, key, value);
@@ -405,7 +560,7 @@ config_read(struct fabric_config *config, FILE *file, const char *name,
 	if (ferror(file))
 		reject(&parser, "cannot read: %s", strerror(errno));
 	free(parser.line);
-	if (error[0] != '\0' || !check_guid_unique(&parser))
+	if (error[0] != '\0' || !finish_node(&parser))
 		return false;
 	if (failed_line != 0) {
 		parser.line_number = failed_line;
@@ -413,5 +568,5 @@ config_read(struct fabric_config *config, FILE *file, const char *name,
 	}
 	if (config->node_count == 0)
 		add_default_nodes(config);
-	return true;
+	return finish_fabric(&parser);
 }

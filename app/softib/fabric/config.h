@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "common/channel.h"
+#include "common/subnet.h"
 
 #define MAX_NODES 32
 #define MANAGER_NODES 2 /* hidden nodes for OpenSM, named sm1 and so on */
@@ -23,7 +24,11 @@ struct choice {
 
 struct node_config {
 	char name[NAME_SIZE];
+	char host[NAME_SIZE]; /* the node whose programs see its adapter: itself, or an earlier one
+			       */
 	char device[DEVICE_NAME_SIZE];
+	unsigned int device_number; /* among the host's adapters */
+	unsigned int switch_number; /* from 1 */
 	uint64_t guid;
 	const struct choice *adapter;
 	const struct choice *ethernet;
@@ -34,10 +39,16 @@ struct node_config {
 	const struct choice *limit_locked_memory;
 	const struct choice *grh_required;
 	const struct choice *kernel_cm;
+	const struct choice *compact_av;
+	const struct choice *extended_lid;
 };
 
 struct fabric_config {
 	bool start_sm;
+	bool standby_sm;
+	const struct choice *wire; /* the kind of adapter that the switches take */
+	unsigned int switch_count;
+	unsigned int sa_mtu; /* the code that SA records give for 4096 bytes */
 	unsigned int lmc;
 	unsigned int path_sl;
 	unsigned int receive_grace_ms;
@@ -56,11 +67,17 @@ enum speed {
 };
 
 struct node_config config_default_node(const char *name, uint64_t guid);
+void config_name_device(struct node_config *node);
 void config_default(struct fabric_config *config);
 
 /* On failure, error gets "NAME:LINE: what is wrong and what was expected". */
 bool config_read(struct fabric_config *config, FILE *file, const char *name,
 		 char error[CONFIG_ERROR_SIZE]);
+
+/* Returns the link layer of that name, or NULL. */
+const struct choice *find_link_layer(const char *name);
+
+bool is_valid_name(const char *name, size_t room);
 
 /* Accepts a whole string of decimal digits, or of hexadecimal ones after 0x. */
 bool parse_number(const char *text, uint64_t lowest, uint64_t highest, uint64_t *number);

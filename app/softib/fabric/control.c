@@ -1,23 +1,12 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <signal.h>
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "control.h"
-#include "hosts.h"
-#include "mad.h"
+#include "order.h"
 
-#define MAX_WORDS 4
-
-struct order {
-	struct fabric *fabric;
-	const char *words[MAX_WORDS]; /* missing ones are empty */
-	struct message *request;
-	struct hca *hca;
-};
-
-static PRINTF_LIKE(1, 2) json_t *refusal(const char *format, ...)
+json_t *
+refusal(const char *format, ...)
 {
 	va_list arguments;
 	json_t *reason;
@@ -43,8 +32,13 @@ refuse_unknown_node(const struct topology *topology, const char *name)
 }
 
 static json_t *
-acknowledge(const struct order *order __attribute__((unused)))
+check_host(const struct order *order)
 {
+	const struct node_config *config = &order->node->config;
+
+	if (strcmp(config->name, config->host) != 0)
+		return refusal("%s is a further adapter of node %s; run the program there",
+			       config->name, config->host);
 	return json_object();
 }
 
@@ -59,35 +53,17 @@ report_progress(const struct order *order)
 {
 	const struct topology *topology = &order->fabric->topology;
 	struct manager *manager = &order->fabric->manager;
-	bool settled = manager_has_swept(manager);
+	bool settled = manager_has_settled(manager);
 
 	for (unsigned int i = 0; i < topology->subnet->adapter_count; i++) {
 		unsigned int state = topology->hcas[i].adapter->port.state;
 
 		settled = settled && (state == IBV_PORT_DOWN || state == IBV_PORT_ACTIVE);
 	}
-	return json_pack("{sb sb so}", "running", manager->pid != 0, "settled", settled,
-			 "partitions_error",
+	return json_pack("{sb sb sb sb so}", "running", manager_is_running(manager), "stopping",
+			 manager_is_stopping(manager), "lacks_standby",
+			 manager_lacks_standby(manager), "settled", settled, "partitions_error",
 			 json_string(manager->partitions_error) ?: json_string("PARSE ERROR"));
-}
-
-static json_t *
-set_link(const struct order *order)
-{
-	struct topology *topology = &order->fabric->topology;
-	struct port *port = &order->hca->adapter->port;
-	bool up = strcmp(order->words[2], "up") == 0;
-
-	if (!up && strcmp(order->words[2], "down") != 0)
-		return refusal("a link cannot be '%s'; expected up or down", order->words[2]);
-	if (up == (port->state != IBV_PORT_DOWN))
-		return json_object();
-	link_set_state(topology, port, up ? IBV_PORT_INIT : IBV_PORT_DOWN);
-	hosts_publish(order->fabric);
-	mad_raise_trap(order->fabric, end_port(topology, subnet_port(topology->subnet, port->peer)),
-		       UMAD_SM_LINK_STATE_CHANGED_TRAP);
-	manager_request_sweep(&order->fabric->manager);
-	return json_object();
 }
 
 static const char *
@@ -131,22 +107,6 @@ want_lid(const struct order *order)
 }
 
 static json_t *
-arm_fault(const struct order *order)
-{
-	bool send = strcmp(order->words[2], "send-error") == 0;
-	uint64_t qpn = FAULT_ANY_QP;
-
-	if (!send && strcmp(order->words[2], "recv-error") != 0)
-		return refusal("unknown fault '%s'; expected send-error or recv-error",
-			       order->words[2]);
-	if (order->words[3][0] != '\0' &&
-	    !parse_number(order->words[3], 2, MULTICAST_QPN - 1, &qpn))
-		return refusal("'%s' is no QP number; expected 2 to 0xfffffe", order->words[3]);
-	order->hca->adapter->faults[send ? FAULT_SEND : FAULT_RECEIVE] = qpn;
-	return json_object();
-}
-
-static json_t *
 set_capture(const struct order *order)
 {
 	struct fabric *fabric = order->fabric;
@@ -160,28 +120,41 @@ set_capture(const struct order *order)
 }
 
 static json_t *
+refuse_if(const char *reason)
+{
+	return reason != NULL ? refusal("%s", reason) : json_object();
+}
+
+static json_t *
 start_manager(const struct order *order)
 {
-	const char *reason = manager_start(&order->fabric->manager);
+	return refuse_if(manager_start(&order->fabric->manager));
+}
 
-	return reason != NULL ? refusal("%s", reason) : json_object();
+static json_t *
+start_standby(const struct order *order)
+{
+	return refuse_if(manager_start_standby(&order->fabric->manager));
+}
+
+static json_t *
+keep_groups(const struct order *order)
+{
+	return refuse_if(
+		manager_keep_groups(&order->fabric->manager, strcmp(order->words[1], "on") == 0));
 }
 
 static json_t *
 stop_manager(const struct order *order)
 {
-	manager_stop(&order->fabric->manager, SIGTERM);
+	manager_stop(&order->fabric->manager);
 	return json_object();
 }
 
-/* The next one starts on another node, and so at another LID. */
 static json_t *
 crash_manager(const struct order *order)
 {
-	struct manager *manager = &order->fabric->manager;
-
-	manager_stop(manager, SIGKILL);
-	manager->seat = (manager->seat + 1) % MANAGER_NODES;
+	manager_crash(&order->fabric->manager);
 	return json_object();
 }
 
@@ -202,6 +175,7 @@ shut_down(const struct order *order)
 enum subject {
 	WHOLE_FABRIC,
 	ANY_NODE,
+	FITTED_NODE, /* its adapter may be out */
 	CABLED_NODE,
 };
 
@@ -210,12 +184,23 @@ static const struct verb {
 	enum subject subject;
 	json_t *(*execute)(const struct order *order);
 } verbs[] = {
-	{"status", WHOLE_FABRIC, report_status}, {"progress", WHOLE_FABRIC, report_progress},
-	{"check-node", ANY_NODE, acknowledge},	 {"link", CABLED_NODE, set_link},
-	{"lid", CABLED_NODE, want_lid},		 {"fault", CABLED_NODE, arm_fault},
-	{"capture", WHOLE_FABRIC, set_capture},	 {"start-sm", WHOLE_FABRIC, start_manager},
-	{"stop-sm", WHOLE_FABRIC, stop_manager}, {"crash-sm", WHOLE_FABRIC, crash_manager},
-	{"sweep", WHOLE_FABRIC, request_sweep},	 {"down", WHOLE_FABRIC, shut_down},
+	{"status", WHOLE_FABRIC, report_status},
+	{"progress", WHOLE_FABRIC, report_progress},
+	{"check-node", ANY_NODE, check_host},
+	{"link", CABLED_NODE, order_link},
+	{"trunk", WHOLE_FABRIC, order_trunk},
+	{"adapter", FITTED_NODE, order_adapter},
+	{"lid", CABLED_NODE, want_lid},
+	{"fault", FITTED_NODE, order_fault},
+	{"leave-result", FITTED_NODE, order_leave_result},
+	{"capture", WHOLE_FABRIC, set_capture},
+	{"start-sm", WHOLE_FABRIC, start_manager},
+	{"start-standby", WHOLE_FABRIC, start_standby},
+	{"keep-groups", WHOLE_FABRIC, keep_groups},
+	{"stop-sm", WHOLE_FABRIC, stop_manager},
+	{"crash-sm", WHOLE_FABRIC, crash_manager},
+	{"sweep", WHOLE_FABRIC, request_sweep},
+	{"down", WHOLE_FABRIC, shut_down},
 };
 
 static json_t *
@@ -223,15 +208,15 @@ obey(struct order *order, const struct verb *verb)
 {
 	struct topology *topology = &order->fabric->topology;
 
-	if (verb->subject != WHOLE_FABRIC) {
-		const struct node *node = topology_node(topology, order->words[1]);
-
-		if (node == NULL || node->hidden)
-			return refuse_unknown_node(topology, order->words[1]);
-		order->hca = topology_hca(topology, node, 0);
-	}
-	if (verb->subject == CABLED_NODE &&
-	    (order->hca == NULL || !order->hca->adapter->port.cabled))
+	if (verb->subject == WHOLE_FABRIC)
+		return verb->execute(order);
+	order->node = topology_node(topology, order->words[1]);
+	if (order->node == NULL || order->node->hidden)
+		return refuse_unknown_node(topology, order->words[1]);
+	order->hca = order->node->hca;
+	if (verb->subject != ANY_NODE &&
+	    (order->hca == NULL ||
+	     (verb->subject == CABLED_NODE && !order->hca->adapter->port.cabled)))
 		return refusal("node %s has no InfiniBand port; choose one that has",
 			       order->words[1]);
 	return verb->execute(order);

@@ -14,6 +14,7 @@
 #include "common/lane.h"
 #include "control.h"
 #include "hosts.h"
+#include "mad_faults.h"
 #include "sysfs.h"
 
 /* Each takes up to two descriptors, which must fit the usual limit of 1024. */
@@ -65,9 +66,11 @@ fabric_create(struct instance *instance, const struct fabric_config *config)
 		.topology = &fabric.topology,
 		.lmc = config->lmc,
 		.path_sl = config->path_sl,
+		.wants_standby = config->standby_sm,
 	};
 	fabric.capture_fd = -1;
 	TAILQ_INIT(&fabric.connections);
+	TAILQ_INIT(&fabric.delayed);
 	return set_up(&fabric, config) ? &fabric : NULL;
 }
 
@@ -124,6 +127,8 @@ handle_verbs_request(struct fabric *fabric, struct connection *connection, struc
 		reply->fd = fabric->capture_fd;
 		return 0;
 	}
+	if (connection->orphaned)
+		return -EIO;
 	if (request->code != REQUEST_EVENTS || connection->events_fd >= 0)
 		return -EINVAL;
 	connection->events_fd = request->fd;
@@ -132,11 +137,15 @@ handle_verbs_request(struct fabric *fabric, struct connection *connection, struc
 }
 
 static int
-handle_umad_request(struct fabric *fabric, struct umad *umad, const struct message *request,
-		    struct message *reply)
+handle_umad_request(struct fabric *fabric, const struct connection *connection,
+		    const struct message *request, struct message *reply)
 {
+	struct umad *umad = connection->umad;
+
 	switch (request->code) {
 	case REQUEST_REGISTER:
+		if (connection->orphaned)
+			return -EPIPE;
 		reply->size = sizeof(uint32_t);
 		return umad_add_agent(fabric, umad, request, reply->data);
 	case REQUEST_UNREGISTER:
@@ -154,10 +163,14 @@ handle_request(struct fabric *fabric, struct connection *connection, struct mess
 	uint32_t agent = 0;
 	struct message reply = make_message(-EINVAL, &agent, 0);
 
+	if (request->code == NOTICE_COUNTERS) {
+		hosts_note_counters(fabric);
+		return;
+	}
 	if (connection->role == ROLE_VERBS) {
 		reply.code = handle_verbs_request(fabric, connection, request, &reply);
 	} else if (connection->role == ROLE_UMAD) {
-		reply.code = handle_umad_request(fabric, connection->umad, request, &reply);
+		reply.code = handle_umad_request(fabric, connection, request, &reply);
 	} else if (request->code == REQUEST_COMMAND) {
 		answer_command(fabric, connection, request);
 		return;
@@ -184,21 +197,35 @@ serve_connection(struct fabric *fabric, struct connection *connection)
 		close(request.fd);
 }
 
+static uint64_t
+earlier(uint64_t a, uint64_t b)
+{
+	return MIN(a, b);
+}
+
+/* Returns when the next one is due, or UINT64_MAX. */
+static uint64_t
+run_timers(struct fabric *fabric)
+{
+	uint64_t deadline = earlier(manager_service(&fabric->manager), hosts_service(fabric));
+	struct connection *connection;
+
+	TAILQ_FOREACH(connection, &fabric->connections, link) {
+		if (connection->role == ROLE_UMAD)
+			deadline = earlier(deadline, umad_service(fabric, connection->umad));
+	}
+	/* Last, since a request that was sent again may have had its answer delayed. */
+	return earlier(deadline, mad_faults_service(fabric));
+}
+
 /* Runs the timers and lists what to wait for. Returns poll()'s timeout. */
 static int
 prepare_watches(struct fabric *fabric, struct watches *watches)
 {
 	struct pollfd *entry = &watches->entries[WATCH_FIRST_CONNECTION];
-	uint64_t deadline = manager_service(&fabric->manager), now;
+	uint64_t deadline = run_timers(fabric), now;
 	struct connection *connection;
 
-	TAILQ_FOREACH(connection, &fabric->connections, link) {
-		uint64_t due = connection->role == ROLE_UMAD
-				       ? umad_service(fabric, connection->umad)
-				       : UINT64_MAX;
-
-		deadline = MIN(deadline, due);
-	}
 	watches->connection_count = 0;
 	TAILQ_FOREACH(connection, &fabric->connections, link) {
 		int blocked =
@@ -282,9 +309,9 @@ fabric_serve(struct fabric *fabric)
 
 		/* OpenSM hangs if its fabric goes first, so it is served until it has ended. */
 		if (fabric->stopping)
-			manager_stop(&fabric->manager, SIGTERM);
+			manager_stop(&fabric->manager);
 		timeout = prepare_watches(fabric, &watches);
-		if (fabric->stopping && fabric->manager.pid == 0)
+		if (fabric->stopping && !manager_is_running(&fabric->manager))
 			break;
 		if (poll(watches.entries, WATCH_FIRST_CONNECTION + 2 * watches.connection_count,
 			 timeout) > 0)

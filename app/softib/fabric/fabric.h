@@ -23,6 +23,7 @@ struct connection {
 	pid_t pid;
 	char program[NAME_SIZE];
 	struct hca *hca; /* NULL for a command */
+	bool orphaned; /* that adapter has been taken out since */
 	unsigned int client; /* verbs */
 	int events_fd; /* verbs, or -1 */
 	struct umad *umad;
@@ -38,6 +39,9 @@ struct fabric {
 	uint64_t clients_in_use;
 	uint32_t agents_registered;
 	bool stopping;
+	uint64_t counters_due; /* when to write changed counters to sysfs, or 0 */
+	TAILQ_HEAD(, delayed_mad) delayed;
+	unsigned int delayed_count;
 	TAILQ_HEAD(, connection) connections;
 };
 

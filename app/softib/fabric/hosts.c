@@ -10,6 +10,9 @@
 #include "mad.h"
 #include "sysfs.h"
 
+/* Linux too lets a hardware counter in sysfs grow this old. */
+#define COUNTER_LIFESPAN_NS (10 * NS_PER_MS)
+
 static int
 open_verbs(struct fabric *fabric, struct connection *connection, struct hca *hca)
 {
@@ -19,6 +22,8 @@ open_verbs(struct fabric *fabric, struct connection *connection, struct hca *hca
 
 	if (vacant == 0)
 		return -EUSERS;
+	if (setup_fails(hca->adapter, SETUP_OPEN))
+		return -ENOMEM;
 	connection->role = ROLE_VERBS;
 	connection->client = place.client = take_lowest(&vacant);
 	fabric->clients_in_use |= BIT(place.client);
@@ -28,12 +33,11 @@ open_verbs(struct fabric *fabric, struct connection *connection, struct hca *hca
 	return 0;
 }
 
+/* From now on no packet is addressed to the context. */
 static void
-release_verbs(struct fabric *fabric, struct connection *connection)
+disown_client(const struct connection *connection)
 {
-	struct subnet *subnet = fabric->topology.subnet;
 	struct adapter *adapter = connection->hca->adapter;
-	struct client *client = &subnet->clients[connection->client];
 
 	adapter->clients &= ~BIT(connection->client);
 	for (unsigned int i = 0; i < MAX_QPS; i++) {
@@ -42,6 +46,19 @@ release_verbs(struct fabric *fabric, struct connection *connection)
 		if (owner != 0 && owner % MAX_CLIENTS == connection->client)
 			adapter->qp_owners[i] = 0;
 	}
+}
+
+static void
+release_verbs(struct fabric *fabric, struct connection *connection)
+{
+	struct subnet *subnet = fabric->topology.subnet;
+	struct adapter *adapter = connection->hca->adapter;
+	struct client *client = &subnet->clients[connection->client];
+
+	disown_client(connection);
+	/* The program may have died between raising the flag and telling of it. */
+	if (adapter->counters_changed)
+		hosts_note_counters(fabric);
 	for (uint64_t senders = client->senders; senders != 0;)
 		adapter->drops[DROP_RECEIVER_GONE] +=
 			lane_discard(&subnet->lanes[connection->client][take_lowest(&senders)]);
@@ -49,7 +66,7 @@ release_verbs(struct fabric *fabric, struct connection *connection)
 		client->attachments[--client->attachments_end].qpn = 0;
 	for (unsigned int type = 0; type < OBJECT_TYPE_COUNT; type++)
 		client->objects[type] = 0;
-	client->sleeping = false;
+	client->sleeping = client->orphaned = false;
 	fabric->clients_in_use &= ~BIT(connection->client);
 	if (connection->events_fd >= 0)
 		close(connection->events_fd);
@@ -62,6 +79,8 @@ open_umad(struct connection *connection, struct hca *hca)
 
 	if (hca->node->config.umad_denied->value)
 		return -EACCES;
+	if (setup_fails(hca->adapter, SETUP_UMAD_OPEN))
+		return -ENOMEM;
 	reply.fd = umad_create(&connection->umad, hca);
 	if (reply.fd < 0)
 		return reply.fd;
@@ -106,9 +125,8 @@ host_open(struct fabric *fabric, struct connection *connection, const struct mes
 	    connection->role != ROLE_COMMAND)
 		return -EPROTO;
 	details->node[NAME_SIZE - 1] = details->program[NAME_SIZE - 1] = '\0';
-	hca = topology_hca(&fabric->topology, topology_node(&fabric->topology, details->node),
-			   details->device_number);
-	if (hca == NULL)
+	hca = topology_hca(&fabric->topology, details->node, details->device_number);
+	if (hca == NULL || !hca->present)
 		return -ENXIO;
 	connection->hca = hca;
 	memcpy(connection->program, details->program, NAME_SIZE);
@@ -126,7 +144,7 @@ host_release(struct fabric *fabric, struct connection *connection)
 		release_verbs(fabric, connection);
 	else if (connection->role == ROLE_UMAD)
 		umad_destroy(connection->umad);
-	else if (connection->role == ROLE_ISSM)
+	else if (connection->role == ROLE_ISSM && !connection->orphaned)
 		set_is_sm(fabric, connection->hca, false);
 }
 
@@ -171,8 +189,69 @@ publish(struct fabric *fabric, struct hca *hca)
 void
 hosts_publish(struct fabric *fabric)
 {
-	for (unsigned int i = 0; i < fabric->topology.subnet->adapter_count; i++)
-		publish(fabric, &fabric->topology.hcas[i]);
+	for (unsigned int i = 0; i < fabric->topology.subnet->adapter_count; i++) {
+		if (fabric->topology.hcas[i].present)
+			publish(fabric, &fabric->topology.hcas[i]);
+	}
+}
+
+void
+hosts_note_counters(struct fabric *fabric)
+{
+	if (fabric->counters_due == 0)
+		fabric->counters_due = now_ns() + COUNTER_LIFESPAN_NS;
+}
+
+uint64_t
+hosts_service(struct fabric *fabric)
+{
+	if (fabric->counters_due == 0 || fabric->counters_due > now_ns())
+		return fabric->counters_due ?: UINT64_MAX;
+	fabric->counters_due = 0;
+	for (unsigned int i = 0; i < fabric->topology.subnet->adapter_count; i++) {
+		struct hca *hca = &fabric->topology.hcas[i];
+
+		if (atomic_exchange(&hca->adapter->counters_changed, false))
+			sysfs_write_counters(fabric->instance, hca);
+	}
+	return UINT64_MAX;
+}
+
+/* Its calls fail before it hears why, so a program that acts on the event finds them failing. */
+static void
+orphan_context(struct fabric *fabric, struct connection *connection)
+{
+	const struct ib_uverbs_async_event_desc event = {.event_type = IBV_EVENT_DEVICE_FATAL};
+	struct client *client = &fabric->topology.subnet->clients[connection->client];
+
+	client->orphaned = true;
+	disown_client(connection);
+	client_wake(client);
+	if (connection->events_fd < 0)
+		return;
+	if (send(connection->events_fd, &event, sizeof(event), MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
+	    errno == EAGAIN)
+		connection->hca->adapter->drops[DROP_EVENT_QUEUE_FULL]++;
+	shutdown(connection->events_fd, SHUT_RDWR);
+	close(connection->events_fd);
+	connection->events_fd = -1;
+}
+
+void
+host_lose_adapter(struct fabric *fabric, struct hca *hca)
+{
+	struct connection *connection;
+
+	sysfs_remove_adapter(fabric->instance, hca);
+	TAILQ_FOREACH(connection, &fabric->connections, link) {
+		if (connection->hca != hca || connection->orphaned)
+			continue;
+		connection->orphaned = true;
+		if (connection->role == ROLE_VERBS)
+			orphan_context(fabric, connection);
+		else if (connection->role == ROLE_UMAD)
+			umad_silence(connection->umad);
+	}
 }
 
 void

@@ -96,13 +96,19 @@ remove_entry(const char *path, const struct stat *status __attribute__((unused))
 	return 0;
 }
 
+void
+remove_tree(const char *path)
+{
+	nftw(path, remove_entry, MAX_TREE_DEPTH, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
 static void
 remove_own_entries(const struct instance *instance)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(own_entries); i++) {
 		struct path path = instance_path(instance, "%s", own_entries[i]);
 
-		nftw(path.text, remove_entry, MAX_TREE_DEPTH, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+		remove_tree(path.text);
 	}
 }
 

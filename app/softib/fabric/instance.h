@@ -42,6 +42,7 @@ bool instance_enter_node(const struct instance *instance, const char *node);
 /* Replaces a file in one step, making its folders if needed. */
 bool write_file(const char *path, const void *content, size_t size);
 bool make_parent_folders(const char *path);
+void remove_tree(const char *path);
 
 /* Prints an error message. Always returns false. */
 PRINTF_LIKE(1, 2) bool complain(const char *format, ...);

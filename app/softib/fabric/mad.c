@@ -9,6 +9,8 @@
 #include "hosts.h"
 #include "kernel_cm.h"
 #include "mad.h"
+#include "mad_faults.h"
+#include "sa.h"
 #include "sma.h"
 
 #define SA_WELL_KNOWN_GUID UINT64_C(0x0200000000000002)
@@ -127,9 +129,20 @@ send_answer(struct fabric *fabric, struct port *entry, const struct packet *requ
 {
 	if (answer->header.mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE)
 		status |= UMAD_SMP_DIRECTION;
-	answer->header.method = UMAD_METHOD_GET_RESP;
+	answer->header.method = answer->header.method == UMAD_METHOD_SET
+					? UMAD_METHOD_GET_RESP
+					: answer->header.method | UMAD_METHOD_RESP_MASK;
 	answer->header.status = htobe16(status);
 	send_back(fabric, entry, request, answer);
+}
+
+void
+mad_refuse(struct fabric *fabric, struct port *entry, const struct mad *request, uint16_t status)
+{
+	union single_mad answer;
+
+	memcpy(&answer, request->header, MAD_SIZE);
+	send_answer(fabric, entry, &request->packet, &answer, status);
 }
 
 static bool
@@ -161,7 +174,8 @@ dispatch(struct fabric *fabric, struct port *entry, const struct mad *mad, unsig
 		status = pma_answer(&fabric->topology, entry, &answer.performance);
 	} else if (is_for_kernel_cm(hca, header) && kernel_cm_answer(&answer.plain)) {
 		send_back(fabric, entry, &mad->packet, &answer);
-	} else if (hca != NULL && agents_deliver(fabric, hca, mad, pkey_index)) {
+	} else if (hca != NULL && (sa_take_own_answer(hca, header) ||
+				   agents_deliver(fabric, hca, mad, pkey_index))) {
 		return;
 	} else {
 		count_drop(fabric, entry,
@@ -183,8 +197,8 @@ answers_to_gid(const struct port *port, const union ibv_gid *gid)
 }
 
 /* QP 1 takes any P_Key that the port has. */
-static void
-receive(struct fabric *fabric, struct port *entry, const struct mad *mad)
+void
+mad_arrive(struct fabric *fabric, struct port *entry, const struct mad *mad)
 {
 	const struct port *port = end_port(&fabric->topology, entry);
 	const struct packet *packet = &mad->packet;
@@ -265,13 +279,16 @@ mad_transmit(struct fabric *fabric, struct port *source, const struct mad *mad)
 		sent.header = memcpy(&copy, mad->header, MAD_SIZE);
 		sent.packet.slid = sent.packet.dlid = PERMISSIVE_LID;
 	}
+	sa_observe_departure(&fabric->topology, source, &sent);
 	capture(fabric, source, &sent);
 	entry = directed ? follow_directed_route(fabric, source, &sent, &drop)
 			 : follow_lid_route(fabric, source, &sent, &drop);
-	if (entry != NULL)
-		receive(fabric, entry, &sent);
-	else
+	if (entry == NULL) {
 		count_drop(fabric, source, drop);
+	} else if (!mad_faults_intercept(fabric, source, entry, &sent)) {
+		sa_observe_arrival(&fabric->topology, &sent);
+		mad_arrive(fabric, entry, &sent);
+	}
 }
 
 void

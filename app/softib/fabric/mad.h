@@ -41,6 +41,13 @@ size_t rmpp_header_size(unsigned int class);
 /* The caller gives the destination and the P_Key; the rest of the packet follows from the class. */
 void mad_transmit(struct fabric *fabric, struct port *source, const struct mad *mad);
 
+/* Hands over a MAD that has reached the port. */
+void mad_arrive(struct fabric *fabric, struct port *entry, const struct mad *mad);
+
+/* Sends the request back as its own response, with this status. */
+void mad_refuse(struct fabric *fabric, struct port *entry, const struct mad *request,
+		uint16_t status);
+
 /* Tells the port's SM of a link change (trap 128) or of new capabilities (trap 144). */
 void mad_raise_trap(struct fabric *fabric, struct port *source, unsigned int number);
 

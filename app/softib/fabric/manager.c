@@ -1,162 +1,119 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "manager.h"
-
-#define OPTIONS_NAME MANAGER_NAME "/opensm.conf"
-#define POLICY_NAME MANAGER_NAME "/qos-policy.conf"
-#define LIDS_NAME MANAGER_NAME "/guid2lid"
+#include "opensm.h"
 
 /* OpenSM misses a signal that comes just before it sleeps, so signals are repeated. */
 #define REMINDER_NS (200 * NS_PER_MS)
 #define STOP_PATIENCE_NS (3 * NS_PER_S)
 
-/* Its files stay in the instance, and it reads none of the host's. */
-static const char options[] = "sweep_interval 10\n"
-			      "force_log_flush TRUE\n"
-			      "fsync_high_avail_files FALSE\n"
-			      "transaction_timeout 500\n"
-			      "sminfo_polling_timeout 200\n"
-			      "polling_retry_number 2\n"
-			      "max_msg_fifo_timeout 0\n"
-			      "console off\n"
-			      "fdr10 0\n"
-			      "prefix_routes_file /dev/null\n"
-			      "per_module_logging_file /dev/null\n";
-
-static bool
-write_qos_policy(const struct manager *manager)
+bool
+manager_is_running(const struct manager *manager)
 {
-	struct path path = instance_path(manager->instance, POLICY_NAME);
-	char text[128];
-
-	return write_file(path.text, text,
-			  snprintf(text, sizeof(text),
-				   "qos-levels\nqos-level\nname: default\nsl: %u\nend-qos-level\n"
-				   "end-qos-levels\n",
-				   manager->path_sl));
+	return manager->processes[0].pid != 0 || manager->processes[1].pid != 0;
 }
 
 bool
-manager_find_program(struct path *program)
+manager_is_stopping(const struct manager *manager)
 {
-	char *folders, *rest;
-	bool found = false;
-
-	if (asprintf(&folders, "%s:/usr/sbin", getenv("PATH") ?: "") < 0)
-		return false;
-	for (char *folder = strtok_r(folders, ":", &rest); folder != NULL && !found;
-	     folder = strtok_r(NULL, ":", &rest)) {
-		snprintf(program->text, sizeof(program->text), "%s/opensm", folder);
-		found = folder[0] == '/' && access(program->text, X_OK) == 0;
-	}
-	free(folders);
-	return found;
+	return manager->processes[0].kill_deadline != 0 || manager->processes[1].kill_deadline != 0;
 }
 
-static int
-print_lids(char *text, const struct port *port, uint16_t lid, unsigned int lmc)
+bool
+manager_lacks_standby(const struct manager *manager)
 {
-	if (lid == 0)
-		return 0;
-	return sprintf(text, "0x%016" PRIx64 " 0x%04x 0x%04x\n\n", port->guid, lid,
-		       lid + (1U << lmc) - 1);
+	return manager->wants_standby && manager->processes[standby_seat(manager)].pid == 0;
 }
 
-/* OpenSM takes LIDs from this file first, which is how an operator moves one. */
-static bool
-write_lids(struct manager *manager)
+static void
+skip_old_log(struct manager *manager, unsigned int seat)
 {
-	char text[(MAX_ADAPTERS + MAX_SWITCHES) * sizeof("0x0123456789abcdef 0x0123 0x0123\n\n")];
-	struct path path = instance_path(manager->instance, LIDS_NAME);
-	const struct subnet *subnet = manager->topology->subnet;
-	int used = 0;
+	struct path log = opensm_path(manager, seat, OPENSM_LOG);
+	struct stat status;
 
-	for (unsigned int i = 0; i < subnet->adapter_count; i++) {
-		const struct hca *hca = &manager->topology->hcas[i];
-		const struct port *port = &hca->adapter->port;
-
-		used += print_lids(text + used, port, hca_next_lid(hca), manager->lmc);
-	}
-	for (unsigned int i = 0; i < subnet->switch_count; i++)
-		used += print_lids(text + used, &subnet->switches[i].ports[0],
-				   subnet->switches[i].ports[0].lid, 0);
-	return write_file(path.text, text, used);
+	manager->processes[seat].log_position = stat(log.text, &status) == 0 ? status.st_size : 0;
 }
 
-static _Noreturn void
-become_opensm(const struct manager *manager, const char *program)
+/* A new master sweeps unasked. */
+static void
+await_first_sweep(struct manager *manager)
 {
-	const struct instance *instance = manager->instance;
-	const struct hca *seat = manager->topology->managers[manager->seat];
-	struct path folder = instance_path(instance, MANAGER_NAME);
-	struct path config = instance_path(instance, OPTIONS_NAME);
-	struct path policy = instance_path(instance, POLICY_NAME);
-	struct path partitions = instance_path(instance, PARTITIONS_NAME);
-	struct path log = instance_path(instance, MANAGER_LOG_NAME);
-	char guid[NAME_SIZE], lmc[NAME_SIZE];
-	sigset_t none;
-
-	snprintf(guid, sizeof(guid), "0x%016" PRIx64, seat->adapter->port.guid);
-	snprintf(lmc, sizeof(lmc), "%u", manager->lmc);
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	/* Until OpenSM has its own handler, a request to sweep would end it. */
-	signal(SIGHUP, SIG_IGN);
-	sigemptyset(&none);
-	sigprocmask(SIG_SETMASK, &none, NULL);
-	if (instance_enter_node(instance, seat->node->config.name) &&
-	    setenv(ENV_NO_SYSLOG, "1", 1) == 0 && setenv("OSM_TMP_DIR", folder.text, 1) == 0 &&
-	    setenv("OSM_CACHE_DIR", folder.text, 1) == 0) {
-		execl(program, "opensm", "-F", config.text, "-P", partitions.text, "-f", log.text,
-		      "-Y", policy.text, "-g", guid, "-l", lmc,
-		      manager->path_sl != 0 ? "--qos" : NULL, NULL);
-		complain("cannot run %s: %s", program, strerror(errno));
-	}
-	_exit(EXIT_FAILURE);
+	manager->sweep = SWEEP_WANTED;
+	manager->processes[manager->seat].next_reminder = now_ns() + STOP_PATIENCE_NS;
 }
 
 const char *
 manager_start(struct manager *manager)
 {
-	struct path program, config = instance_path(manager->instance, OPTIONS_NAME);
-	pid_t pid;
+	struct sm_process *master = &manager->processes[manager->seat];
 
-	if (manager->pid != 0)
-		return manager->kill_deadline != 0
-			       ? "the subnet manager is still stopping; try again"
-			       : NULL;
-	if (!manager_find_program(&program))
-		return OPENSM_MISSING;
-	if (!write_file(config.text, options, strlen(options)) || !write_qos_policy(manager) ||
-	    !write_lids(manager))
+	if (manager_is_stopping(manager))
+		return "the subnet manager is still stopping; try again";
+	if (master->pid != 0)
+		return NULL;
+	await_first_sweep(manager);
+	return opensm_launch(manager, manager->seat, &master->pid);
+}
+
+const char *
+manager_start_standby(struct manager *manager)
+{
+	unsigned int seat = standby_seat(manager);
+
+	if (!manager_lacks_standby(manager))
+		return NULL;
+	manager->standing_by = false;
+	skip_old_log(manager, seat);
+	return opensm_launch(manager, seat, &manager->processes[seat].pid);
+}
+
+const char *
+manager_keep_groups(struct manager *manager, bool keep)
+{
+	manager->keeps_groups = keep;
+	if (!opensm_write_options(manager, manager->seat))
 		return "cannot write OpenSM's files; is the file system full?";
-	pid = fork();
-	if (pid < 0)
-		return "cannot start a process for OpenSM; check 'ulimit -u'";
-	if (pid == 0)
-		become_opensm(manager, program.text);
-	manager->pid = pid;
-	manager->sweep = SWEEP_WANTED;
-	/* It sweeps as it starts, unasked. */
-	manager->next_reminder = now_ns() + STOP_PATIENCE_NS;
+	manager_request_sweep(manager);
 	return NULL;
 }
 
-void
-manager_stop(struct manager *manager, int signal)
+static void
+stop_process(struct sm_process *process, uint64_t patience)
 {
-	if (manager->pid == 0 || manager->kill_deadline != 0)
+	if (process->pid == 0 || process->kill_deadline != 0)
 		return;
-	manager->kill_deadline = now_ns() + (signal == SIGKILL ? 0 : STOP_PATIENCE_NS);
-	manager->next_reminder = 0;
+	process->kill_deadline = now_ns() + patience;
+	process->next_reminder = 0;
+}
+
+void
+manager_stop(struct manager *manager)
+{
+	stop_process(&manager->processes[standby_seat(manager)], 0);
+	stop_process(&manager->processes[manager->seat], STOP_PATIENCE_NS);
+}
+
+/* Once the standby is master, it must read its new priority. */
+static void
+change_seat(struct manager *manager)
+{
+	manager->seat = standby_seat(manager);
+	if (manager->processes[manager->seat].pid == 0)
+		return;
+	opensm_write_options(manager, manager->seat);
+	await_first_sweep(manager);
+}
+
+void
+manager_crash(struct manager *manager)
+{
+	stop_process(&manager->processes[manager->seat], 0);
+	change_seat(manager);
 }
 
 /* OpenSM ignores a switch that sends many traps, so it is told directly too. */
@@ -164,30 +121,26 @@ void
 manager_request_sweep(struct manager *manager)
 {
 	manager->sweep = SWEEP_WANTED;
-	manager->next_reminder = 0;
+	manager->processes[manager->seat].next_reminder = 0;
 }
 
 /* A full sweep begins with the SM asking its own node what it is. */
 void
 manager_observe(struct manager *manager, const struct hca *sender, const struct umad_hdr *mad)
 {
-	struct path log;
-	struct stat status;
-
 	if (manager->sweep != SWEEP_WANTED ||
 	    sender != manager->topology->managers[manager->seat] ||
 	    mad->mgmt_class != UMAD_CLASS_SUBN_DIRECTED_ROUTE ||
 	    be16toh(mad->attr_id) != UMAD_SM_ATTR_NODE_INFO ||
 	    ((const struct umad_smp *)mad)->hop_cnt != 0)
 		return;
-	log = instance_path(manager->instance, MANAGER_LOG_NAME);
-	manager->log_position = stat(log.text, &status) == 0 ? status.st_size : 0;
+	skip_old_log(manager, manager->seat);
 	manager->partitions_error[0] = '\0';
 	manager->sweep = SWEEP_BEGUN;
 }
 
 static void
-read_log_line(struct manager *manager, const char *line)
+read_master_line(struct manager *manager, const char *line)
 {
 	const char *objection = strstr(line, "PARSE ERROR");
 
@@ -198,44 +151,81 @@ read_log_line(struct manager *manager, const char *line)
 		manager->sweep = SWEEP_DONE;
 }
 
-bool
-manager_has_swept(struct manager *manager)
+static void
+read_log(struct manager *manager, unsigned int seat)
 {
-	struct path path = instance_path(manager->instance, MANAGER_LOG_NAME);
-	FILE *log = manager->sweep == SWEEP_BEGUN ? fopen(path.text, "re") : NULL;
+	struct path path = opensm_path(manager, seat, OPENSM_LOG);
+	off_t *position = &manager->processes[seat].log_position;
+	FILE *log = fopen(path.text, "re");
 	char *line = NULL;
 	size_t room = 0;
 	ssize_t length;
 
-	if (log != NULL) {
-		fseeko(log, manager->log_position, SEEK_SET);
-		while ((length = getline(&line, &room, log)) > 0 && line[length - 1] == '\n') {
-			manager->log_position += length;
-			read_log_line(manager, line);
-		}
-		free(line);
-		fclose(log);
+	if (log == NULL)
+		return;
+	fseeko(log, *position, SEEK_SET);
+	while ((length = getline(&line, &room, log)) > 0 && line[length - 1] == '\n') {
+		*position += length;
+		if (seat == manager->seat)
+			read_master_line(manager, line);
+		else if (strstr(line, "Entering STANDBY state") != NULL)
+			manager->standing_by = true;
 	}
-	return manager->sweep == SWEEP_DONE;
+	free(line);
+	fclose(log);
+}
+
+bool
+manager_has_settled(struct manager *manager)
+{
+	bool has_standby = manager->processes[standby_seat(manager)].pid != 0;
+
+	if (manager->sweep == SWEEP_BEGUN)
+		read_log(manager, manager->seat);
+	if (has_standby && !manager->standing_by)
+		read_log(manager, standby_seat(manager));
+	return manager->sweep == SWEEP_DONE && (!has_standby || manager->standing_by);
+}
+
+static void
+reap(struct manager *manager, unsigned int seat)
+{
+	const struct sm_process *standby = &manager->processes[standby_seat(manager)];
+	struct sm_process *process = &manager->processes[seat];
+
+	if (process->pid == 0 || waitpid(process->pid, NULL, WNOHANG) == 0)
+		return;
+	process->pid = 0;
+	process->kill_deadline = 0;
+	if (seat == manager->seat && standby->pid != 0 && standby->kill_deadline == 0)
+		change_seat(manager);
+}
+
+static uint64_t
+remind(struct sm_process *process, bool to_sweep)
+{
+	uint64_t now = now_ns();
+
+	if (process->pid == 0 || (process->kill_deadline == 0 && !to_sweep))
+		return UINT64_MAX;
+	if (now >= process->next_reminder) {
+		if (process->kill_deadline == 0)
+			kill(process->pid, SIGHUP);
+		else
+			kill(process->pid, now >= process->kill_deadline ? SIGKILL : SIGTERM);
+		process->next_reminder = now + REMINDER_NS;
+	}
+	return process->next_reminder;
 }
 
 uint64_t
 manager_service(struct manager *manager)
 {
-	uint64_t now = now_ns();
+	uint64_t master_due, standby_due;
 
-	if (manager->pid != 0 && waitpid(manager->pid, NULL, WNOHANG) != 0) {
-		manager->pid = 0;
-		manager->kill_deadline = 0;
-	}
-	if (manager->pid == 0 || (manager->kill_deadline == 0 && manager->sweep != SWEEP_WANTED))
-		return UINT64_MAX;
-	if (now >= manager->next_reminder) {
-		if (manager->kill_deadline == 0)
-			kill(manager->pid, SIGHUP);
-		else
-			kill(manager->pid, now >= manager->kill_deadline ? SIGKILL : SIGTERM);
-		manager->next_reminder = now + REMINDER_NS;
-	}
-	return manager->next_reminder;
+	for (unsigned int seat = 0; seat < MANAGER_NODES; seat++)
+		reap(manager, seat);
+	master_due = remind(&manager->processes[manager->seat], manager->sweep == SWEEP_WANTED);
+	standby_due = remind(&manager->processes[standby_seat(manager)], false);
+	return MIN(master_due, standby_due);
 }

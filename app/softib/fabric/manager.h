@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* Runs the real OpenSM as a child, on one of the hidden nodes, and follows its sweeps. */
+/* Runs the real OpenSM as a child, on one or both of the hidden nodes, and follows its sweeps. */
 #ifndef SOFTIB_MANAGER_H
 #define SOFTIB_MANAGER_H
 
@@ -12,18 +12,25 @@ enum sweep {
 	SWEEP_DONE,
 };
 
+struct sm_process {
+	pid_t pid; /* 0 while there is none */
+	off_t log_position; /* how far its log has been read */
+	uint64_t kill_deadline; /* 0 unless it was asked to stop */
+	uint64_t next_reminder;
+};
+
 struct manager {
 	const struct instance *instance;
 	struct topology *topology;
 	unsigned int lmc;
 	unsigned int path_sl;
-	unsigned int seat; /* which of the hidden nodes */
-	pid_t pid; /* 0 while there is none */
+	bool wants_standby;
+	bool keeps_groups; /* over a restart, of which the hosts are then not told */
+	unsigned int seat; /* which of the hidden nodes has the master */
+	struct sm_process processes[MANAGER_NODES];
 	enum sweep sweep;
-	off_t log_position; /* how far the log has been read */
+	bool standing_by; /* the other one has found the master */
 	char partitions_error[256]; /* OpenSM's objection in the latest sweep, if any */
-	uint64_t kill_deadline; /* 0 unless it was asked to stop */
-	uint64_t next_reminder;
 };
 
 #define OPENSM_MISSING                                                                       \
@@ -33,18 +40,34 @@ struct manager {
 
 bool manager_find_program(struct path *program);
 
-/* Returns NULL, or why it could not. */
+static inline unsigned int
+standby_seat(const struct manager *manager)
+{
+	return (manager->seat + 1) % MANAGER_NODES;
+}
+
+bool manager_is_running(const struct manager *manager);
+bool manager_is_stopping(const struct manager *manager);
+bool manager_lacks_standby(const struct manager *manager);
+
+/* These return NULL, or why they could not. */
 const char *manager_start(struct manager *manager);
-void manager_stop(struct manager *manager, int signal);
+const char *manager_start_standby(struct manager *manager);
+const char *manager_keep_groups(struct manager *manager, bool keep);
+
+void manager_stop(struct manager *manager);
+
+/* Kills the master. The standby takes over, or else the next one starts on the other node. */
+void manager_crash(struct manager *manager);
 void manager_request_sweep(struct manager *manager);
 
-/* Tells whether a sweep has begun and ended since the last request, or since the start. */
-bool manager_has_swept(struct manager *manager);
+/* Tells whether a sweep has begun and ended since the last request, and any standby is ready. */
+bool manager_has_settled(struct manager *manager);
 
 /* To be shown each MAD that a host sends. */
 void manager_observe(struct manager *manager, const struct hca *sender, const struct umad_hdr *mad);
 
-/* Reaps the child and repeats signals. Returns when to call again, or UINT64_MAX. */
+/* Reaps the children and repeats signals. Returns when to call again, or UINT64_MAX. */
 uint64_t manager_service(struct manager *manager);
 
 #endif

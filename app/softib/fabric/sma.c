@@ -4,7 +4,6 @@
 
 #include <infiniband/mad.h>
 
-#include "common/identity.h"
 #include "sma.h"
 
 #define PKEYS_PER_BLOCK 32
@@ -41,7 +40,7 @@ node_description(const struct smp_request *request)
 	char *text = memset(request->data, 0, UMAD_LEN_SMP_DATA);
 
 	if (hca != NULL)
-		snprintf(text, UMAD_LEN_SMP_DATA, "%s %s", hca->node->config.name,
+		snprintf(text, UMAD_LEN_SMP_DATA, "%s %s", hca->node->config.host,
 			 hca->node->config.device);
 	else
 		snprintf(text, UMAD_LEN_SMP_DATA, "softib switch %d",
@@ -53,6 +52,8 @@ static uint16_t
 node_info(const struct smp_request *request)
 {
 	uint8_t *data = memset(request->data, 0, UMAD_LEN_SMP_DATA);
+	const struct hca *hca = port_hca(request->topology, request->entry);
+	const struct identity *identity = hca != NULL ? identity_of(hca->adapter->kind) : NULL;
 	const struct ib_switch *sw = request->sw;
 
 	mad_set_field(data, 0, IB_NODE_BASE_VERS_F, 1);
@@ -63,9 +64,11 @@ node_info(const struct smp_request *request)
 	mad_set_field64(data, 0, IB_NODE_GUID_F, request->entry->guid);
 	mad_set_field64(data, 0, IB_NODE_PORT_GUID_F, request->entry->guid);
 	mad_set_field(data, 0, IB_NODE_PARTITION_CAP_F, PKEY_TABLE_SIZE);
-	mad_set_field(data, 0, IB_NODE_DEVID_F, sw != NULL ? SWITCH_DEVICE_ID : ADAPTER_DEVICE_ID);
+	mad_set_field(data, 0, IB_NODE_DEVID_F,
+		      identity != NULL ? identity->device : SWITCH_DEVICE_ID);
 	mad_set_field(data, 0, IB_NODE_LOCAL_PORT_F, port_number(request->entry));
-	mad_set_field(data, 0, IB_NODE_VENDORID_F, IB_VENDOR_ID);
+	mad_set_field(data, 0, IB_NODE_VENDORID_F,
+		      identity != NULL ? identity->vendor : SWITCH_VENDOR_ID);
 	return UMAD_STATUS_SUCCESS;
 }
 

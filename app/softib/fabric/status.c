@@ -9,6 +9,8 @@
 
 static const char *const drop_names[] = {DROP_REASONS(AS_NAME)};
 static const char *const rule_names[] = {STRICTNESS_RULES(AS_NAME)};
+static const char *const call_names[] = {SETUP_CALLS(AS_NAME)};
+static const char *const query_names[] = {SA_QUERIES(AS_NAME)};
 static const char *const traffic_names[] = {"tx_packets", "tx_bytes", "rx_packets", "rx_bytes"};
 
 static json_t *
@@ -40,9 +42,10 @@ process_entry(json_t *processes, const struct connection *connection)
 		if (json_integer_value(json_object_get(process, "pid")) == connection->pid)
 			return process;
 	}
-	process = json_pack("{si so si si si si si si si si}", "pid", connection->pid, "program",
-			    json_string(connection->program) ?: json_string("?"), "contexts", 0,
-			    "pd", 0, "mr", 0, "cq", 0, "qp", 0, "srq", 0, "mcast", 0, "agents", 0);
+	process =
+		json_pack("{si so si si si si si si si si si}", "pid", connection->pid, "program",
+			  json_string(connection->program) ?: json_string("?"), "contexts", 0, "pd",
+			  0, "mr", 0, "cq", 0, "qp", 0, "srq", 0, "ah", 0, "mcast", 0, "agents", 0);
 	return json_array_append_new(processes, process) == 0 ? process : NULL;
 }
 
@@ -55,6 +58,7 @@ add_context(json_t *process, const struct client *client)
 	add_count(process, "cq", client->objects[OBJECT_CQ]);
 	add_count(process, "qp", client->objects[OBJECT_QP]);
 	add_count(process, "srq", client->objects[OBJECT_SRQ]);
+	add_count(process, "ah", client->objects[OBJECT_AH]);
 	for (uint32_t i = 0; i < client->attachments_end; i++)
 		add_count(process, "mcast", client->attachments[i].qpn != 0);
 }
@@ -91,6 +95,26 @@ describe_pkeys(const struct port *port)
 }
 
 static json_t *
+describe_queries(const struct hca *hca)
+{
+	json_t *queries = json_object();
+
+	for (size_t i = 0; i < QUERY_COUNT; i++)
+		json_object_set_new(queries, query_names[i], json_integer(hca->sa_queries[i]));
+	return queries;
+}
+
+static json_t *
+describe_setup_fault(const struct adapter *adapter)
+{
+	uint32_t call = adapter->setup_failed;
+
+	return json_pack("{sI ss?}", "countdown", (json_int_t)adapter->setup_countdown, "failed",
+			 call != NOT_SETUP && call < ARRAY_SIZE(call_names) ? call_names[call]
+									    : NULL);
+}
+
+static json_t *
 describe_adapter(struct fabric *fabric, const struct hca *hca)
 {
 	const struct adapter *adapter = hca->adapter;
@@ -99,10 +123,13 @@ describe_adapter(struct fabric *fabric, const struct hca *hca)
 	char gid_text[INET6_ADDRSTRLEN];
 
 	/* clang-format off */
-	return json_pack("{ss ss ss si si si si so ss so so so so so}",
+	return json_pack("{ss ss si ss ss ss si si si si so ss so so so so so so so}",
+		"host", hca->node->config.host,
+		"adapter", hca->node->config.adapter->name,
+		"switch", hca->node->config.switch_number,
 		"device", hca->node->config.device,
 		"link_layer", hca->node->config.ethernet->name,
-		"state", port_state_name(port->state),
+		"state", hca->present ? port_state_name(port->state) : "REMOVED",
 		"lid", port->lid,
 		"lmc", port->lmc,
 		"sm_lid", port->sm_lid,
@@ -112,19 +139,21 @@ describe_adapter(struct fabric *fabric, const struct hca *hca)
 		"pkeys", describe_pkeys(port),
 		"clients", describe_clients(fabric, hca),
 		"traffic", describe_counters(traffic_names, port->traffic, TRAFFIC_COUNT),
+		"sa_queries", describe_queries(hca),
+		"setup_fault", describe_setup_fault(adapter),
 		"drops", describe_counters(drop_names, adapter->drops, DROP_COUNT),
 		"violations", describe_counters(rule_names, adapter->violations, RULE_COUNT));
 	/* clang-format on */
 }
 
 static json_t *
-describe_manager(const struct fabric *fabric)
+describe_manager(const struct fabric *fabric, unsigned int seat)
 {
-	const struct hca *seat = fabric->topology.managers[fabric->manager.seat];
+	const struct hca *hca = fabric->topology.managers[seat];
+	pid_t pid = fabric->manager.processes[seat].pid;
 
-	return json_pack("{sb si ss si}", "running", fabric->manager.pid != 0, "pid",
-			 fabric->manager.pid, "node", seat->node->config.name, "lid",
-			 seat->adapter->port.lid);
+	return json_pack("{sb si ss si}", "running", pid != 0, "pid", pid, "node",
+			 hca->node->config.name, "lid", hca->adapter->port.lid);
 }
 
 json_t *
@@ -135,13 +164,15 @@ status_describe(struct fabric *fabric)
 
 	for (unsigned int i = 0; i < topology->node_count; i++) {
 		const struct node *node = &topology->nodes[i];
-		const struct hca *hca = topology_hca(topology, node, 0);
+		const struct hca *hca = node->hca;
 
 		if (!node->hidden)
 			json_object_set_new(nodes, node->config.name,
 					    hca != NULL ? describe_adapter(fabric, hca)
 							: json_object());
 	}
-	return json_pack("{si so sb so}", "pid", getpid(), "sm", describe_manager(fabric),
-			 "capturing", fabric->capture_fd >= 0, "nodes", nodes);
+	return json_pack("{si so so sb so}", "pid", getpid(), "sm",
+			 describe_manager(fabric, fabric->manager.seat), "standby_sm",
+			 describe_manager(fabric, standby_seat(&fabric->manager)), "capturing",
+			 fabric->capture_fd >= 0, "nodes", nodes);
 }

@@ -1,16 +1,27 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
-#include <rdma/mlx5-abi.h>
+#include <rdma/ib_user_verbs.h>
 
-#include "common/identity.h"
 #include "common/kernel_mad.h"
 #include "sysfs.h"
 
 #define FIRST_PCI_BUS 0x3b
+#define PCI_ADDRESS "0000:%02x:00.0"
+#define FIRST_EXTENDED_LID 0x10000
+#define UNBUFFERED_NAME "hw_counters/out_of_buffer"
+
+static const struct device_file {
+	const char *class, *kind;
+} device_files[] = {
+	{"infiniband_mad", "umad"},
+	{"infiniband_mad", "issm"},
+	{"infiniband_verbs", "uverbs"},
+};
 
 /* Remembers a failure, so that a run of files needs one check. */
 struct folder {
@@ -22,7 +33,7 @@ static PRINTF_LIKE(4, 5) void enter(struct folder *folder, const struct instance
 				    const struct node *node, const char *format, ...)
 {
 	int used = snprintf(folder->path, sizeof(folder->path), "%s/" NODES_NAME "/%s/",
-			    instance->directory, node->config.name);
+			    instance->directory, node->config.host);
 	va_list arguments;
 
 	va_start(arguments, format);
@@ -55,7 +66,9 @@ put_port(struct folder *folder, const struct hca *hca, const struct port_view *v
 
 #define CHANGED(field) (old == NULL || old->field != view->field)
 	if (CHANGED(lid))
-		put(folder, "lid", "0x%x\n", view->lid);
+		put(folder, "lid", "0x%x\n",
+		    view->lid + (hca->adapter->extended_lid && view->lid != 0 ? FIRST_EXTENDED_LID
+									      : 0));
 	if (CHANGED(lmc))
 		put(folder, "lid_mask_count", "%u\n", view->lmc);
 	if (CHANGED(sm_lid))
@@ -100,6 +113,26 @@ sysfs_update(const struct instance *instance, const struct hca *hca, const struc
 	return !folder.failed;
 }
 
+/* In place, for readers that keep the file open. */
+void
+sysfs_write_counters(const struct instance *instance, const struct hca *hca)
+{
+	uint32_t count = hca->adapter->drops[DROP_RECEIVE_QUEUE_EMPTY] - hca->unbuffered_before;
+	char path[PATH_MAX], text[NAME_SIZE];
+	int fd, length = snprintf(text, sizeof(text), "%u\n", count);
+	struct folder folder;
+
+	if (!hca->present || hca->adapter->kind != KIND_MLX5)
+		return;
+	enter_port(&folder, instance, hca);
+	snprintf(path, sizeof(path), "%s/" UNBUFFERED_NAME, folder.path);
+	fd = open(path, O_WRONLY | O_CLOEXEC);
+	if (fd < 0 || pwrite(fd, text, length, 0) != length || ftruncate(fd, length) < 0)
+		complain("cannot write %s: %s", path, strerror(errno));
+	if (fd >= 0)
+		close(fd);
+}
+
 static void
 create_port(struct folder *folder, const struct instance *instance, struct hca *hca)
 {
@@ -110,6 +143,8 @@ create_port(struct folder *folder, const struct instance *instance, struct hca *
 	put(folder, "link_layer", "%s\n", hca->adapter->ethernet ? "Ethernet" : "InfiniBand");
 	put(folder, "rate", "%u%s Gb/sec (%uX %s)\n", tenths / 10, tenths % 10 != 0 ? ".5" : "",
 	    config->width->amount, config->speed->name);
+	if (hca->adapter->kind == KIND_MLX5)
+		put(folder, UNBUFFERED_NAME, "0\n");
 	hca->published = port_view(&hca->adapter->port);
 	put_port(folder, hca, &hca->published, NULL);
 }
@@ -117,33 +152,38 @@ create_port(struct folder *folder, const struct instance *instance, struct hca *
 static void
 create_device(struct folder *folder, const struct instance *instance, const struct hca *hca)
 {
+	const struct identity *identity = identity_of(hca->adapter->kind);
 	const struct node_config *config = &hca->node->config;
 
 	enter(folder, instance, hca->node, "sys/class/infiniband/%s", config->device);
 	put(folder, "node_type", "%d: CA\n", IBV_NODE_CA);
-	put(folder, "node_desc", "%s %s\n", config->name, config->device);
+	put(folder, "node_desc", "%s %s\n", config->host, config->device);
 	put(folder, "node_guid", QUADS "\n", QUADS_OF(hca->adapter->port.guid));
 	put(folder, "sys_image_guid", QUADS "\n", QUADS_OF(hca->adapter->port.guid));
-	put(folder, "fw_ver", "%d.%d.%d\n", FIRMWARE_MAJOR, FIRMWARE_MINOR, FIRMWARE_PATCH);
+	put(folder, "fw_ver", "%d.%d.%d\n", identity->firmware[0], identity->firmware[1],
+	    identity->firmware[2]);
 	put(folder, "hw_rev", "0\n");
-	put(folder, "hca_type", "MT%d\n", ADAPTER_DEVICE_ID);
+	if (hca->adapter->kind == KIND_MLX5)
+		put(folder, "hca_type", "MT%d\n", identity->device);
 	put(folder, "board_id", "softib\n");
 }
 
-/* The modalias is what makes libibverbs choose libmlx5. */
+/* The modalias is what makes libibverbs choose the provider. */
 static void
 create_pci_function(struct folder *folder, const struct instance *instance, const struct hca *hca)
 {
+	const struct identity *identity = identity_of(hca->adapter->kind);
 	char address[NAME_SIZE], target[2 * NAME_SIZE];
 
-	snprintf(address, sizeof(address), "0000:%02x:00.0", FIRST_PCI_BUS + hca->device_number);
+	snprintf(address, sizeof(address), PCI_ADDRESS,
+		 FIRST_PCI_BUS + hca->node->config.device_number);
 	enter(folder, instance, hca->node, "sys/devices/%s", address);
-	put(folder, "modalias", "pci:v%08Xd%08Xsv%08Xsd00000001bc02sc07i00\n", PCI_VENDOR_ID,
-	    ADAPTER_DEVICE_ID, PCI_VENDOR_ID);
-	put(folder, "uevent", "DRIVER=mlx5_core\nPCI_ID=%04X:%04X\nPCI_SLOT_NAME=%s\n",
-	    PCI_VENDOR_ID, ADAPTER_DEVICE_ID, address);
-	put(folder, "vendor", "0x%04x\n", PCI_VENDOR_ID);
-	put(folder, "device", "0x%04x\n", ADAPTER_DEVICE_ID);
+	put(folder, "modalias", "pci:v%08Xd%08Xsv%08Xsd00000001bc02sc%02Xi00\n",
+	    identity->pci_vendor, identity->device, identity->pci_vendor, identity->pci_subclass);
+	put(folder, "uevent", "DRIVER=%s\nPCI_ID=%04X:%04X\nPCI_SLOT_NAME=%s\n", identity->module,
+	    identity->pci_vendor, identity->device, address);
+	put(folder, "vendor", "0x%04x\n", identity->pci_vendor);
+	put(folder, "device", "0x%04x\n", identity->device);
 	put(folder, "numa_node", "-1\n");
 
 	snprintf(target, sizeof(target), "../../../devices/%s", address);
@@ -153,33 +193,59 @@ create_pci_function(struct folder *folder, const struct instance *instance, cons
 		folder->failed = !complain("cannot create %s: %s", folder->path, strerror(errno));
 }
 
+/* A library takes the device to be there once it finds the file "ibdev", so that comes last. */
 static void
 create_device_file(struct folder *folder, const struct instance *instance, const struct hca *hca,
-		   const char *class, const char *kind)
+		   const struct device_file *file)
 {
 	char name[NAME_SIZE];
 
-	snprintf(name, sizeof(name), "%s%u", kind, hca->device_number);
+	snprintf(name, sizeof(name), "%s%u", file->kind, hca->node->config.device_number);
 	enter(folder, instance, hca->node, "dev/infiniband");
 	put(folder, name, "softib answers for this device\n");
-	enter(folder, instance, hca->node, "sys/class/%s/%s", class, name);
-	put(folder, "ibdev", "%s\n", hca->node->config.device);
+	enter(folder, instance, hca->node, "sys/class/%s/%s", file->class, name);
+	if (strcmp(file->kind, "uverbs") == 0)
+		put(folder, "abi_version", "%d\n", identity_of(hca->adapter->kind)->provider_abi);
+	else
+		put(folder, "port", "1\n");
 	/* With no number, libibverbs neither checks the device nor looks for it in /dev/char. */
 	put(folder, "dev", "0:0\n");
+	put(folder, "ibdev", "%s\n", hca->node->config.device);
 }
 
-static void
-create_adapter(struct folder *folder, const struct instance *instance, struct hca *hca)
+bool
+sysfs_add_adapter(const struct instance *instance, struct hca *hca)
 {
-	create_device(folder, instance, hca);
-	create_pci_function(folder, instance, hca);
-	create_port(folder, instance, hca);
-	create_device_file(folder, instance, hca, "infiniband_verbs", "uverbs");
-	put(folder, "abi_version", "%d\n", MLX5_IB_UVERBS_ABI_VERSION);
-	create_device_file(folder, instance, hca, "infiniband_mad", "umad");
-	put(folder, "port", "1\n");
-	create_device_file(folder, instance, hca, "infiniband_mad", "issm");
-	put(folder, "port", "1\n");
+	struct folder folder = {.failed = false};
+
+	create_device(&folder, instance, hca);
+	create_pci_function(&folder, instance, hca);
+	create_port(&folder, instance, hca);
+	for (size_t i = 0; i < ARRAY_SIZE(device_files); i++)
+		create_device_file(&folder, instance, hca, &device_files[i]);
+	return !folder.failed;
+}
+
+void
+sysfs_remove_adapter(const struct instance *instance, const struct hca *hca)
+{
+	const struct node *node = hca->node;
+	unsigned int number = node->config.device_number;
+	struct folder folder;
+
+	for (size_t i = ARRAY_SIZE(device_files); i-- > 0;) {
+		const struct device_file *file = &device_files[i];
+
+		enter(&folder, instance, node, "sys/class/%s/%s%u", file->class, file->kind,
+		      number);
+		remove_tree(folder.path);
+		enter(&folder, instance, node, "dev/infiniband/%s%u", file->kind, number);
+		remove_tree(folder.path);
+	}
+	enter(&folder, instance, node, "sys/class/infiniband/%s", node->config.device);
+	remove_tree(folder.path);
+	enter(&folder, instance, node, "sys/devices/" PCI_ADDRESS, FIRST_PCI_BUS + number);
+	remove_tree(folder.path);
 }
 
 bool
@@ -195,6 +261,6 @@ sysfs_create(const struct instance *instance, struct topology *topology)
 		folder.failed = folder.failed || !make_parent_folders(folder.path);
 	}
 	for (unsigned int i = 0; i < topology->subnet->adapter_count; i++)
-		create_adapter(&folder, instance, &topology->hcas[i]);
+		folder.failed = folder.failed || !sysfs_add_adapter(instance, &topology->hcas[i]);
 	return !folder.failed;
 }

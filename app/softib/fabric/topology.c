@@ -23,10 +23,12 @@ init_port(struct port *port, int switch_index, unsigned int number, const struct
 	port->width = link->width->value;
 	port->speed = link->speed->value;
 	port->gid_prefix = DEFAULT_GID_PREFIX;
-	port->pkeys[0] = PKEY_DEFAULT;
+	port->lid = port->sm_lid = port->lmc = port->sm_sl = port->subnet_timeout = 0;
+	for (unsigned int i = 0; i < PKEY_TABLE_SIZE; i++)
+		port->pkeys[i] = i == 0 ? PKEY_DEFAULT : 0;
 }
 
-static unsigned int
+static void
 add_switch(struct subnet *subnet)
 {
 	unsigned int index = subnet->switch_count++;
@@ -39,68 +41,121 @@ add_switch(struct subnet *subnet)
 	sw->ports[0].capabilities = SWITCH_CAPABILITIES;
 	for (unsigned int lid = 0; lid < FIRST_MLID; lid++)
 		sw->unicast[lid] = NO_ROUTE;
-	return index;
 }
 
-/* A switch has just the ports that are in use, each as fast as the adapter on it. */
-static void
-plug_in(struct topology *topology, struct hca *hca, unsigned int switch_index)
+/* A switch has just the ports that may come into use, each as fast as what is at its far end. */
+static struct port *
+add_switch_port(struct subnet *subnet, unsigned int switch_index, const struct node_config *link)
 {
-	struct ib_switch *sw = &topology->subnet->switches[switch_index];
-	struct port *near = &hca->adapter->port, *far = &sw->ports[++sw->port_count];
+	struct ib_switch *sw = &subnet->switches[switch_index];
+	struct port *port = &sw->ports[++sw->port_count];
 
-	init_port(far, switch_index, sw->port_count, &hca->node->config);
-	far->guid = sw->ports[0].guid;
-	far->mtu_cap = sw->ports[0].mtu_cap;
-	far->peer = near->id;
+	init_port(port, switch_index, sw->port_count, link);
+	port->guid = sw->ports[0].guid;
+	port->mtu_cap = sw->ports[0].mtu_cap;
+	return port;
+}
+
+static void
+set_cable(struct topology *topology, struct port *port, bool cabled)
+{
+	port->cabled = subnet_port(topology->subnet, port->peer)->cabled = cabled;
+	link_set_state(topology, port, cabled ? IBV_PORT_INIT : IBV_PORT_DOWN);
+}
+
+/* The switches form a ring, so any one trunk can fail. Two are joined by two cables. */
+static void
+add_trunk(struct topology *topology, unsigned int switch_index)
+{
+	struct subnet *subnet = topology->subnet;
+	const struct node_config link = config_default_node("", 0);
+	struct port *near = add_switch_port(subnet, switch_index, &link);
+	struct port *far =
+		add_switch_port(subnet, (switch_index + 1) % subnet->switch_count, &link);
+
 	near->peer = far->id;
-	near->cabled = far->cabled = true;
-	link_set_state(topology, near, IBV_PORT_INIT);
+	far->peer = near->id;
+	topology->switches[switch_index].trunk = near;
+	set_cable(topology, near, true);
+}
+
+void
+hca_insert(struct topology *topology, struct hca *hca)
+{
+	const struct node_config *config = &hca->node->config;
+	struct adapter *adapter = hca->adapter;
+	struct port *port = &adapter->port;
+
+	hca->present = true;
+	hca->reregister = false;
+	hca->unbuffered_before = adapter->drops[DROP_RECEIVE_QUEUE_EMPTY];
+	adapter->ethernet = config->ethernet->value;
+	adapter->grh_required = config->grh_required->value || adapter->ethernet;
+	init_port(port, ON_ADAPTER, port->id.number, config);
+	port->capabilities = adapter->ethernet ? 0 : ADAPTER_CAPABILITIES;
+	if (adapter->ethernet)
+		port->state = IBV_PORT_ACTIVE;
+	else
+		set_cable(topology, port, true);
+}
+
+void
+hca_remove(struct topology *topology, struct hca *hca)
+{
+	hca->present = false;
+	set_cable(topology, &hca->adapter->port, false);
 }
 
 static struct hca *
-add_node(struct topology *topology, const struct node_config *config, bool hidden,
-	 unsigned int switch_index)
+add_node(struct topology *topology, const struct node_config *config, bool hidden)
 {
 	struct node *node = &topology->nodes[topology->node_count++];
-	unsigned int index = topology->subnet->adapter_count;
-	struct adapter *adapter = &topology->subnet->adapters[index];
-	struct hca *hca = &topology->hcas[index];
+	struct subnet *subnet = topology->subnet;
+	unsigned int index = subnet->adapter_count;
+	struct adapter *adapter = &subnet->adapters[index];
+	struct port *far;
 
 	*node = (struct node){.config = *config, .hidden = hidden};
-	if (!config->adapter->value)
+	if (config->adapter->value == KIND_NONE)
 		return NULL;
-	topology->subnet->adapter_count++;
-	hca->node = node;
-	hca->adapter = adapter;
-	adapter->ethernet = config->ethernet->value;
-	adapter->grh_required = config->grh_required->value || adapter->ethernet;
+	subnet->adapter_count++;
+	node->hca = &topology->hcas[index];
+	node->hca->node = node;
+	node->hca->adapter = adapter;
+	adapter->kind = config->adapter->value;
+	adapter->compact_av = config->compact_av->value;
+	adapter->extended_lid = config->extended_lid->value;
 	adapter->limit_locked_memory = config->limit_locked_memory->value;
-	init_port(&adapter->port, ON_ADAPTER, index, config);
-	if (adapter->ethernet) {
-		adapter->port.state = IBV_PORT_ACTIVE;
-	} else {
-		adapter->port.capabilities = ADAPTER_CAPABILITIES;
-		plug_in(topology, hca, switch_index);
-	}
-	return hca;
+	subnet->extended_lids |= adapter->extended_lid ? BIT(index) : 0;
+	far = add_switch_port(subnet, config->switch_number - 1, config);
+	far->peer = adapter->port.id = (struct port_id){ON_ADAPTER, index};
+	adapter->port.peer = far->id;
+	hca_insert(topology, node->hca);
+	return node->hca;
 }
 
 void
 topology_build(struct topology *topology, struct subnet *subnet, const struct fabric_config *config)
 {
-	unsigned int switch_index = add_switch(subnet);
-
 	topology->subnet = subnet;
+	topology->wire = config->wire->value;
+	topology->sa_mtu = config->sa_mtu;
 	subnet->receive_grace_ms = config->receive_grace_ms;
+	for (unsigned int i = 0; i < config->switch_count; i++)
+		add_switch(subnet);
 	for (unsigned int i = 0; i < config->node_count; i++)
-		add_node(topology, &config->nodes[i], false, switch_index);
+		add_node(topology, &config->nodes[i], false);
 	for (unsigned int i = 0; i < MANAGER_NODES; i++) {
 		const char name[] = {'s', 'm', '1' + i, '\0'};
 		struct node_config manager = config_default_node(name, INTERNAL_GUID_BASE + 1 + i);
 
-		topology->managers[i] = add_node(topology, &manager, true, switch_index);
+		manager.adapter = config->wire;
+		manager.switch_number = i == 0 ? 1 : config->switch_count;
+		config_name_device(&manager);
+		topology->managers[i] = add_node(topology, &manager, true);
 	}
+	for (unsigned int i = 0; i < config->switch_count && config->switch_count > 1; i++)
+		add_trunk(topology, i);
 }
 
 const struct node *
@@ -114,11 +169,12 @@ topology_node(const struct topology *topology, const char *name)
 }
 
 struct hca *
-topology_hca(struct topology *topology, const struct node *node, unsigned int device_number)
+topology_hca(struct topology *topology, const char *host, unsigned int device_number)
 {
 	for (unsigned int i = 0; i < topology->subnet->adapter_count; i++) {
-		if (topology->hcas[i].node == node &&
-		    topology->hcas[i].device_number == device_number)
+		const struct node_config *config = &topology->hcas[i].node->config;
+
+		if (strcmp(config->host, host) == 0 && config->device_number == device_number)
 			return &topology->hcas[i];
 	}
 	return NULL;

@@ -24,31 +24,50 @@ struct port_view {
 	uint16_t pkeys[PKEY_TABLE_SIZE];
 };
 
-/* A host on which programs can run. */
+/* A section of the fabric file: a host on which programs can run, or a further adapter of one. */
 struct node {
 	struct node_config config;
 	bool hidden;
+	struct hca *hca; /* or NULL */
+};
+
+/* A fault that strikes a share of MADs, the same ones on every run with its seed. */
+struct chance {
+	unsigned int percent;
+	unsigned short state[3];
+};
+
+struct mad_faults {
+	struct chance sa_loss, sa_busy, cm_loss;
+	unsigned int sa_delay_ms;
 };
 
 /* The fabric process's side of an adapter. */
 struct hca {
-	const struct node *node;
+	struct node *node;
 	struct adapter *adapter;
-	unsigned int device_number; /* the N of its uverbsN and umadN */
+	bool present;
+	uint64_t unbuffered_before; /* packets that found no buffer before it was last put in */
 	struct port_settings settings;
 	struct port_view published;
 	bool reregister; /* the SM asked for it, and the host is yet to be told */
 	uint16_t wanted_lid; /* for the next SM that starts, or 0 */
+	struct mad_faults mad_faults;
+	uint64_t sa_queries[QUERY_COUNT];
+	int leave_status; /* the SA's answer to "softib fault NODE leave", or -1 until then */
 };
 
 struct switch_settings {
 	struct port_settings ports[MAX_SWITCH_PORTS];
+	struct port *trunk; /* its port to the next switch, or NULL */
 	uint8_t life_time;
 	bool port_state_changed;
 };
 
 struct topology {
 	struct subnet *subnet;
+	enum adapter_kind wire;
+	unsigned int sa_mtu;
 	unsigned int node_count;
 	struct node nodes[MAX_NODES + MANAGER_NODES];
 	struct hca hcas[MAX_ADAPTERS];
@@ -68,8 +87,13 @@ void topology_build(struct topology *topology, struct subnet *subnet,
 		    const struct fabric_config *config);
 
 const struct node *topology_node(const struct topology *topology, const char *name);
-struct hca *topology_hca(struct topology *topology, const struct node *node,
-			 unsigned int device_number);
+
+/* The adapter that is uverbsN and umadN on that host, or NULL. */
+struct hca *topology_hca(struct topology *topology, const char *host, unsigned int device_number);
+
+/* Starts the adapter afresh, as its node's configuration describes it. */
+void hca_insert(struct topology *topology, struct hca *hca);
+void hca_remove(struct topology *topology, struct hca *hca);
 
 /* Returns NULL for a switch's port. */
 struct hca *port_hca(struct topology *topology, const struct port *port);

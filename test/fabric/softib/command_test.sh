@@ -37,7 +37,7 @@ expect_failure "there is no node 'n9'; the nodes are: n1 n2 n3 n4" softib exec n
 expect_failure "cannot run no-such-program" softib exec n1 no-such-program
 expect_failure "expected up or down" softib link n1 sideways
 expect_failure "no unicast LID" softib lid n1 0xc000
-expect_failure "expected send-error or recv-error" softib fault n1 melt
+expect_failure "expected send-error, recv-error" softib fault n1 melt
 SOFTIB_ENGINE=manul expect_failure "expected thread or manual" softib exec n1 true
 
 step "exec nests, and a program that loses its node sees no adapter"

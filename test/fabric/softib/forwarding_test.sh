@@ -34,7 +34,7 @@ expect_drop n1 wrong_pkey send n1 "${good[@]}" pkey_index=9
 step "the first packet to arrive is the right one, sent to the port's second LID"
 send n1 "${good[@]}" lid=$((n2 + 1)) guid="$(status .nodes.n2.guid)" size=77
 finish target
-logged target '^packet 0: 77 bytes, path bits 1$'
+logged target '^packet 0: 77 bytes, path bits 1,'
 
 step "partitions: the switch guards a port outside one, and limited members cannot talk"
 listen limited n2 pkey_index=1

@@ -42,6 +42,26 @@ expect_drop() {
 	wait_for "$counter to pass $before" status "$counter == $before + 1"
 }
 
+# expect_violation NODE RULE PROGRAM MISTAKE: the program must be ended for breaking that rule.
+expect_violation() {
+	local counter=.nodes.$1.violations.$2 result=0 before output
+	before=$(status "$counter")
+	output=$(timeout "$WAIT_SECONDS" softib exec "$1" "$3" "$4" 2>&1) || result=$?
+	expect_match "$4" "$output" "^softib: violation of rule $2 by $3: ."
+	expect_equal "exit status" "$result" $((128 + $(kill -l ABRT)))
+	[[ $2 != wqe_* && $2 != key_* ]] || expect_match "the dump" "$output" \
+		'^  0000:( [0-9a-f]{8}){4}$'
+	expect_equal "count" "$(status "$counter")" $((before + 1))
+}
+
+# exchange FROM TO: ten packets must get through.
+exchange() {
+	listen exchange "$2" count=10
+	send "$1" lid="$(lid_of "$2")" qpn="$QPN" count=10
+	logged exchange '^packet 9:'
+	finish exchange
+}
+
 expect_no_drops() {
 	expect_equal "drops" \
 		"$(status '[.nodes[].drops // {} | to_entries[] | select(.value > 0)] | tojson')" \

@@ -213,6 +213,16 @@ receive_in_reset(void)
 }
 
 static void
+compact_multicast(void)
+{
+	wqe.av.dqp_dct = htobe32(RIG_MULTICAST_QPN);
+	wqe.av.rlid = htobe16(RIG_MLID);
+	wqe.control.qpn_ds = htobe32(rig.qp->qp_num << 8 | 2);
+	rig_write_record(&rings, MLX5_SND_DBR, 1);
+	doorbell_before_record();
+}
+
+static void
 leaked_pd(void)
 {
 	REQUIRE(ibv_alloc_pd(rig.context) != NULL);
@@ -386,6 +396,7 @@ static const struct {
 	MISTAKE(second_gid, "wqe_address"),
 	MISTAKE(gid_without_grh, "wqe_address"),
 	MISTAKE(multicast_without_grh, "wqe_multicast"),
+	MISTAKE(compact_multicast, "wqe_multicast"),
 	MISTAKE(no_grh, "wqe_grh"),
 	MISTAKE(empty_segment, "wqe_empty_segment"),
 	MISTAKE(above_mtu, "wqe_mtu"),

@@ -30,7 +30,7 @@ expect_match uevent "$(cat "$device/uevent")" '^PCI_SLOT_NAME=0000:3b:00.0$'
 
 step "an Ethernet port, and no adapter"
 expect_match link_layer "$(softib exec roce ibv_devinfo)" 'link_layer:\s+Ethernet'
-expect_equal "discovered" "$(softib exec n1 ibnetdiscover | grep -Ec 'roce|bare')" 0
+expect_equal "discovered" "$(softib exec n1 ibnetdiscover | grep -Ec 'roce|bare|dual mlx5_0')" 0
 expect_failure "has no InfiniBand port" softib link roce down
 expect_failure "No IB devices found" softib exec bare ibv_devinfo
 

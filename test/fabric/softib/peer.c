@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
- * The scenarios' traffic: softib_peer send | listen | join | claim_cm | register
- * [SETTING=NUMBER...] A listener prints port events too. It ends after "count" packets, which must
+ * The scenarios' traffic:
+ *   softib_peer send | listen | join | claim_cm | send_cm | register [SETTING=NUMBER...]
+ * A listener prints port events too. It ends after "count" packets, which must
  * be in order.
  */
 #include <errno.h>
@@ -106,8 +107,9 @@ take_packets(uint64_t received)
 		REQUIRE(completion.status == IBV_WC_SUCCESS);
 		REQUIRE(count == 0 || be32toh(completion.imm_data) == received);
 		if (received == 0 || received + 1 == count)
-			printf("packet %u: %u bytes, path bits %u\n", be32toh(completion.imm_data),
-			       completion.byte_len - RIG_GRH, completion.dlid_path_bits);
+			printf("packet %u: %u bytes, path bits %u, LID %u\n",
+			       be32toh(completion.imm_data), completion.byte_len - RIG_GRH,
+			       completion.dlid_path_bits, completion.slid);
 		rig_post_receive(&rig, rig.qp, completion.wr_id, RIG_SLOT);
 	}
 	return received;
@@ -177,6 +179,20 @@ claim_cm_class(void)
 	umad_close_port(port);
 }
 
+static void
+send_cm_mads(void)
+{
+	static uint64_t user[64];
+	int port = umad_open_port(NULL, 0), agent = umad_register(port, UMAD_CLASS_CM, 2, 0, NULL);
+
+	*(struct umad_hdr *)umad_get_mad(user) =
+		(struct umad_hdr){UMAD_BASE_VERSION, UMAD_CLASS_CM, 2, .method = UMAD_METHOD_SEND};
+	umad_set_addr(user, lid, 1, 0, UMAD_QKEY);
+	for (uint64_t i = 0; i < count; i++)
+		REQUIRE(umad_send(port, agent, user, sizeof(struct umad_packet), 0, 0) == 0);
+	umad_close_port(port);
+}
+
 /* Registers "size" bytes "count" times, freeing each before the next. */
 static void
 register_memory(void)
@@ -208,6 +224,8 @@ main(int argc, char **argv)
 		join_broadcast_group();
 	else if (strcmp(argv[1], "claim_cm") == 0)
 		claim_cm_class();
+	else if (strcmp(argv[1], "send_cm") == 0)
+		send_cm_mads();
 	else if (strcmp(argv[1], "register") == 0)
 		register_memory();
 	else

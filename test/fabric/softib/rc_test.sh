@@ -4,7 +4,7 @@
 # shellcheck source=helpers.sh
 . "$(dirname "${BASH_SOURCE[0]}")/helpers.sh"
 
-printf '[fabric]\nreceive_grace_ms = 0\n' >fabric.ini
+printf '[fabric]\nreceive_grace_ms = 0\n[node n1]\ncompact_av = on\n' >fabric.ini
 softib up fabric.ini
 export SOFTIB_ENGINE=manual
 
@@ -16,4 +16,6 @@ step "RC without scatter-to-CQE"
 MLX5_SCATTER_TO_CQE=0 softib exec n1 softib_rc_cases
 step "SRQs"
 softib exec n1 softib_srq_cases
+step "WQEs and doorbells written by hand"
+softib exec n1 softib_direct_cases
 expect_equal "violations" "$(status '[.nodes[].violations[]] | add')" 0

@@ -41,7 +41,8 @@ rig_create_qp(const struct rig *rig, uint32_t create_flags)
 		.cap = {RIG_DEPTH, RIG_DEPTH, .max_send_sge = 3, .max_recv_sge = 2,
 			.max_inline_data = 60},
 		.qp_type = IBV_QPT_UD,
-		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS,
+		.comp_mask = IBV_QP_INIT_ATTR_PD |
+			     (create_flags != 0 ? IBV_QP_INIT_ATTR_CREATE_FLAGS : 0),
 		.pd = rig->pd,
 		.create_flags = create_flags,
 	};

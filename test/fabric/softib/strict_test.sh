@@ -5,7 +5,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/helpers.sh"
 
 ulimit -c 0
-printf '[node n1]\n[node virtual]\ngrh = required\n' >fabric.ini
+printf '[node n1]\n[node virtual]\ngrh = required\n[node compact]\ncompact_av = on\n' >fabric.ini
 softib up fabric.ini
 
 step "the send that each mistake starts from is correct"
@@ -22,15 +22,8 @@ while read -r mistake rule; do
 	step "$mistake"
 	node=n1
 	[ "$rule" != wqe_grh ] || node=virtual
-	before=$(status ".nodes.$node.violations.$rule")
-	result=0
-	output=$(timeout "$WAIT_SECONDS" softib exec "$node" softib_misuse "$mistake" 2>&1) ||
-		result=$?
-	expect_match "$mistake" "$output" "^softib: violation of rule $rule by softib_misuse: ."
-	expect_equal "exit status" "$result" $((128 + $(kill -l ABRT)))
-	[[ $rule != wqe_* && $rule != key_* ]] || expect_match "the dump" "$output" \
-		'^  0000:( [0-9a-f]{8}){4}$'
-	expect_equal "count" "$(status ".nodes.$node.violations.$rule")" $((before + 1))
+	[ "$mistake" != compact_multicast ] || node=compact
+	expect_violation "$node" "$rule" softib_misuse "$mistake"
 done < <(softib_misuse)
 
 step "no rule went untested, and the aborted processes left nothing"

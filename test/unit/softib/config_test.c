@@ -8,11 +8,12 @@ static struct fabric_config config;
 static char error[CONFIG_ERROR_SIZE];
 
 static const char sample[] =
-	"[fabric]\nsm = off\nlmc = 2\nreceive_grace_ms = 0\n"
+	"[fabric]\nsm = off\nlmc = 2\nreceive_grace_ms = 0\nswitches = 2\nstandby_sm = on\n"
 	"[node a]\n"
 	"[node b]\ndevice = ibp1s0\nmtu = 1024\nwidth = 12x\nspeed = fdr\n"
 	"guid = 0xAB\numad = denied\nmemlock = enforced\ngrh = required\n"
-	"[node c]\nlink_layer = ethernet\ncm = kernel\n[node d]\nadapter = none\n";
+	"[node c]\nlink_layer = ethernet\ncm = kernel\n[node d]\nadapter = none\n"
+	"[node e]\nhost = a\nswitch = 2\ncompact_av = on\n";
 
 static bool
 parse_bytes(const char *text, size_t size)
@@ -38,7 +39,9 @@ CASE(every_setting_is_read)
 	assert_false(config.start_sm);
 	assert_int_equal(config.lmc, 2);
 	assert_int_equal(config.receive_grace_ms, 0);
-	assert_int_equal(config.node_count, 4);
+	assert_true(config.standby_sm);
+	assert_int_equal(config.switch_count, 2);
+	assert_int_equal(config.node_count, 5);
 	assert_string_equal(plain->device, "mlx5_0");
 	assert_int_equal(plain->guid, 0x0002c90300500001);
 	assert_int_equal(plain->mtu->value, IBV_MTU_4096);
@@ -54,6 +57,10 @@ CASE(every_setting_is_read)
 	assert_true(config.nodes[2].kernel_cm->value && !plain->kernel_cm->value);
 	assert_true(config.nodes[2].ethernet->value);
 	assert_false(config.nodes[3].adapter->value);
+	assert_string_equal(config.nodes[4].host, "a");
+	assert_string_equal(config.nodes[4].device, "mlx5_1");
+	assert_int_equal(config.nodes[4].switch_number, 2);
+	assert_true(config.nodes[4].compact_av->value && !plain->compact_av->value);
 }
 
 CASE(a_file_without_nodes_gets_the_default_ones)
@@ -99,6 +106,14 @@ CASE(a_mistake_is_named_with_its_line)
 		{"[node a]\nguid = 0x0202c90300000001\n", "softib's own devices"},
 		{"[node a]\nguid = 0x0002c90300500002\n[node b]\n",
 		 "nodes a and b have the same GUID"},
+		{"[node a]\nhost = b\n[node b]\n", "f.ini:2: host is 'b'"},
+		{"[node a]\n[node b]\nhost = a\ndevice = mlx5_0\n", "two devices named mlx5_0"},
+		{"[node a]\nswitch = 2\n", "node a is on switch 2, but there are 1"},
+		{"[fabric]\nswitches = 0\n", "f.ini:2: switches is '0'; expected a number from 1"},
+		{"[node a]\n[node b]\nadapter = hfi1\n", "never share a wire"},
+		{"[node a]\nadapter = hfi1\nlink_layer = ethernet\n", "has neither Ethernet"},
+		{"[node a]\nextended_lid = on\n", "only Omni-Path has extended LIDs"},
+		{"[fabric]\nsa_mtu = 8192\n", "only Omni-Path has an sa_mtu"},
 		{"[fabric]\nsm =\xc2\xa0on\n", "has a character that is not ASCII"},
 		{"# old line ends\r[node a]\r", "f.ini:1: this is not plain text"},
 	};

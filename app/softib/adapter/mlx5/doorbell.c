@@ -5,36 +5,13 @@
  */
 #include <errno.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-#include "command.h"
-#include "doorbell.h"
-#include "strict.h"
-#include "wqe.h"
+#include "adapter/mapping.h"
+#include "mlx5.h"
 
 /* A thread can be preempted between record and doorbell, and a process stopped: both must pass. */
 #define MISSING_AFTER_NS (2 * NS_PER_S)
 #define MISSING_AFTER_PASSES 500
-
-/* The application maps the page too, and may unmap it while the engine is reading. */
-static int
-map_page(struct uar *uar)
-{
-	int error;
-
-	uar->fd = memfd_create("softib-uar", MFD_CLOEXEC);
-	if (uar->fd < 0)
-		return -errno;
-	if (ftruncate(uar->fd, getpagesize()) == 0) {
-		uar->page = mmap(NULL, UAR_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, uar->fd, 0);
-		if (uar->page != MAP_FAILED)
-			return 0;
-	}
-	error = -errno;
-	close(uar->fd);
-	return error;
-}
 
 int
 command_alloc_uar(const struct command *command)
@@ -46,7 +23,7 @@ command_alloc_uar(const struct command *command)
 
 	if (uar == NULL)
 		return -ENOMEM;
-	error = map_page(uar);
+	error = mapping_create(command->context, &uar->object, UAR_SIZE);
 	if (error != 0) {
 		object_destroy(command->context, &uar->object);
 		return error;
@@ -55,22 +32,13 @@ command_alloc_uar(const struct command *command)
 	uar->shared = command_number(command, MLX5_IB_ATTR_UAR_OBJ_ALLOC_TYPE) ==
 		      MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC;
 	LIST_INSERT_HEAD(&command->context->uars, uar, link);
-	offset = (uint64_t)uar->object.handle * getpagesize();
+	offset = mapping_offset(&uar->object);
 	command_output_handle(command, MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE, uar->object.handle);
 	command_output(command, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET, &offset, sizeof(offset));
 	command_output(command, MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH, &length, sizeof(length));
 	command_output(command, MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID, &uar->object.handle,
 		       sizeof(uar->object.handle));
 	return 0;
-}
-
-static void
-free_uar(struct context *context, struct uar *uar)
-{
-	LIST_REMOVE(uar, link);
-	munmap(uar->page, UAR_SIZE);
-	close(uar->fd);
-	object_destroy(context, &uar->object);
 }
 
 int
@@ -81,24 +49,20 @@ command_destroy_uar(const struct command *command)
 				       command_handle(command, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE),
 				       &uar);
 
-	if (error == 0)
-		free_uar(command->context, (struct uar *)uar);
-	return error;
+	if (error != 0)
+		return error;
+	LIST_REMOVE((struct uar *)uar, link);
+	object_destroy(command->context, uar);
+	return 0;
 }
 
-int
-uar_backing(const struct context *context, off_t offset, size_t length)
+/* Returns what was written there since the last call, or 0. */
+static uint64_t
+take_register(const struct uar *uar, size_t offset)
 {
-	const struct uar *uar = object_find(context, OBJECT_UAR, offset / getpagesize());
+	_Atomic uint64_t *word = (void *)((uint8_t *)uar->object.mapping + offset);
 
-	return uar != NULL && length == UAR_SIZE ? uar->fd : -EINVAL;
-}
-
-void
-uars_release(struct context *context)
-{
-	while (!LIST_EMPTY(&context->uars))
-		free_uar(context, LIST_FIRST(&context->uars));
+	return *word != 0 ? atomic_exchange(word, 0) : 0;
 }
 
 static void
@@ -125,8 +89,7 @@ accept_doorbell(struct context *context, struct qp *qp, const struct mlx5_wqe_ct
 	if (qp->sq.size == 0)
 		violation(context, RULE_DOORBELL_MISMATCH, evidence, "the QP has no send queue");
 	if ((uint16_t)(counter - rung) >= unrung) {
-		/* A register's halves are used in turn, so the older doorbell can be read second.
-		 */
+		/* A register's halves take turns, so the older doorbell can be read second. */
 		if ((uint16_t)(rung - 1 - counter) < qp->sq.size)
 			return;
 		violation(context, RULE_DOORBELL_EARLY, evidence,
@@ -145,20 +108,18 @@ accept_doorbell(struct context *context, struct qp *qp, const struct mlx5_wqe_ct
 static void
 read_register(struct context *context, struct uar *uar, unsigned int number, unsigned int half)
 {
-	_Atomic uint64_t *word =
-		(void *)(uar->page + UAR_FIRST_REGISTER + number * UAR_REGISTER_SIZE +
-			 half * UAR_REGISTER_SIZE / 2);
 	union {
 		struct mlx5_wqe_ctrl_seg control;
 		uint64_t value;
 	} doorbell;
 	struct qp *qp, *previous;
 
-	if (*word == 0)
+	doorbell.value = take_register(uar, UAR_FIRST_REGISTER + number * UAR_REGISTER_SIZE +
+						    half * UAR_REGISTER_SIZE / 2);
+	if (doorbell.value == 0)
 		return;
-	doorbell.value = atomic_exchange(word, 0);
 	qp = qp_by_number(context, wqe_qpn(&doorbell.control));
-	if (qp == NULL || qp->uar != uar)
+	if (qp == NULL || qp->uar != &uar->object)
 		violation(context, RULE_DOORBELL_MISMATCH,
 			  (struct evidence){NULL, &doorbell, sizeof(doorbell.value)},
 			  "the doorbell names QP 0x%06x, which does not use this register's page",
@@ -183,10 +144,9 @@ watch_record(struct context *context, struct qp *qp)
 	uint16_t posted = qp_posted(qp, MLX5_SND_DBR);
 	struct send_queue *sq = &qp->sq;
 
-	/* libmlx5 clears the record only after the QP has gone to RESET. */
-	if (posted == sq->rung || qp->state == IBV_QPS_RESET)
+	if (posted == sq->rung)
 		return;
-	if (qp->uar->shared)
+	if (((const struct uar *)qp->uar)->shared)
 		release_wqes(context, qp, posted);
 	else if (sq->unrung_passes++ == 0)
 		sq->unrung_since = now_ns();
@@ -195,10 +155,29 @@ watch_record(struct context *context, struct qp *qp)
 		report_missing(context, qp);
 }
 
+/* One register serves all CQs, so a doorbell may stand for earlier ones that it has erased. */
+static void
+read_cq_register(struct context *context, const struct uar *uar)
+{
+	const uint64_t doorbell = take_register(uar, MLX5_CQ_DOORBELL);
+	const uint32_t number = be64toh(doorbell);
+	struct cq *cq;
+
+	if (doorbell == 0)
+		return;
+	if (object_find(context, OBJECT_CQ, number) == NULL)
+		violation(context, RULE_DOORBELL_MISMATCH,
+			  (struct evidence){NULL, &doorbell, sizeof(doorbell)},
+			  "the doorbell arms CQ %u, which does not exist", number);
+	LIST_FOREACH(cq, &context->notifying_cqs, link)
+		cq_read_arm_record(cq);
+}
+
 void
-doorbells_collect(struct context *context)
+mlx5_collect(struct context *context)
 {
 	struct uar *uar;
+	struct srq *srq;
 	struct qp *qp;
 
 	LIST_FOREACH(uar, &context->uars, link) {
@@ -206,9 +185,17 @@ doorbells_collect(struct context *context)
 			uar->shared = true;
 		for (unsigned int i = 0; i < 2 * UAR_REGISTERS; i++)
 			read_register(context, uar, i / 2, i % 2);
+		read_cq_register(context, uar);
 	}
-	TAILQ_FOREACH(qp, &context->qps, link)
+	TAILQ_FOREACH(qp, &context->qps, link) {
+		/* libmlx5 clears the record only after the QP has gone to RESET. */
+		if (qp->state == IBV_QPS_RESET)
+			continue;
 		watch_record(context, qp);
+		rq_count_posted(context, qp);
+	}
+	LIST_FOREACH(srq, &context->srqs, link)
+		srq_collect(context, srq);
 }
 
 void
