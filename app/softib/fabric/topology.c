@@ -23,7 +23,8 @@ init_port(struct port *port, int switch_index, unsigned int number, const struct
 	port->width = link->width->value;
 	port->speed = link->speed->value;
 	port->gid_prefix = DEFAULT_GID_PREFIX;
-	port->lid = port->sm_lid = port->lmc = port->sm_sl = port->subnet_timeout = 0;
+	port->lid = port->sm_lid = 0;
+	port->lmc = port->sm_sl = port->subnet_timeout = 0;
 	for (unsigned int i = 0; i < PKEY_TABLE_SIZE; i++)
 		port->pkeys[i] = i == 0 ? PKEY_DEFAULT : 0;
 }
