@@ -83,16 +83,15 @@ command_destroy_cq(const struct command *command)
 }
 
 void
-cq_notify(struct context *context, struct cq *cq)
+cq_notify(struct cq *cq)
 {
 	uint32_t fresh = ((cq->solicited_only ? cq->solicited_end : cq->produced) - cq->armed_at) &
 			 CQ_INDEX_MASK;
 
 	if (!cq->armed || fresh == 0 || fresh > CQ_INDEX_MASK / 2)
 		return;
-	cq->armed = false;
-	if (channel_notify(cq->channel, cq->user_handle))
+	if (channel_notify(cq->channel, cq->user_handle)) {
+		cq->armed = false;
 		cq->events++;
-	else
-		context->adapter->drops[DROP_EVENT_QUEUE_FULL]++;
+	}
 }

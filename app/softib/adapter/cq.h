@@ -25,7 +25,7 @@ cq_arm(struct cq *cq, uint32_t index, bool solicited_only)
 	cq->solicited_only = solicited_only;
 }
 
-/* Sends the event that was asked for, if it is due. */
-void cq_notify(struct context *context, struct cq *cq);
+/* Sends the event that was asked for, if it is due. While the channel is full, it stays due. */
+void cq_notify(struct cq *cq);
 
 #endif

@@ -118,7 +118,7 @@ run_pass(struct context *context)
 	done += receive_packets(context, !manual);
 	transmit_wake_receivers(context);
 	LIST_FOREACH(cq, &context->notifying_cqs, link)
-		cq_notify(context, cq);
+		cq_notify(cq);
 	return done;
 }
 

@@ -146,7 +146,7 @@ split(struct ibv_sge *segments, unsigned int count, const uint8_t *memory, uint3
 		segments[i] = (struct ibv_sge){(uintptr_t)memory + (size_t)i * each, each, lkey};
 }
 
-CASE(hundreds_of_connections_with_a_cq_each_carry_the_longest_lists)
+CASE(hundreds_of_connections_carry_the_longest_lists_and_lose_no_event)
 {
 	static struct ibv_qp *qps[CONNECTIONS];
 	struct ibv_srq *srq = rig_create_srq(rig.pd, 1, RIG_SRQ_SEGMENTS);
@@ -160,9 +160,10 @@ CASE(hundreds_of_connections_with_a_cq_each_carry_the_longest_lists)
 	split(scatter, RIG_SRQ_SEGMENTS, target, 2112);
 	settings.path_mtu = IBV_MTU_4096;
 	for (unsigned int i = 0; i < CONNECTIONS; i++) {
-		qps[i] = rig_create_rc(&rig, ibv_create_cq(rig.context, 1, NULL, NULL, 0),
+		qps[i] = rig_create_rc(&rig, ibv_create_cq(rig.context, 1, NULL, rig.channel, 0),
 				       rig.receive_cq, srq);
 		rig_connect(qps[i], qps[i], settings);
+		assert_int_equal(ibv_req_notify_cq(qps[i]->send_cq, 0), 0);
 	}
 	for (unsigned int i = 0; i < CONNECTIONS; i++) {
 		rig_post_segments(qps[i], i, scatter, RIG_SRQ_SEGMENTS);
@@ -173,6 +174,8 @@ CASE(hundreds_of_connections_with_a_cq_each_carry_the_longest_lists)
 				 RIG_SEND_SEGMENTS * 2176);
 	}
 	assert_memory_equal(target, source, (size_t)RIG_SEND_SEGMENTS * 2176);
+	for (unsigned int i = 0; i < CONNECTIONS; i++)
+		assert_true(event_came());
 	for (unsigned int i = 0; i < CONNECTIONS; i++) {
 		struct ibv_cq *cq = qps[i]->send_cq;
 
@@ -190,7 +193,7 @@ main(void)
 		DIRECT(the_capability_is_announced_and_no_other_command_works),
 		DIRECT(a_compact_send_a_nop_and_an_inline_send_take_one_block_each),
 		DIRECT(arming_by_hand_needs_the_doorbell_and_the_next_sequence_number),
-		DIRECT(hundreds_of_connections_with_a_cq_each_carry_the_longest_lists),
+		DIRECT(hundreds_of_connections_carry_the_longest_lists_and_lose_no_event),
 	};
 
 	return cmocka_run_group_tests(cases, NULL, NULL);

@@ -61,7 +61,7 @@ command_request_notification(const struct command *command)
 		return -EINVAL;
 	if (cq->channel == NULL)
 		return 0;
-	cq_notify(command->context, cq);
+	cq_notify(cq);
 	if (!cq->armed || cq->solicited_only)
 		cq_arm(cq, cq->produced, request.solicited_only != 0);
 	return 0;
