@@ -22,7 +22,7 @@ sources = []
 headers = []
 deps = []
 ext_deps = []
-cflags = ['-DRTE_LOG_DEFAULT_LOGTYPE=pmd.net.ipoib']
+cflags = ['-DRTE_LOG_DEFAULT_LOGTYPE=pmd.net.ipoib', '-DIPOIB_OUT_OF_TREE']
 subdir('net/ipoib')
 if not build
 	error('net_ipoib cannot be built: ' + reason)

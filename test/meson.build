@@ -11,7 +11,7 @@ ipoib_sanitized = static_library('ipoib_sanitized', ipoib_sources, c_args: sanit
 net_ipoib_sanitized_parts = declare_dependency(dependencies: net_ipoib_internals,
 	link_whole: ipoib_sanitized)
 
-port_test_sources = files('lib/port.c', 'lib/verbs_host.c')
+port_test_sources = files('lib/port.c', 'lib/rc_host.c', 'lib/verbs_host.c')
 port_test_deps = [test_lib, cmocka, ibverbs, ibumad, cc.find_library('rte_bus_vdev')]
 
 subdir('unit')

@@ -28,19 +28,33 @@ pool_destroy(struct rte_mempool *pool)
 uint16_t
 port_probe(const char *name, const char *devargs)
 {
+	const char *more = getenv("TEST_DEVARGS");
+	char all[512];
 	uint16_t port;
 
-	require(rte_vdev_init(name, devargs) == 0);
+	snprintf(all, sizeof(all), "%s%s%s", devargs, more != NULL && *more && *devargs ? "," : "",
+		 more != NULL ? more : "");
+	require(rte_vdev_init(name, all) == 0);
 	require(rte_eth_dev_get_port_by_name(name, &port) == 0);
 	return port;
 }
 
 void
+port_configure_with(uint16_t port, const struct rte_eth_conf *conf, struct rte_mempool *pool,
+		    uint16_t rx_queues, uint16_t tx_queues, uint16_t descriptors)
+{
+	require(rte_eth_dev_configure(port, rx_queues, tx_queues, conf) == 0);
+	for (uint16_t i = 0; i < rx_queues; i++)
+		require(rte_eth_rx_queue_setup(port, i, descriptors, SOCKET_ID_ANY, NULL, pool) ==
+			0);
+	for (uint16_t i = 0; i < tx_queues; i++)
+		require(rte_eth_tx_queue_setup(port, i, descriptors, SOCKET_ID_ANY, NULL) == 0);
+}
+
+void
 port_configure(uint16_t port, struct rte_mempool *pool, uint16_t descriptors)
 {
-	require(rte_eth_dev_configure(port, 1, 1, &(struct rte_eth_conf){0}) == 0);
-	require(rte_eth_rx_queue_setup(port, 0, descriptors, SOCKET_ID_ANY, NULL, pool) == 0);
-	require(rte_eth_tx_queue_setup(port, 0, descriptors, SOCKET_ID_ANY, NULL) == 0);
+	port_configure_with(port, &(struct rte_eth_conf){0}, pool, 1, 1, descriptors);
 }
 
 void

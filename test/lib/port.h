@@ -14,7 +14,10 @@ struct rte_mempool *pool_create(const char *name, unsigned int size, uint16_t da
 /* Checks that every mbuf has come back. */
 void pool_destroy(struct rte_mempool *pool);
 
+/* The variable TEST_DEVARGS adds to the devargs, so that a test can run on each datapath. */
 uint16_t port_probe(const char *name, const char *devargs);
+void port_configure_with(uint16_t port, const struct rte_eth_conf *conf, struct rte_mempool *pool,
+			 uint16_t rx_queues, uint16_t tx_queues, uint16_t descriptors);
 void port_configure(uint16_t port, struct rte_mempool *pool, uint16_t descriptors);
 /* Returns once the link is up. */
 void port_start(uint16_t port);

@@ -32,21 +32,22 @@ verbs_qp_activate(struct ibv_qp *qp)
 	require(ibv_modify_qp(qp, &attr, IBV_QP_STATE | IBV_QP_SQ_PSN) == 0);
 }
 
-static void
-open_device(struct verbs_host *host)
+struct ibv_context *
+verbs_open(const char *name, union ibv_gid *gid, uint16_t *lid)
 {
 	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ibv_context *context = NULL;
 	struct ibv_port_attr port;
 
-	require(devices != NULL && devices[0] != NULL);
-	host->context = ibv_open_device(devices[0]);
+	require(devices != NULL);
+	for (int i = 0; context == NULL && devices[i] != NULL; i++)
+		if (devices[1] == NULL || strcmp(ibv_get_device_name(devices[i]), name) == 0)
+			context = ibv_open_device(devices[i]);
 	ibv_free_device_list(devices);
-	require(host->context != NULL);
-	require(ibv_query_port(host->context, 1, &port) == 0);
-	require(ibv_query_gid(host->context, 1, 0, &host->gid) == 0);
-	host->lid = port.lid;
-	host->pd = ibv_alloc_pd(host->context);
-	require(host->pd != NULL);
+	require(context != NULL);
+	require(ibv_query_port(context, 1, &port) == 0 && ibv_query_gid(context, 1, 0, gid) == 0);
+	*lid = port.lid;
+	return context;
 }
 
 struct verbs_host *
@@ -57,7 +58,9 @@ verbs_host_open(unsigned int qp_count, unsigned int depth)
 	struct verbs_host *host = calloc(1, sizeof(*host));
 
 	require(host != NULL && qp_count <= VERBS_MAX_QPS);
-	open_device(host);
+	host->context = verbs_open("mlx5_0", &host->gid, &host->lid);
+	host->pd = ibv_alloc_pd(host->context);
+	require(host->pd != NULL);
 	host->qp_count = qp_count;
 	host->depth = depth;
 	host->packets = aligned_alloc(4096, whole_pages);
@@ -101,7 +104,7 @@ verbs_host_close(struct verbs_host *host)
 static void
 ask_sa(const struct verbs_host *host, uint8_t mad[256], const uint8_t mgid[16])
 {
-	const int fd = umad_open_port(NULL, 1);
+	const int fd = umad_open_port(ibv_get_device_name(host->context->device), 1);
 	const int agent = umad_register(fd, 3, 2, 0, NULL);
 	void *buffer = calloc(1, sizeof(struct ib_user_mad) + 256);
 	struct ibv_port_attr port;

@@ -45,6 +45,8 @@ struct verbs_host {
 	unsigned int posted;
 };
 
+/* The device of that name, or the only one. */
+struct ibv_context *verbs_open(const char *name, union ibv_gid *gid, uint16_t *lid);
 /* Each queue pair has `depth` receives posted. */
 struct verbs_host *verbs_host_open(unsigned int qp_count, unsigned int depth);
 void verbs_host_close(struct verbs_host *host);

@@ -6,7 +6,12 @@
 #include <rte_kvargs.h>
 #include <rte_string_fns.h>
 
+#include "control/link.h"
 #include "ipoib_devargs.h"
+
+#define DEFAULT_CONNECTIONS 512
+#define DEFAULT_CONNECTION_IDLE 60
+#define MAX_CONNECTION_IDLE 86400
 
 /* Decimal, or hexadecimal after 0x. A leading zero is refused, since it could mean either. */
 static bool
@@ -50,10 +55,24 @@ parse_pkey(const char *value, struct ipoib_devargs *devargs)
 	return true;
 }
 
-static bool
-parse_mode(const char *value, struct ipoib_devargs *devargs __rte_unused)
+const char *
+ipoib_mode_name(enum rte_pmd_ipoib_mode mode)
 {
-	return strcmp(value, "datagram") == 0;
+	return mode == RTE_PMD_IPOIB_MODE_CONNECTED ? "connected" : "datagram";
+}
+
+bool
+ipoib_mode_parse(const char *text, enum rte_pmd_ipoib_mode *mode)
+{
+	*mode = strcmp(text, "connected") == 0 ? RTE_PMD_IPOIB_MODE_CONNECTED
+					       : RTE_PMD_IPOIB_MODE_DATAGRAM;
+	return strcmp(text, ipoib_mode_name(*mode)) == 0;
+}
+
+static bool
+parse_mode(const char *value, struct ipoib_devargs *devargs)
+{
+	return ipoib_mode_parse(value, &devargs->mode);
 }
 
 static bool
@@ -65,9 +84,56 @@ parse_framing(const char *value, struct ipoib_devargs *devargs)
 }
 
 static bool
-parse_datapath(const char *value, struct ipoib_devargs *devargs __rte_unused)
+parse_choice(const char *value, const char *on, const char *off, enum ipoib_choice *choice)
 {
-	return strcmp(value, "auto") == 0 || strcmp(value, "mlx5") == 0;
+	*choice = strcmp(value, on) == 0    ? IPOIB_ON
+		  : strcmp(value, off) == 0 ? IPOIB_OFF
+					    : IPOIB_AUTO;
+	return *choice != IPOIB_AUTO || strcmp(value, "auto") == 0;
+}
+
+static bool
+parse_datapath(const char *value, struct ipoib_devargs *devargs)
+{
+	return parse_choice(value, "mlx5", "verbs", &devargs->device.direct);
+}
+
+static bool
+parse_compact_av(const char *value, struct ipoib_devargs *devargs)
+{
+	return parse_choice(value, "on", "off", &devargs->device.compact_av);
+}
+
+static bool
+parse_inline(const char *value, struct ipoib_devargs *devargs)
+{
+	unsigned long bytes = 0;
+	const bool valid = strcmp(value, "0") == 0 || parse_number(value, IPOIB_MAX_INLINE, &bytes);
+
+	devargs->device.inline_limit = bytes;
+	return valid;
+}
+
+static bool
+parse_count(const char *value, unsigned long max, unsigned int *count)
+{
+	unsigned long number = 0;
+	const bool valid = parse_number(value, max, &number);
+
+	*count = number;
+	return valid;
+}
+
+static bool
+parse_max_connections(const char *value, struct ipoib_devargs *devargs)
+{
+	return parse_count(value, IPOIB_MAX_CONNECTIONS, &devargs->max_connections);
+}
+
+static bool
+parse_connection_idle(const char *value, struct ipoib_devargs *devargs)
+{
+	return parse_count(value, MAX_CONNECTION_IDLE, &devargs->connection_idle);
 }
 
 static bool
@@ -94,11 +160,17 @@ static const struct devarg {
 	{"ibdev", parse_ibdev, "a device name such as mlx5_0, a PCI address or a GUID"},
 	{"port", parse_port, "a port number from 1 to 254"},
 	{"pkey", parse_pkey, "a partition key from 0x0001 to 0x7fff, or from 0x8001 to 0xffff"},
-	{"mode", parse_mode, "datagram (this release has no connected mode)"},
+	{"mode", parse_mode, "datagram or connected"},
 	{"framing", parse_framing, "ethernet or native"},
-	{"datapath", parse_datapath, "auto or mlx5 (this release has no portable verbs datapath)"},
+	{"datapath", parse_datapath, "auto, mlx5 or verbs"},
 	{"mac", parse_mac, "a unicast MAC address such as 02:00:00:00:00:01"},
 	{"peer", parse_peer, "a unicast link address of 20 bytes, as 'ip link' prints it"},
+	{"max_connections", parse_max_connections,
+	 "a number from 1 to " RTE_STR(IPOIB_MAX_CONNECTIONS)},
+	{"connection_idle", parse_connection_idle,
+	 "seconds, from 1 to " RTE_STR(MAX_CONNECTION_IDLE)},
+	{"inline", parse_inline, "bytes, from 0 to 60"},
+	{"compact_av", parse_compact_av, "auto, on or off"},
 };
 
 static int
@@ -127,6 +199,17 @@ parse_pair(const struct rte_kvargs *list, const struct rte_kvargs_pair *pair,
 	return -EINVAL;
 }
 
+static const char *
+conflict_in(const struct ipoib_devargs *devargs)
+{
+	if (devargs->has_peer && devargs->framing == IPOIB_FRAMING_NATIVE)
+		return "devarg peer needs framing=ethernet; in native framing each packet names "
+		       "its peer";
+	if (devargs->device.inline_limit != 0 && devargs->device.compact_av == IPOIB_ON)
+		return "devargs inline and compact_av=on exclude each other; keep one";
+	return NULL;
+}
+
 int
 ipoib_devargs_parse(const char *text, struct ipoib_devargs *devargs,
 		    char error[IPOIB_DEVARGS_ERROR_SIZE])
@@ -134,7 +217,12 @@ ipoib_devargs_parse(const char *text, struct ipoib_devargs *devargs,
 	struct rte_kvargs *list = rte_kvargs_parse(text != NULL ? text : "", NULL);
 	int ret = 0;
 
-	*devargs = (struct ipoib_devargs){.pkey = 0xffff, .framing = IPOIB_FRAMING_ETHERNET};
+	*devargs = (struct ipoib_devargs){
+		.pkey = 0xffff,
+		.framing = IPOIB_FRAMING_ETHERNET,
+		.max_connections = DEFAULT_CONNECTIONS,
+		.connection_idle = DEFAULT_CONNECTION_IDLE,
+	};
 	if (list == NULL) {
 		snprintf(error, IPOIB_DEVARGS_ERROR_SIZE,
 			 "cannot read the devargs '%.80s': expected KEY=VALUE, with commas between",
@@ -144,11 +232,8 @@ ipoib_devargs_parse(const char *text, struct ipoib_devargs *devargs,
 	for (unsigned int i = 0; ret == 0 && i < list->count; i++)
 		ret = parse_pair(list, &list->pairs[i], devargs, error);
 	rte_kvargs_free(list);
-	if (ret == 0 && devargs->has_peer && devargs->framing == IPOIB_FRAMING_NATIVE) {
-		snprintf(error, IPOIB_DEVARGS_ERROR_SIZE,
-			 "devarg peer needs framing=ethernet; in native framing each packet names "
-			 "its peer");
-		return -EINVAL;
-	}
-	return ret;
+	if (ret != 0 || conflict_in(devargs) == NULL)
+		return ret;
+	rte_strlcpy(error, conflict_in(devargs), IPOIB_DEVARGS_ERROR_SIZE);
+	return -EINVAL;
 }

@@ -1,128 +1,26 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
+/* A port's life: opening, configuring, starting, and the reverse. */
+
 #include <errno.h>
 
+#include <rte_interrupts.h>
 #include <rte_malloc.h>
 
-#include "datapath/datagram.h"
 #include "ipoib_port.h"
 #include "ipoib_port_choice.h"
 #include "shared/log.h"
 
-static const char *
-name_of(const struct ipoib_port *port)
+int
+ipoib_port_find(uint16_t port_id, struct ipoib_port **port)
 {
-	return port->dev->data->name;
+	if (!rte_eth_dev_is_valid_port(port_id))
+		return -ENODEV;
+	if (rte_eth_devices[port_id].dev_ops != &ipoib_dev_ops)
+		return -ENOTSUP;
+	*port = ipoib_port_of(&rte_eth_devices[port_id]);
+	return 0;
 }
-
-static int
-arm(void *owner, const struct ipoib_qp_keys *keys)
-{
-	struct ipoib_port *port = owner;
-
-	return ipoib_queue_pair_arm(port->queues, name_of(port), keys);
-}
-
-static void
-disarm(void *owner)
-{
-	struct ipoib_port *port = owner;
-
-	ipoib_queue_pair_disarm(port->queues);
-}
-
-/* The largest IP packet that both the link and the receive queue's mbufs can hold. */
-static uint16_t
-possible_mtu(const struct ipoib_port *port, uint16_t link_mtu)
-{
-	const struct ipoib_rxq *rxq = &port->queues->rxq;
-
-	return rxq->pool == NULL ? link_mtu
-				 : RTE_MIN((uint32_t)link_mtu, rxq->room - IPOIB_HDR_LEN);
-}
-
-static void
-apply_mtu(struct ipoib_port *port, uint16_t link_mtu)
-{
-	uint16_t mtu = possible_mtu(port, link_mtu);
-
-	if (port->mtu_limit != 0)
-		mtu = RTE_MIN(mtu, port->mtu_limit);
-	port->dev->data->mtu = mtu;
-	ipoib_rxq_set_mtu(&port->queues->rxq, mtu);
-}
-
-static void
-warn_of_small_mtu(const struct ipoib_port *port, uint16_t link_mtu)
-{
-	const uint16_t possible = possible_mtu(port, link_mtu);
-
-	if (port->mtu_limit > link_mtu)
-		IPOIB_LOG(WARNING, name_of(port),
-			  "the MTU is %u, not %u: the broadcast group allows no more. Raise it "
-			  "with mtu=5 "
-			  "in the subnet manager's partition file",
-			  link_mtu, port->mtu_limit);
-	if (possible < link_mtu && (port->mtu_limit == 0 || port->mtu_limit > possible))
-		IPOIB_LOG(WARNING, name_of(port),
-			  "the link's MTU is %u, but packets over %u bytes do not fit the receive "
-			  "queue's "
-			  "mbufs and will be dropped. Use a pool with a data room of %u "
-			  "(--mbuf-size in "
-			  "testpmd)",
-			  link_mtu, possible, RTE_PKTMBUF_HEADROOM + IPOIB_HDR_LEN + link_mtu);
-}
-
-static void
-link_changed(void *owner, const struct rte_pmd_ipoib_info *info, uint32_t speed_mbps)
-{
-	struct ipoib_port *port = owner;
-	const bool up = info->link_state == RTE_PMD_IPOIB_LINK_UP;
-	const struct rte_eth_link status = {
-		.link_speed = up ? speed_mbps : RTE_ETH_SPEED_NUM_NONE,
-		.link_duplex = RTE_ETH_LINK_FULL_DUPLEX,
-		.link_autoneg = RTE_ETH_LINK_AUTONEG,
-		.link_status = up,
-	};
-
-	if (up)
-		apply_mtu(port, info->mtu);
-	if (rte_eth_linkstatus_set(port->dev, &status) == 0 && up)
-		warn_of_small_mtu(port, info->mtu);
-}
-
-static enum ipoib_counter
-render(void *owner, const struct rte_mbuf *m, enum rte_pmd_ipoib_nd_form nd_form, uint8_t *bytes,
-       uint32_t *len)
-{
-	struct ipoib_port *port = owner;
-	struct ipoib_datagram datagram;
-	enum ipoib_counter drop =
-		ipoib_datagram_describe(&port->tables, port->queues->txq.peer_offset, m, &datagram);
-
-	datagram.nd_form = nd_form;
-	if (drop == IPOIB_NO_DROP)
-		drop = ipoib_datagram_copy(&port->tables, m, &datagram, bytes);
-	*len = datagram.len;
-	return drop;
-}
-
-static enum ipoib_counter
-deliver(void *owner, const uint8_t *datagram, uint32_t len,
-	const struct rte_pmd_ipoib_sender *sender)
-{
-	struct ipoib_port *port = owner;
-
-	return ipoib_rxq_relay(&port->queues->rxq, datagram, len, sender);
-}
-
-static const struct ipoib_link_hooks link_hooks = {
-	.arm = arm,
-	.disarm = disarm,
-	.changed = link_changed,
-	.render = render,
-	.deliver = deliver,
-};
 
 static int
 init_addresses(struct ipoib_port *port, const struct ipoib_devargs *devargs, uint64_t port_guid)
@@ -147,40 +45,87 @@ init_addresses(struct ipoib_port *port, const struct ipoib_devargs *devargs, uin
 }
 
 static int
+create_queues_and_link(struct ipoib_port *port, const struct ipoib_devargs *devargs)
+{
+	struct ipoib_device *device = &port->queues.device;
+	int ret;
+
+	port->queues.port_id = port->dev->data->port_id;
+	*device =
+		(struct ipoib_device){ipoib_port_name(port), &port->tables, &port->adapter->memory,
+				      .socket = port->dev->data->numa_node};
+	ret = ipoib_device_describe(device, &devargs->device);
+	if (ret == 0)
+		ret = ipoib_queues_grow(&port->queues, 1);
+	if (ret != 0)
+		return ret;
+	return ipoib_link_create(
+		&(struct ipoib_link_config){
+			.name = ipoib_port_name(port),
+			.adapter = port->adapter,
+			.tables = &port->tables,
+			.qp = port->queues.pairs[0]->qp,
+			.pkey = devargs->pkey,
+			.can_connect = device->srq_segments != 0,
+			.max_connections = devargs->max_connections,
+			.idle_seconds = devargs->connection_idle,
+			.hooks = &ipoib_port_hooks,
+			.owner = port,
+		},
+		&port->link);
+}
+
+static int
+switch_mode(struct ipoib_port *port, enum rte_pmd_ipoib_mode mode)
+{
+	int ret;
+
+	ipoib_adapter_lock(port->adapter);
+	ret = ipoib_mode_set(port->link, mode);
+	ipoib_adapter_unlock(port->adapter);
+	return ret;
+}
+
+int
+ipoib_port_set_mode(struct ipoib_port *port, enum rte_pmd_ipoib_mode mode)
+{
+	int ret = switch_mode(port, mode);
+
+	if (ret != 0)
+		IPOIB_LOG(ERR, ipoib_port_name(port), "cannot switch the mode: %s",
+			  rte_pmd_ipoib_mode_strerror(ret));
+	return ret;
+}
+
+static int
 set_up(struct ipoib_port *port, const struct ipoib_devargs *devargs)
 {
-	const int socket = port->dev->data->numa_node;
 	struct ipoib_rdma_port chosen;
-	int ret = ipoib_choose_port(name_of(port), devargs, &chosen);
+	int ret = ipoib_choose_port(ipoib_port_name(port), devargs, &chosen);
 
 	if (ret == 0)
 		ret = ipoib_adapter_get(&chosen, &port->adapter);
 	if (ret != 0)
 		return ret;
-	ret = ipoib_tables_init(&port->tables, devargs->framing, &port->adapter->waker, socket);
+	port->adapter_counters = port->adapter->counters;
+	ret = ipoib_tables_init(&port->tables, devargs->framing, &port->adapter->waker,
+				port->dev->data->numa_node);
 	if (ret == 0)
 		ret = init_addresses(port, devargs, chosen.port_guid);
 	if (ret != 0) {
-		IPOIB_LOG(ERR, name_of(port),
+		IPOIB_LOG(ERR, ipoib_port_name(port),
 			  "no memory for the port's tables, which take up to 7 MiB. Give EAL more, "
 			  "with -m");
 		return ret;
 	}
-	ret = ipoib_queue_pair_create(&port->queues, name_of(port), &port->tables,
-				      &port->adapter->memory, socket);
+	ret = create_queues_and_link(port, devargs);
 	if (ret != 0)
 		return ret;
-	return ipoib_link_create(
-		&(struct ipoib_link_config){
-			.name = name_of(port),
-			.adapter = port->adapter,
-			.tables = &port->tables,
-			.qp = port->queues->qp,
-			.pkey = devargs->pkey,
-			.hooks = &link_hooks,
-			.owner = port,
-		},
-		&port->link);
+	ret = switch_mode(port, devargs->mode);
+	if (ret != 0)
+		IPOIB_LOG(WARNING, ipoib_port_name(port), "starting in datagram mode: %s",
+			  rte_pmd_ipoib_mode_strerror(ret));
+	return 0;
 }
 
 int
@@ -193,17 +138,63 @@ ipoib_port_open(struct rte_eth_dev *dev, const struct ipoib_devargs *devargs)
 	ret = set_up(port, devargs);
 	if (ret != 0)
 		ipoib_port_close(port);
+	else
+		ipoib_telemetry_list(port, true);
 	return ret;
 }
 
 void
 ipoib_port_close(struct ipoib_port *port)
 {
+	struct rte_eth_dev *dev = port->dev;
+
+	ipoib_telemetry_list(port, false);
+	if (port->adapter != NULL)
+		ipoib_events_close(port);
 	ipoib_link_destroy(port->link);
-	ipoib_queue_pair_destroy(port->queues);
+	ipoib_queues_destroy(&port->queues);
 	ipoib_tables_fini(&port->tables);
 	ipoib_adapter_put(port->adapter);
-	*port = (struct ipoib_port){.dev = port->dev};
+	memset(port, 0, sizeof(*port));
+	port->dev = dev;
+}
+
+/* The port's own address, as a peer that every packet goes to. */
+static int
+set_loopback(struct ipoib_port *port, bool on)
+{
+	struct ipoib_tables *tables = &port->tables;
+	struct rte_pmd_ipoib_addr own = port->link->info.addr;
+
+	ipoib_peer_table_release(&tables->peers, tables->loopback_peer);
+	tables->loopback_peer = RTE_PMD_IPOIB_PEER_NONE;
+	own.flags = 0;
+	if (!on || (ipoib_addr_is_unicast(&own) &&
+		    ipoib_peer_table_open(&tables->peers, &own, &tables->loopback_peer) == 0))
+		return 0;
+	IPOIB_LOG(ERR, ipoib_port_name(port),
+		  "loopback mode needs a port with a GUID, and a free handle");
+	return -ENOSPC;
+}
+
+/* Any mq_mode is taken, since peers are spread over the queues whatever the application asks. */
+int
+ipoib_port_configure(struct ipoib_port *port)
+{
+	const struct rte_eth_dev_data *data = port->dev->data;
+	const uint32_t mtu = data->dev_conf.rxmode.mtu;
+	int ret;
+
+	ipoib_adapter_lock(port->adapter);
+	ret = ipoib_queues_grow(&port->queues, RTE_MAX(data->nb_rx_queues, data->nb_tx_queues));
+	if (ret == 0)
+		ret = set_loopback(port, data->dev_conf.lpbk_mode != 0);
+	port->tables.rx_queues = ret == 0 ? data->nb_rx_queues : 0;
+	port->tables.tx_queues = ret == 0 ? data->nb_tx_queues : 0;
+	ipoib_queues_choose_bursts(&port->queues);
+	ipoib_adapter_unlock(port->adapter);
+	/* ethdev turns "no wish" into 1500, which must not cut the link's MTU down. */
+	return ret != 0 ? ret : ipoib_port_limit_mtu(port, mtu == RTE_ETHER_MTU ? 0 : mtu);
 }
 
 static void
@@ -218,8 +209,98 @@ log_address(const struct ipoib_port *port)
 	    info.link_state == RTE_PMD_IPOIB_LINK_NO_GUID)
 		return;
 	rte_pmd_ipoib_addr_format(addr, &info.addr);
-	IPOIB_LOG(NOTICE, name_of(port), "started with address %s; waiting for the link (%s)", addr,
+	IPOIB_LOG(NOTICE, ipoib_port_name(port),
+		  "started with address %s; waiting for the link (%s)", addr,
 		  rte_pmd_ipoib_link_state_name(info.link_state));
+}
+
+/* A queue that was never set up stays stopped. One that receives needs its pool even so. */
+static int
+choose_running_queues(struct ipoib_port *port)
+{
+	struct rte_eth_dev_data *data = port->dev->data;
+
+	port->link->stopped_rx_queues = 0;
+	for (unsigned int i = 0; i < data->nb_rx_queues; i++) {
+		if (port->settings[i].pool == NULL) {
+			IPOIB_LOG(ERR, data->name,
+				  "receive queue %u is not set up. Call rte_eth_rx_queue_setup() "
+				  "first",
+				  i);
+			return -EINVAL;
+		}
+		port->link->stopped_rx_queues |= port->settings[i].rx_deferred << i;
+		data->rx_queue_state[i] = port->settings[i].rx_deferred
+						  ? RTE_ETH_QUEUE_STATE_STOPPED
+						  : RTE_ETH_QUEUE_STATE_STARTED;
+	}
+	for (unsigned int i = 0; i < port->tables.qp_count; i++) {
+		struct ipoib_queue_pair *pair = port->queues.pairs[i];
+
+		pair->receives = data->nb_rx_queues > 0 &&
+				 !port->settings[i % data->nb_rx_queues].rx_deferred;
+		pair->transmits = i < data->nb_tx_queues && data->tx_queues[i] != NULL &&
+				  !port->settings[i].tx_deferred;
+		if (pair->transmits)
+			data->tx_queue_state[i] = RTE_ETH_QUEUE_STATE_STARTED;
+	}
+	return 0;
+}
+
+static int
+start_queues(struct ipoib_port *port)
+{
+	struct rte_eth_dev_data *data = port->dev->data;
+	struct ipoib_rx_config configs[IPOIB_MAX_QUEUES];
+	int ret;
+
+	ipoib_adapter_lock(port->adapter);
+	ret = choose_running_queues(port);
+	port->chains = ret == 0 && ipoib_port_takes_chains(port);
+	data->scattered_rx = port->chains;
+	for (unsigned int i = 0; i < IPOIB_MAX_QUEUES; i++)
+		configs[i] = (struct ipoib_rx_config){port->settings[i].pool,
+						      port->settings[i].rx_descriptors,
+						      data->port_id, port->chains};
+	if (ret == 0)
+		ret = ipoib_queues_start(&port->queues, configs, data->dev_conf.intr_conf.rxq);
+	ipoib_adapter_unlock(port->adapter);
+	return ret;
+}
+
+/* EAL only watches the descriptors of an external handle. The driver reads them. */
+static int
+offer_interrupts(struct ipoib_port *port)
+{
+	struct rte_eth_dev *dev = port->dev;
+	const unsigned int count = dev->data->nb_rx_queues;
+	int ret;
+
+	if (!dev->data->dev_conf.intr_conf.rxq || count == 0)
+		return 0;
+	dev->intr_handle = rte_intr_instance_alloc(RTE_INTR_INSTANCE_F_PRIVATE);
+	if (dev->intr_handle == NULL)
+		return -ENOMEM;
+	ret = rte_intr_type_set(dev->intr_handle, RTE_INTR_HANDLE_EXT) |
+	      rte_intr_vec_list_alloc(dev->intr_handle, NULL, count) |
+	      rte_intr_nb_efd_set(dev->intr_handle, count);
+	for (unsigned int i = 0; ret == 0 && i < count; i++)
+		ret = rte_intr_vec_list_index_set(dev->intr_handle, i,
+						  RTE_INTR_VEC_RXTX_OFFSET + i) |
+		      rte_intr_efds_index_set(dev->intr_handle, i,
+					      port->queues.pairs[i]->rxq.interrupt_fd);
+	return ret == 0 ? 0 : -ENOMEM;
+}
+
+static void
+withdraw_interrupts(struct rte_eth_dev *dev)
+{
+	if (dev->intr_handle == NULL)
+		return;
+	rte_intr_free_epoll_fd(dev->intr_handle);
+	rte_intr_vec_list_free(dev->intr_handle);
+	rte_intr_instance_free(dev->intr_handle);
+	dev->intr_handle = NULL;
 }
 
 int
@@ -228,10 +309,15 @@ ipoib_port_start(struct ipoib_port *port)
 	int ret = ipoib_memory_keys_follow_eal(&port->adapter->memory);
 
 	if (ret == 0)
-		ret = ipoib_queue_pair_start(port->queues);
-	if (ret != 0)
+		ret = start_queues(port);
+	if (ret == 0)
+		ret = offer_interrupts(port);
+	if (ret == 0)
+		ret = ipoib_link_start(port->link);
+	if (ret != 0) {
+		ipoib_port_stop(port);
 		return ret;
-	ipoib_link_start(port->link);
+	}
 	/* Many applications transmit as soon as the port has started. */
 	ipoib_link_await(port->link);
 	log_address(port);
@@ -241,31 +327,13 @@ ipoib_port_start(struct ipoib_port *port)
 void
 ipoib_port_stop(struct ipoib_port *port)
 {
+	struct rte_eth_dev_data *data = port->dev->data;
+
 	ipoib_link_stop(port->link);
-	ipoib_queue_pair_stop(port->queues);
-}
-
-int
-ipoib_port_limit_mtu(struct ipoib_port *port, uint16_t limit)
-{
-	const struct ipoib_link *link = port->link;
-	uint16_t possible;
-	int ret = 0;
-
+	withdraw_interrupts(port->dev);
 	ipoib_adapter_lock(port->adapter);
-	possible = possible_mtu(port, link->info.mtu);
-	if (ipoib_link_is_up(link) && limit > possible) {
-		IPOIB_LOG(ERR, name_of(port),
-			  "cannot set MTU %u: the broadcast group allows %u, and the receive "
-			  "queue's mbufs "
-			  "%u",
-			  limit, link->info.mtu, possible_mtu(port, UINT16_MAX));
-		ret = -EINVAL;
-	} else {
-		port->mtu_limit = limit;
-		if (ipoib_link_is_up(link))
-			apply_mtu(port, link->info.mtu);
-	}
+	ipoib_queues_stop(&port->queues);
 	ipoib_adapter_unlock(port->adapter);
-	return ret;
+	memset(data->rx_queue_state, RTE_ETH_QUEUE_STATE_STOPPED, data->nb_rx_queues);
+	memset(data->tx_queue_state, RTE_ETH_QUEUE_STATE_STOPPED, data->nb_tx_queues);
 }

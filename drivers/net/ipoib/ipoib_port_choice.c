@@ -17,7 +17,7 @@ struct host {
 static bool
 is_usable(const struct ipoib_rdma_port *port)
 {
-	return port->open_error == 0 && port->is_infiniband && port->is_mlx5;
+	return port->open_error == 0 && port->is_infiniband;
 }
 
 static bool
@@ -93,18 +93,10 @@ explain_unusable(const char *name, const struct ipoib_rdma_port *port)
 			  port->device, rte_strerror(port->open_error));
 		return -port->open_error;
 	}
-	if (!port->is_infiniband)
-		IPOIB_LOG(
-			ERR, name,
-			"%s port %u is an Ethernet port. Use it through net_mlx5, or switch it to "
-			"InfiniBand with mstconfig (LINK_TYPE_P1=IB)",
-			port->device, port->number);
-	else
-		IPOIB_LOG(ERR, name,
-			  "%s has no mlx5 direct verbs. The driver needs a Connect-IB, or a "
-			  "ConnectX-4 or "
-			  "later",
-			  port->device);
+	IPOIB_LOG(ERR, name,
+		  "%s port %u is an Ethernet port. Use it through net_mlx5, or switch it to "
+		  "InfiniBand with mstconfig (LINK_TYPE_P1=IB)",
+		  port->device, port->number);
 	return -ENOTSUP;
 }
 

@@ -31,10 +31,52 @@ static const struct {
 static uint64_t
 total(const struct ipoib_port *port, enum ipoib_counter which)
 {
-	return ipoib_counter_read(&port->queues->rxq.counters, which) +
-	       ipoib_counter_read(&port->queues->txq.counters, which) +
-	       ipoib_counter_read(&port->link->counters, which) +
-	       ipoib_counter_read(&port->adapter->counters, which);
+	uint64_t sum = ipoib_counter_read(&port->tables.counters, which) +
+		       ipoib_counter_read(port->adapter_counters, which);
+
+	for (unsigned int i = 0; i < port->tables.qp_count; i++)
+		sum += ipoib_counter_read(&port->queues.pairs[i]->rxq.counters, which) +
+		       ipoib_counter_read(&port->queues.pairs[i]->txq.counters, which);
+	return sum;
+}
+
+static struct ipoib_queue_stats
+pair_totals(const struct ipoib_port *port, unsigned int index)
+{
+	const struct ipoib_counters *rx = &port->queues.pairs[index]->rxq.counters;
+	const struct ipoib_counters *tx = &port->queues.pairs[index]->txq.counters;
+	struct ipoib_queue_stats totals = {
+		.ipackets = ipoib_counter_read(rx, IPOIB_RX_PACKETS),
+		.ibytes = ipoib_counter_read(rx, IPOIB_RX_BYTES),
+		.opackets =
+			ipoib_counter_read(tx, IPOIB_TX_PACKETS) +
+			__atomic_load_n(&port->tables.sent_for[index].packets, __ATOMIC_RELAXED),
+		.obytes = ipoib_counter_read(tx, IPOIB_TX_BYTES) +
+			  __atomic_load_n(&port->tables.sent_for[index].bytes, __ATOMIC_RELAXED),
+	};
+
+	for (enum ipoib_counter i = 0; i < IPOIB_COUNTER_COUNT; i++)
+		if (counter_info[i].adds_to == STAT_IERRORS ||
+		    counter_info[i].adds_to == STAT_IMISSED)
+			totals.errors += ipoib_counter_read(rx, i);
+	return totals;
+}
+
+/* What a fostered queue pair has received counts for the queue that polls it. */
+static void
+add_queue_stats(const struct ipoib_port *port, struct rte_eth_stats *stats)
+{
+	for (int i = 0; i < RTE_MIN(port->tables.qp_count, RTE_ETHDEV_QUEUE_STAT_CNTRS); i++) {
+		const struct ipoib_queue_stats now = pair_totals(port, i);
+		const struct ipoib_queue_stats *then = &port->queues_at_reset[i];
+		const unsigned int rx_queue = i % RTE_MAX(port->tables.rx_queues, 1);
+
+		stats->q_ipackets[rx_queue] += now.ipackets - then->ipackets;
+		stats->q_ibytes[rx_queue] += now.ibytes - then->ibytes;
+		stats->q_errors[rx_queue] += now.errors - then->errors;
+		stats->q_opackets[i] = now.opackets - then->opackets;
+		stats->q_obytes[i] = now.obytes - then->obytes;
+	}
 }
 
 static uint64_t
@@ -58,6 +100,7 @@ ipoib_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats)
 	stats->ierrors = sums[STAT_IERRORS];
 	stats->oerrors = sums[STAT_OERRORS];
 	stats->rx_nombuf = sums[STAT_RX_NOMBUF];
+	add_queue_stats(ipoib_port_of(dev), stats);
 	return 0;
 }
 
@@ -69,6 +112,8 @@ ipoib_stats_reset(struct rte_eth_dev *dev)
 
 	for (enum ipoib_counter i = 0; i < IPOIB_COUNTER_COUNT; i++)
 		port->counters_at_reset.values[i] = total(port, i);
+	for (unsigned int i = 0; i < port->tables.qp_count; i++)
+		port->queues_at_reset[i] = pair_totals(port, i);
 	return 0;
 }
 

@@ -7,8 +7,44 @@
 #include <bus_vdev_driver.h>
 #include <ethdev_vdev.h>
 
-#include "ipoib_port.h"
+#include "ipoib_queue_ops.h"
 #include "shared/log.h"
+
+#define KERNEL_MODULES "* ib_uverbs & ib_umad"
+
+/* The rings and their doorbells are mapped in the primary process alone. */
+static uint16_t
+refuse_burst(void *queue __rte_unused, struct rte_mbuf **pkts __rte_unused,
+	     uint16_t count __rte_unused)
+{
+	static bool has_said;
+
+	if (!__atomic_exchange_n(&has_said, true, __ATOMIC_RELAXED))
+		IPOIB_LOG(ERR, "net_ipoib",
+			  "a secondary process cannot receive or transmit. Do that in the primary");
+	rte_errno = ENOTSUP;
+	return 0;
+}
+
+static int
+attach_secondary(struct rte_vdev_device *vdev)
+{
+	struct rte_eth_dev *dev = rte_eth_dev_attach_secondary(rte_vdev_device_name(vdev));
+
+	if (dev == NULL) {
+		IPOIB_LOG(ERR, rte_vdev_device_name(vdev),
+			  "a secondary process cannot create the port. Create it in the primary");
+		return -ENOTSUP;
+	}
+	IPOIB_LOG(NOTICE, dev->data->name,
+		  "a secondary process can read the port's state and statistics, and nothing more");
+	dev->device = &vdev->device;
+	dev->dev_ops = &ipoib_secondary_ops;
+	dev->rx_pkt_burst = refuse_burst;
+	dev->tx_pkt_burst = refuse_burst;
+	rte_eth_dev_probing_finish(dev);
+	return 0;
+}
 
 static int
 probe(struct rte_vdev_device *vdev)
@@ -19,11 +55,8 @@ probe(struct rte_vdev_device *vdev)
 	struct rte_eth_dev *dev;
 	int ret;
 
-	if (rte_eal_process_type() != RTE_PROC_PRIMARY) {
-		IPOIB_LOG(ERR, name,
-			  "a secondary process cannot use the port; use it from the primary");
-		return -ENOTSUP;
-	}
+	if (rte_eal_process_type() != RTE_PROC_PRIMARY)
+		return attach_secondary(vdev);
 	if (ipoib_devargs_parse(rte_vdev_device_args(vdev), &devargs, error) != 0) {
 		IPOIB_LOG(ERR, name, "%s", error);
 		return -EINVAL;
@@ -37,13 +70,13 @@ probe(struct rte_vdev_device *vdev)
 		return ret;
 	}
 	dev->dev_ops = &ipoib_dev_ops;
-	if (devargs.framing == IPOIB_FRAMING_NATIVE) {
-		dev->rx_pkt_burst = ipoib_rx_burst_native;
-		dev->tx_pkt_burst = ipoib_tx_burst_native;
-	} else {
-		dev->rx_pkt_burst = ipoib_rx_burst_ethernet;
-		dev->tx_pkt_burst = ipoib_tx_burst_ethernet;
-	}
+	dev->rx_pkt_burst = ipoib_rx_burst;
+	dev->tx_pkt_burst = ipoib_tx_burst;
+	dev->rx_queue_count = ipoib_rx_queue_count;
+	dev->rx_descriptor_status = ipoib_rx_descriptor_status;
+	dev->tx_descriptor_status = ipoib_tx_descriptor_status;
+	dev->data->dev_flags |=
+		RTE_ETH_DEV_INTR_LSC | RTE_ETH_DEV_INTR_RMV | RTE_ETH_DEV_AUTOFILL_QUEUE_XSTATS;
 	rte_eth_dev_probing_finish(dev);
 	return 0;
 }
@@ -80,8 +113,8 @@ dma_map(struct rte_vdev_device *vdev, void *addr, uint64_t iova __rte_unused, si
 {
 	const struct rte_eth_dev *dev = ethdev_of(vdev);
 
-	if (dev == NULL)
-		return dma_result(-ENODEV);
+	if (dev == NULL || dev->dev_ops != &ipoib_dev_ops)
+		return dma_result(dev == NULL ? -ENODEV : -ENOTSUP);
 	return dma_result(ipoib_memory_keys_map(&ipoib_port_of(dev)->adapter->memory, addr, len));
 }
 
@@ -90,8 +123,8 @@ dma_unmap(struct rte_vdev_device *vdev, void *addr, uint64_t iova __rte_unused, 
 {
 	const struct rte_eth_dev *dev = ethdev_of(vdev);
 
-	if (dev == NULL)
-		return dma_result(-ENODEV);
+	if (dev == NULL || dev->dev_ops != &ipoib_dev_ops)
+		return dma_result(dev == NULL ? -ENODEV : -ENOTSUP);
 	ipoib_memory_keys_unmap(&ipoib_port_of(dev)->adapter->memory, addr, len);
 	return 0;
 }
@@ -105,4 +138,11 @@ static struct rte_vdev_driver ipoib_driver = {
 
 RTE_PMD_REGISTER_VDEV(net_ipoib, ipoib_driver);
 RTE_PMD_REGISTER_PARAM_STRING(net_ipoib, IPOIB_DEVARGS_USAGE);
-RTE_PMD_REGISTER_KMOD_DEP(net_ipoib, "* ib_uverbs & ib_umad & mlx5_ib");
+RTE_PMD_REGISTER_KMOD_DEP(net_ipoib, KERNEL_MODULES);
+
+#ifdef IPOIB_OUT_OF_TREE
+/* For dpdk-pmdinfo.py. DPDK's own build generates this from the three lines above. */
+static const char pmd_info[] __rte_used =
+	"PMD_INFO_STRING= {\"name\": \"net_ipoib\", \"params\": \"" IPOIB_DEVARGS_USAGE
+	"\", \"kmod\": \"" KERNEL_MODULES "\", \"pci_ids\": []}";
+#endif

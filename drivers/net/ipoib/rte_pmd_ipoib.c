@@ -9,15 +9,12 @@
 static int
 find_tables(uint16_t port_id, struct ipoib_tables **tables)
 {
-	const struct rte_eth_dev *dev;
+	struct ipoib_port *port;
+	int ret = ipoib_port_find(port_id, &port);
 
-	if (!rte_eth_dev_is_valid_port(port_id))
-		return -ENODEV;
-	dev = &rte_eth_devices[port_id];
-	if (dev->dev_ops != &ipoib_dev_ops)
-		return -ENOTSUP;
-	*tables = &ipoib_port_of(dev)->tables;
-	return 0;
+	if (ret == 0)
+		*tables = &port->tables;
+	return ret;
 }
 
 /* In Ethernet framing the handles are control's own. */
@@ -86,23 +83,63 @@ int
 rte_pmd_ipoib_peer_info_get(uint16_t port_id, rte_pmd_ipoib_peer_t peer,
 			    struct rte_pmd_ipoib_peer_info *info)
 {
-	struct rte_pmd_ipoib_addr addr;
 	struct ipoib_tables *tables;
-	struct ipoib_peer_path path;
-	int ret = find_native_tables(port_id, &tables);
+	int ret = find_tables(port_id, &tables);
+
+	return ret != 0 || ipoib_peer_table_describe(&tables->peers, peer, info) ? ret : -ENOENT;
+}
+
+int
+rte_pmd_ipoib_peer_of_mac(uint16_t port_id, const struct rte_ether_addr *mac,
+			  rte_pmd_ipoib_peer_t *peer)
+{
+	struct ipoib_tables *tables;
+	int ret = find_tables(port_id, &tables);
+
+	if (ret != 0 || tables->framing != IPOIB_FRAMING_ETHERNET)
+		return ret != 0 ? ret : -ENOTSUP;
+	*peer = ipoib_key_map_get(tables->peer_of_mac, ipoib_mac_key(mac));
+	if (*peer == RTE_PMD_IPOIB_PEER_NONE && !rte_is_multicast_ether_addr(mac))
+		*peer = tables->default_peer;
+	return *peer != RTE_PMD_IPOIB_PEER_NONE ? 0 : -ENOENT;
+}
+
+int
+rte_pmd_ipoib_addr_for_peer(uint16_t port_id, const struct rte_pmd_ipoib_addr *peer,
+			    struct rte_pmd_ipoib_addr *addr)
+{
+	struct rte_pmd_ipoib_info info;
+	struct ipoib_tables *tables;
+	int ret = find_tables(port_id, &tables);
 
 	if (ret != 0)
 		return ret;
-	if (!ipoib_peer_table_read(&tables->peers, peer, &addr, &path))
-		return -ENOENT;
-	*info = (struct rte_pmd_ipoib_peer_info){
-		.addr = addr,
-		.state = path.state,
-		.lid = path.lid,
-		.mtu = path.mtu == 0 ? 0 : path.mtu - IPOIB_HDR_LEN,
-		.sl = path.sl,
-	};
+	IPOIB_LATCH_READ(&tables->info, &info);
+	ipoib_tables_addr_for_peer(tables, peer, &info.addr);
+	*addr = info.addr;
 	return 0;
+}
+
+int
+rte_pmd_ipoib_mode_set(uint16_t port_id, enum rte_pmd_ipoib_mode mode)
+{
+	struct ipoib_port *port;
+	int ret = ipoib_port_find(port_id, &port);
+
+	if (ret == 0 && mode != RTE_PMD_IPOIB_MODE_DATAGRAM && mode != RTE_PMD_IPOIB_MODE_CONNECTED)
+		ret = -EINVAL;
+	return ret != 0 ? ret : ipoib_port_set_mode(port, mode);
+}
+
+int
+rte_pmd_ipoib_event_callback_set(uint16_t port_id, rte_pmd_ipoib_event_fn callback, void *context)
+{
+	struct ipoib_port *port;
+	int ret = ipoib_port_find(port_id, &port);
+
+	if (ret == 0)
+		ipoib_events_set_callback(port, callback, context);
+	return ret;
 }
 
 /* On success the adapter is locked. */
@@ -161,4 +198,39 @@ rte_pmd_ipoib_group_is_joined(uint16_t port_id, const struct rte_pmd_ipoib_addr 
 	ret = found != NULL && found->attached_mlid != 0;
 	ipoib_adapter_unlock(link->adapter);
 	return ret;
+}
+
+static struct rte_pmd_ipoib_group_info
+describe_group(const struct ipoib_group *group, bool listening)
+{
+	const struct ipoib_destination *destination = &group->destination;
+
+	return (struct rte_pmd_ipoib_group_info){
+		.addr = ipoib_addr_make(IPOIB_MULTICAST_QPN, &group->mgid),
+		.state = destination->state,
+		.mlid = destination->state == RTE_PMD_IPOIB_PEER_READY ? destination->route.dlid
+								       : 0,
+		.listening = listening,
+	};
+}
+
+int
+rte_pmd_ipoib_groups_get(uint16_t port_id, struct rte_pmd_ipoib_group_info *groups,
+			 unsigned int room)
+{
+	const struct ipoib_group *group;
+	struct ipoib_port *port;
+	unsigned int count = 1;
+	int ret = ipoib_port_find(port_id, &port);
+
+	if (ret != 0)
+		return ret;
+	ipoib_adapter_lock(port->adapter);
+	if (room > 0)
+		groups[0] = describe_group(&port->link->broadcast, true);
+	TAILQ_FOREACH(group, &port->link->groups.all, entry)
+		if (count++ < room)
+			groups[count - 1] = describe_group(group, group->reasons != 0);
+	ipoib_adapter_unlock(port->adapter);
+	return count;
 }

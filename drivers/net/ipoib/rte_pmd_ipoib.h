@@ -5,8 +5,8 @@
 
 /**
  * @file
- * The net_ipoib driver's own API: link addresses, peers, groups, and the mbuf metadata of native
- * framing.
+ * The net_ipoib driver's own API: link addresses, peers, groups, the mode, events, and the mbuf
+ * metadata of native framing.
  *
  * A call that takes a port returns -ENODEV if there is no such port, and -ENOTSUP if another
  * driver owns it. Calls marked "lcore-safe" take no lock and never wait for the driver's control
@@ -18,6 +18,7 @@
 #include <stdint.h>
 
 #include <rte_byteorder.h>
+#include <rte_ether.h>
 #include <rte_mbuf.h>
 #include <rte_mbuf_dyn.h>
 
@@ -30,9 +31,14 @@ extern "C" {
 /** ARP's hardware type for InfiniBand. */
 #define RTE_PMD_IPOIB_ARP_HRD 32
 
+/** In a link address's flags: the interface accepts connections (RFC 4755). */
+#define RTE_PMD_IPOIB_ADDR_FLAG_RC 0x80
+/** The largest IP packet of connected mode. */
+#define RTE_PMD_IPOIB_MAX_MTU 65520
+
 /** A link address (RFC 4391), as it stands on the wire. QPN and GID identify an interface. */
 struct rte_pmd_ipoib_addr {
-	uint8_t flags; /**< 0x80: accepts connected mode */
+	uint8_t flags; /**< see RTE_PMD_IPOIB_ADDR_FLAG_RC */
 	uint8_t qpn[3];
 	uint8_t gid[16];
 };
@@ -80,13 +86,20 @@ enum rte_pmd_ipoib_link_state {
 	RTE_PMD_IPOIB_LINK_JOINING, /**< the broadcast group's join is not answered yet */
 	RTE_PMD_IPOIB_LINK_NO_GROUP, /**< that join was refused */
 	RTE_PMD_IPOIB_LINK_DEVICE_ERROR,
+	RTE_PMD_IPOIB_LINK_EXTENDED_LID, /**< an Omni-Path LID of more than 16 bits */
 };
 
 /** A few words for a link state, such as "no subnet manager". */
 const char *rte_pmd_ipoib_link_state_name(enum rte_pmd_ipoib_link_state state);
 
+enum rte_pmd_ipoib_mode {
+	RTE_PMD_IPOIB_MODE_DATAGRAM,
+	RTE_PMD_IPOIB_MODE_CONNECTED,
+};
+
 struct rte_pmd_ipoib_info {
-	struct rte_pmd_ipoib_addr addr; /**< may change while the link is down */
+	/** The first receive queue's. It may change while the link is down, and with the mode. */
+	struct rte_pmd_ipoib_addr addr;
 	struct rte_pmd_ipoib_addr broadcast;
 	enum rte_pmd_ipoib_link_state link_state;
 	uint32_t qkey;
@@ -95,16 +108,45 @@ struct rte_pmd_ipoib_info {
 	uint16_t mtu; /**< the broadcast group's, in IP bytes; 0 until the link has been up */
 	uint8_t ib_port;
 	char ibdev[64];
-	uint8_t reserved[33];
+	uint8_t mode; /**< enum rte_pmd_ipoib_mode */
+	/** The largest IP packet that the port accepts on a connection; 0 if it accepts none. */
+	uint16_t connected_mtu;
+	uint8_t reserved[30];
 };
 
 /** Describes a port. Lcore-safe. */
 int rte_pmd_ipoib_info_get(uint16_t port_id, struct rte_pmd_ipoib_info *info);
 
 /**
+ * The link address to tell one peer, in ARP or ND that goes to it alone. It names the receive queue
+ * that this peer's packets will arrive on, and so spreads peers over the queues. Lcore-safe.
+ *
+ * Linux takes the sender's address from any broadcast ARP request, so with several receive queues
+ * give those the sender IP 0.0.0.0.
+ */
+int rte_pmd_ipoib_addr_for_peer(uint16_t port_id, const struct rte_pmd_ipoib_addr *peer,
+				struct rte_pmd_ipoib_addr *addr);
+
+/**
+ * Switches the mode, at any time and without loss. The flags of the link address change. In native
+ * framing the application tells its peers; in Ethernet framing the driver does. Peers that have not
+ * heard yet are still served.
+ *
+ * Connected mode receives packets up to the MTU that the application has configured, as chains if
+ * need be. Without one, the MTU is 65520 with RTE_ETH_RX_OFFLOAD_SCATTER, and else one mbuf's room.
+ *
+ * @return 0, -EBUSY if the adapter's CM class is taken, -ENOTSUP if the adapter has no shared
+ * receive queues, or -ENOMEM. The mode is then unchanged.
+ */
+int rte_pmd_ipoib_mode_set(uint16_t port_id, enum rte_pmd_ipoib_mode mode);
+
+/** The cause and the cure for a failure of rte_pmd_ipoib_mode_set(), in a sentence or two. */
+const char *rte_pmd_ipoib_mode_strerror(int error);
+
+/**
  * Names a destination of one port. A handle is never given out twice, so packets sent to a
- * released one are counted and dropped. Handles outlive stopping the port. They exist in native
- * framing only: otherwise the calls below return -ENOTSUP.
+ * released one are counted and dropped. Handles outlive stopping the port. In Ethernet framing
+ * they are the driver's own, and opening, releasing and refreshing one return -ENOTSUP.
  */
 typedef uint64_t rte_pmd_ipoib_peer_t;
 
@@ -144,18 +186,58 @@ enum rte_pmd_ipoib_peer_state {
 	RTE_PMD_IPOIB_PEER_UNREACHABLE, /**< no path or no group; a later packet asks again */
 };
 
+enum rte_pmd_ipoib_transport {
+	RTE_PMD_IPOIB_TRANSPORT_UD,
+	RTE_PMD_IPOIB_TRANSPORT_RC, /**< a connection to the peer is up */
+};
+
 struct rte_pmd_ipoib_peer_info {
 	struct rte_pmd_ipoib_addr addr;
 	enum rte_pmd_ipoib_peer_state state;
 	uint16_t lid; /**< this and the following are 0 unless the peer is ready */
-	uint16_t mtu; /**< in IP bytes */
+	/**
+	 * In IP bytes. Where a connection is expected, this is what the peer announced last, or
+	 * else RTE_PMD_IPOIB_MAX_MTU: packets that need the connection are held until it is up.
+	 */
+	uint16_t mtu;
 	uint8_t sl;
-	uint8_t reserved[19];
+	uint8_t transport; /**< enum rte_pmd_ipoib_transport */
+	uint8_t reserved[18];
 };
 
 /** Describes a peer. Lcore-safe. @return 0, or -ENOENT if the handle is not open. */
 int rte_pmd_ipoib_peer_info_get(uint16_t port_id, rte_pmd_ipoib_peer_t peer,
 				struct rte_pmd_ipoib_peer_info *info);
+
+/**
+ * Ethernet framing: the handle that a MAC stands for, to describe it or to match events with. It is
+ * good until the driver forgets that host. Lcore-safe.
+ *
+ * @return 0, -ENOENT if frames to that MAC go nowhere, or -ENOTSUP in native framing.
+ */
+int rte_pmd_ipoib_peer_of_mac(uint16_t port_id, const struct rte_ether_addr *mac,
+			      rte_pmd_ipoib_peer_t *peer);
+
+enum rte_pmd_ipoib_event {
+	/** The port's link state, address, mode or an MTU has changed. The peer is "none". */
+	RTE_PMD_IPOIB_EVENT_PORT,
+	/** A peer's state, MTU or transport has changed. */
+	RTE_PMD_IPOIB_EVENT_PEER,
+};
+
+/**
+ * Runs on EAL's interrupt thread, like ethdev's callbacks. Changes that follow each other closely
+ * make one call, so read the present values. Ignore kinds of event that you do not know.
+ */
+typedef void (*rte_pmd_ipoib_event_fn)(uint16_t port_id, enum rte_pmd_ipoib_event event,
+				       rte_pmd_ipoib_peer_t peer, void *context);
+
+/**
+ * Sets the port's one callback or, with NULL, removes it. The former one is not running when this
+ * returns, unless it is the caller.
+ */
+int rte_pmd_ipoib_event_callback_set(uint16_t port_id, rte_pmd_ipoib_event_fn callback,
+				     void *context);
 
 /** The address of an IP multicast group on a port's link. @return 0, or -EINVAL for unicast. */
 int rte_pmd_ipoib_group_of_ipv4(const struct rte_pmd_ipoib_info *info, rte_be32_t group,
@@ -182,6 +264,22 @@ int rte_pmd_ipoib_group_leave(uint16_t port_id, const struct rte_pmd_ipoib_addr 
 
 /** @return 1 if the port receives the group now, for whatever reason; 0 if not; or -EINVAL. */
 int rte_pmd_ipoib_group_is_joined(uint16_t port_id, const struct rte_pmd_ipoib_addr *group);
+
+struct rte_pmd_ipoib_group_info {
+	struct rte_pmd_ipoib_addr addr;
+	enum rte_pmd_ipoib_peer_state state; /**< "ready" once the SA has granted the join */
+	uint16_t mlid; /**< 0 unless it is ready */
+	uint8_t listening; /**< 0 if the port only sends to it */
+	uint8_t reserved[13];
+};
+
+/**
+ * Lists the groups that the port listens or sends to, the broadcast group first.
+ *
+ * @return how many there are, which may be more than `room`.
+ */
+int rte_pmd_ipoib_groups_get(uint16_t port_id, struct rte_pmd_ipoib_group_info *groups,
+			     unsigned int room);
 
 /** The length of a link address option in IPv6 neighbour discovery. */
 #define RTE_PMD_IPOIB_ND_OPTION_LEN 24

@@ -5,5 +5,4 @@
 # shellcheck source=program.sh
 . "$TOP/test/fabric/driver/program.sh"
 
-run_program control
-run_program control_sanitized
+run_everywhere control

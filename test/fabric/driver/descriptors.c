@@ -97,7 +97,7 @@ compare_send(struct twin *twin, uint32_t number, struct rte_mbuf *m, bool to_gro
 	assert_int_equal(rte_be_to_cpu_32(expected.ctrl.qpn_ds) >> 8, twin->qp->qp_num);
 	expected.ctrl.qpn_ds =
 		(expected.ctrl.qpn_ds & RTE_BE32(0xff)) | rte_cpu_to_be_32(port_qpn(port) << 8);
-	assert_memory_equal((char *)driver()->queues->txq.wqes + offset, &expected,
+	assert_memory_equal((char *)driver()->queues.pairs[0]->txq.sq.blocks + offset, &expected,
 			    offsetof(struct ipoib_tx_wqe, data[request.num_sge]));
 }
 
@@ -117,7 +117,7 @@ send_wqes_are_those_of_ibv_post_send(void **state __rte_unused)
 {
 	const rte_pmd_ipoib_peer_t peer = ready_peer(0);
 	struct twin twin = twin_create();
-	struct ipoib_txq *txq = &driver()->queues->txq;
+	struct ipoib_txq *txq = &driver()->queues.pairs[0]->txq;
 	uint64_t seed = 10;
 	uint32_t number;
 
@@ -149,22 +149,23 @@ send_wqes_are_those_of_ibv_post_send(void **state __rte_unused)
 static void
 receive_entries_are_those_of_ibv_post_recv(void **state __rte_unused)
 {
-	const struct ipoib_rxq *rxq = &driver()->queues->rxq;
+	const struct ipoib_rxq *rxq = &driver()->queues.pairs[0]->rxq;
 	struct twin twin = twin_create();
 
 	for (uint32_t i = 0; i < DESCRIPTORS; i++) {
 		struct ibv_sge entries[] = {
 			entry_for(RTE_PTR_ADD(rxq->mbufs[i]->buf_addr, RTE_PKTMBUF_HEADROOM - 40),
 				  40 + 2048),
-			{(uintptr_t)rxq->discard.bytes, 2048, rxq->discard.mr->lkey},
+			{(uintptr_t)rxq->spill.bytes, 2048, rxq->spill.mr->lkey},
 		};
 		struct ibv_recv_wr request = {.sg_list = entries, .num_sge = RTE_DIM(entries)};
 		struct ibv_recv_wr *refused;
 
 		require(ibv_post_recv(twin.qp, &request, &refused) == 0);
 	}
-	assert_memory_equal(rxq->wqes, twin.rings.rq.buf, DESCRIPTORS * sizeof(*rxq->wqes));
-	assert_int_equal(*rxq->record, twin.rings.dbrec[MLX5_RCV_DBR]);
+	assert_memory_equal(rxq->rq.entries, twin.rings.rq.buf,
+			    DESCRIPTORS * sizeof(struct ipoib_rx_wqe));
+	assert_int_equal(*rxq->rq.record, twin.rings.dbrec[MLX5_RCV_DBR]);
 	twin_destroy(&twin);
 }
 

@@ -176,6 +176,8 @@ ip_crosses_at_every_size_under_one_mac(void **state __rte_unused)
 		expect_datagram(ip_datagram(OWN_IP, len));
 	}
 	send_frame(ip_frame(&mac, 2045));
+	rte_pktmbuf_free(port_receive());
+	expect_xstat("too_big_answers", 1);
 	expect_xstat("tx_drop_oversize", 1);
 	expect_xstat("tx_held", 0);
 }

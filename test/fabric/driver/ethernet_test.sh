@@ -5,5 +5,4 @@
 # shellcheck source=program.sh
 . "$TOP/test/fabric/driver/program.sh"
 
-run_program ethernet
-run_program ethernet_sanitized
+run_everywhere ethernet

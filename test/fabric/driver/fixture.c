@@ -9,15 +9,23 @@ struct verbs_host *host;
 struct rte_pmd_ipoib_mbuf_layout layout;
 
 void
-fixture_open(const char *devargs)
+fixture_open_with(const char *devargs, const struct rte_eth_conf *conf, uint16_t rx_queues,
+		  uint16_t tx_queues)
 {
 	if (host == NULL)
 		host = verbs_host_open(2, 1024);
-	pool = pool_create("pool", 4095, RTE_MBUF_DEFAULT_BUF_SIZE);
+	pool = pool_create("pool", conf->rxmode.offloads != 0 || rx_queues > 1 ? 16383 : 4095,
+			   RTE_MBUF_DEFAULT_BUF_SIZE);
 	port = port_probe("net_ipoib0", devargs);
-	port_configure(port, pool, DESCRIPTORS);
+	port_configure_with(port, conf, pool, rx_queues, tx_queues, DESCRIPTORS);
 	port_start(port);
 	require(rte_pmd_ipoib_mbuf_layout_get(&layout) == 0);
+}
+
+void
+fixture_open(const char *devargs)
+{
+	fixture_open_with(devargs, &(struct rte_eth_conf){0}, 1, 1);
 }
 
 int
@@ -34,9 +42,25 @@ set_up_ethernet(void **state __rte_unused)
 	return 0;
 }
 
+static void
+print_xstats(void)
+{
+	struct rte_eth_xstat_name names[256];
+	struct rte_eth_xstat values[RTE_DIM(names)];
+	const int count = rte_eth_xstats_get(port, values, RTE_DIM(values));
+
+	rte_eth_xstats_get_names(port, names, RTE_DIM(names));
+	for (int i = 0; i < count && count <= (int)RTE_DIM(values); i++)
+		if (values[i].value != 0)
+			printf(" %s=%" PRIu64, names[i].name, values[i].value);
+	putchar('\n');
+}
+
 int
 tear_down(void **state __rte_unused)
 {
+	/* For the log of a test that has failed. */
+	print_xstats();
 	port_remove(port);
 	verbs_host_close(host);
 	host = NULL;
@@ -49,6 +73,7 @@ run_with_eal(const struct CMUnitTest *tests, size_t count)
 {
 	int failures;
 
+	cmocka_set_test_filter(getenv("TEST_FILTER"));
 	start_eal();
 	failures = _cmocka_run_group_tests("driver", tests, count, NULL, NULL);
 	rte_eal_cleanup();
@@ -64,7 +89,7 @@ run_command(const char *command)
 const uint8_t *
 numbered_datagram(uint32_t number, uint32_t len)
 {
-	static uint8_t bytes[8192] = {0x08, 0x00, 0x00, 0x00};
+	static uint8_t bytes[65536] = {0x08, 0x00, 0x00, 0x00};
 	uint64_t seed = number + 1;
 
 	for (uint32_t i = 4; i < len; i++)
@@ -75,14 +100,43 @@ numbered_datagram(uint32_t number, uint32_t len)
 struct rte_mbuf *
 mbuf_with(struct rte_mempool *from, const void *bytes, uint32_t len)
 {
-	struct rte_mbuf *m = rte_pktmbuf_alloc(from);
-	char *data;
+	struct rte_mbuf *first = NULL;
 
-	require(m != NULL);
-	data = rte_pktmbuf_append(m, len);
-	require(data != NULL);
-	memcpy(data, bytes, len);
-	return m;
+	do {
+		struct rte_mbuf *m = rte_pktmbuf_alloc(from);
+		uint16_t piece;
+
+		require(m != NULL);
+		piece = RTE_MIN(len, (uint32_t)rte_pktmbuf_tailroom(m));
+		memcpy(rte_pktmbuf_append(m, piece), bytes, piece);
+		bytes = RTE_PTR_ADD(bytes, piece);
+		len -= piece;
+		require(first == NULL || rte_pktmbuf_chain(first, m) == 0);
+		first = first != NULL ? first : m;
+	} while (len > 0);
+	return first;
+}
+
+void
+assert_packet_equal(const struct rte_mbuf *m, const void *bytes, uint32_t len)
+{
+	static uint8_t copy[65536];
+
+	rte_mbuf_sanity_check(m, 1);
+	assert_int_equal(m->pkt_len, len);
+	require(memcmp(rte_pktmbuf_read(m, 0, len, copy), bytes, len) == 0);
+}
+
+unsigned int
+verbs_objects(void)
+{
+	FILE *status = popen(
+		"softib status --json | jq '[.nodes.n1.clients[] | .cq, .qp, .srq, .mr] | add'",
+		"r");
+	char line[32];
+
+	require(status != NULL && fgets(line, sizeof(line), status) != NULL && pclose(status) == 0);
+	return strtoul(line, NULL, 10);
 }
 
 struct rte_mbuf *
@@ -139,14 +193,22 @@ port_send(struct rte_mbuf *m)
 }
 
 struct rte_mbuf *
-port_receive(void)
+port_receive_chain(uint16_t queue)
 {
 	struct rte_mbuf *m;
 
-	wait_until(rte_eth_rx_burst(port, 0, &m, 1) == 1);
+	wait_until(rte_eth_rx_burst(port, queue, &m, 1) == 1);
 	rte_mbuf_sanity_check(m, 1);
-	assert_int_equal(m->nb_segs, 1);
 	assert_int_equal(m->port, port);
+	return m;
+}
+
+struct rte_mbuf *
+port_receive(void)
+{
+	struct rte_mbuf *m = port_receive_chain(0);
+
+	assert_int_equal(m->nb_segs, 1);
 	return m;
 }
 

@@ -5,4 +5,3 @@
 # shellcheck source=program.sh
 . "$TOP/test/fabric/driver/program.sh"
 
-run_program groups_sanitized

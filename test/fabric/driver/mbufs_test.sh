@@ -5,5 +5,4 @@
 # shellcheck source=program.sh
 . "$TOP/test/fabric/driver/program.sh"
 
-run_program mbufs
-run_program mbufs_sanitized
+run_everywhere mbufs

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Each program is built twice: on the driver as shipped, and with it under the sanitizers.
-fixture_sources = files('fixture.c') + port_test_sources
+fixture_sources = files('fixture.c', 'rc_fixture.c') + port_test_sources
 fixture = static_library('fixture', fixture_sources, dependencies: [port_test_deps, net_ipoib_internals])
 
-foreach name : ['native', 'mbufs', 'ethernet', 'control', 'groups', 'routes']
+foreach name : ['native', 'mbufs', 'ethernet', 'control', 'groups', 'routes', 'connected', 'fallback']
 	executable(name, name + '.c', link_with: fixture, dependencies: [port_test_deps, net_ipoib])
 	executable(name + '_sanitized', name + '.c', link_with: fixture,
 		dependencies: [port_test_deps, net_ipoib_sanitized_parts],

@@ -5,5 +5,4 @@
 # shellcheck source=program.sh
 . "$TOP/test/fabric/driver/program.sh"
 
-run_program native
-run_program native_sanitized
+run_everywhere native

@@ -27,5 +27,4 @@ EOF
 } >partitions.conf
 
 export NARROW_GID=fe80::2:c903:aa:2
-run_program routes fabric.ini --partitions partitions.conf
-run_program routes_sanitized fabric.ini --partitions partitions.conf
+run_everywhere routes fabric.ini --partitions partitions.conf

@@ -55,7 +55,7 @@ step "bad devargs"
 says good "unknown devarg 'pky'; there are: .*pkey=" --vdev net_ipoib,pky=1
 says good "bad devarg pkey='0x18001': expected a partition key" --vdev net_ipoib,pkey=0x18001
 says good 'takes no devargs. Move them: --vdev net_ipoib,port=1' -a mlx5,port=1 --vdev net_ipoib
-MLX5_QP_SIGNATURE=1 says good 'MLX5_QP_SIGNATURE .* Unset it' --vdev net_ipoib
+MLX5_QP_SIGNATURE=1 says good 'MLX5_QP_SIGNATURE .* Unset them' --vdev net_ipoib
 
 step "too little locked memory, at each of the steps that need some"
 for limit in 65536 262144 1048576 4194304; do

@@ -68,9 +68,9 @@ static void
 see_changes(void)
 {
 	rte_pmd_ipoib_peer_t handle;
-	bool refresh;
+	struct ipoib_peer_wishes wishes;
 
-	while (ipoib_peer_table_next_change(&table, &handle, &refresh))
+	while (ipoib_peer_table_next_change(&table, &handle, &wishes))
 		ipoib_peer_table_recycle(&table, handle);
 }
 

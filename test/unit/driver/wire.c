@@ -269,7 +269,7 @@ a_damaged_reply_never_gives_an_unusable_route(void **state __rte_unused)
 			assert_in_range(route.dlid, 0xc000, 0xfffe);
 		else
 			continue;
-		assert_in_range(route.mtu, 256, IPOIB_MAX_DATAGRAM);
+		assert_in_range(route.mtu, 256, IPOIB_MAX_FOREIGN_DATAGRAM);
 		assert_in_range(route.sl, 0, 15);
 		accepted++;
 	}

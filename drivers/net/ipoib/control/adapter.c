@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include <rte_errno.h>
+#include <rte_malloc.h>
 #include <rte_string_fns.h>
 
 #include "control/adapter.h"
@@ -11,6 +12,12 @@
 
 static LIST_HEAD(, ipoib_adapter) adapters = LIST_HEAD_INITIALIZER(adapters);
 static pthread_mutex_t adapters_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Otherwise libibverbs leaks each object that is destroyed after its adapter was removed. */
+RTE_INIT(allow_destroy_after_removal)
+{
+	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
+}
 
 static int
 report(const struct ipoib_adapter *adapter, const char *action, int error)
@@ -53,6 +60,7 @@ destroy(struct ipoib_adapter *adapter)
 	}
 	if (adapter->context != NULL)
 		ibv_close_device(adapter->context);
+	rte_free(adapter->counters);
 	free(adapter);
 }
 
@@ -68,7 +76,9 @@ create(const struct ipoib_rdma_port *port, struct ipoib_adapter **created)
 	snprintf(adapter->name, sizeof(adapter->name), "%s port %u", port->device, port->number);
 	adapter->port_number = port->number;
 	adapter->umad_fd = -1;
-	ret = open_verbs(adapter);
+	adapter->counters = rte_zmalloc("ipoib_counters", sizeof(*adapter->counters), 0);
+	ret = adapter->counters != NULL ? open_verbs(adapter)
+					: report(adapter, "allocate counters", ENOMEM);
 	if (ret == 0)
 		ret = ipoib_sa_agent_open(adapter);
 	if (ret == 0) {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * One physical port, shared by the links on it: its verbs context, memory keys, management agent
+ * One physical port, shared by the links on it: its verbs context, memory keys, management agents
  * and control thread.
  *
  * The lock guards all of control's state for the port. The thread holds it except while it sleeps,
@@ -11,11 +11,21 @@
 #ifndef IPOIB_ADAPTER_H
 #define IPOIB_ADAPTER_H
 
+#include <infiniband/umad.h>
+
+#include "control/cm.h"
 #include "control/discovery.h"
 #include "control/ib_port.h"
 #include "control/sa_client.h"
 #include "shared/memory_keys.h"
 #include "shared/waker.h"
+
+#define IPOIB_GSI_QPN 1
+
+union ipoib_mad_buffer {
+	struct ib_user_mad header;
+	uint8_t bytes[sizeof(struct ib_user_mad) + sizeof(struct umad_packet)];
+};
 
 struct ipoib_adapter {
 	LIST_ENTRY(ipoib_adapter) entry;
@@ -29,6 +39,8 @@ struct ipoib_adapter {
 	struct ibv_comp_channel *completions;
 	int umad_fd;
 	int sa_agent;
+	int cm_agent;
+	unsigned int cm_users;
 
 	pthread_mutex_t lock;
 	pthread_cond_t round_done;
@@ -43,7 +55,8 @@ struct ipoib_adapter {
 	bool port_has_news; /* which the links have yet to be told */
 	struct ipoib_timer port_check;
 	struct ipoib_sa_client sa;
-	struct ipoib_counters counters;
+	struct ipoib_cm cm;
+	struct ipoib_counters *counters; /* where a secondary process can read them */
 	LIST_HEAD(, ipoib_link) links;
 	struct ipoib_memory_keys memory;
 };
@@ -65,6 +78,11 @@ void ipoib_adapter_check_port_soon(struct ipoib_adapter *adapter);
 /* sa_agent.c */
 int ipoib_sa_agent_open(struct ipoib_adapter *adapter);
 void ipoib_sa_agent_close(struct ipoib_adapter *adapter);
-void ipoib_sa_agent_receive(struct ipoib_adapter *adapter);
+void ipoib_sa_agent_receive(struct ipoib_adapter *adapter, union ipoib_mad_buffer *buffer);
+
+/* cm_agent.c: the CM class is held for as long as a link needs it. -EBUSY if it is taken. */
+int ipoib_cm_agent_get(struct ipoib_adapter *adapter);
+void ipoib_cm_agent_put(struct ipoib_adapter *adapter);
+void ipoib_cm_agent_receive(struct ipoib_adapter *adapter, union ipoib_mad_buffer *buffer);
 
 #endif /* IPOIB_ADAPTER_H */

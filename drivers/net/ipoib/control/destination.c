@@ -4,8 +4,8 @@
 
 #include "control/link.h"
 
-static struct ibv_ah_attr
-address_attributes(const struct ipoib_adapter *adapter, const struct ipoib_route *route)
+struct ibv_ah_attr
+ipoib_route_attributes(const struct ipoib_adapter *adapter, const struct ipoib_route *route)
 {
 	struct ibv_ah_attr attr = {
 		.dlid = route->dlid,
@@ -44,6 +44,35 @@ address_vector(struct ibv_pd *pd, struct ibv_ah_attr *attr, struct mlx5_wqe_av *
 	return ret;
 }
 
+/* A vector that only names the handle. A group's is marked as global, to keep it off the fast path.
+ */
+static int
+portable_vector(struct ipoib_destination *destination, struct ibv_ah_attr *attr, bool is_same)
+{
+	uint32_t number = destination->address_handle;
+
+	if (number == 0 || !is_same) {
+		number = ipoib_address_handle_create(destination->link, attr);
+		if (number == 0)
+			return -ENOMEM;
+		ipoib_address_handle_retire(destination->link, destination->address_handle);
+	}
+	destination->address_handle = number;
+	destination->av =
+		(struct mlx5_wqe_av){.grh_gid_fl = attr->dlid >= IPOIB_FIRST_MULTICAST_LID};
+	memcpy((char *)&destination->av + IPOIB_AV_HANDLE_OFFSET, &number, sizeof(number));
+	return 0;
+}
+
+static bool
+is_same_way(const struct ipoib_route *a, const struct ipoib_route *b)
+{
+	return a->dlid == b->dlid && a->slid == b->slid && a->sl == b->sl &&
+	       a->rate_code == b->rate_code && a->hop_limit == b->hop_limit &&
+	       a->traffic_class == b->traffic_class && a->flow_label == b->flow_label &&
+	       ipoib_gid_equal(&a->dgid, &b->dgid);
+}
+
 static void
 update_peers(struct ipoib_destination *destination, enum ipoib_counter drop)
 {
@@ -64,11 +93,17 @@ int
 ipoib_destination_set_route(struct ipoib_destination *destination, const struct ipoib_route *route)
 {
 	const struct ipoib_link *link = destination->link;
-	struct ibv_ah_attr attr = address_attributes(link->adapter, route);
-	int ret = address_vector(link->adapter->pd, &attr, &destination->av);
+	const bool is_same = is_same_way(route, &destination->route);
+	struct ibv_ah_attr attr = ipoib_route_attributes(link->adapter, route);
+	int ret = link->tables->address_handles != NULL
+			  ? portable_vector(destination, &attr, is_same)
+			  : address_vector(link->adapter->pd, &attr, &destination->av);
 
 	if (ret != 0)
 		return ret;
+	/* A connection keeps the path that it was made on. */
+	if (!is_same)
+		ipoib_remotes_disconnect(destination);
 	destination->av.key.qkey.qkey = rte_cpu_to_be_32(link->keys.qkey);
 	destination->ah_attr = attr;
 	destination->route = *route;
@@ -88,7 +123,17 @@ ipoib_destination_withdraw(struct ipoib_destination *destination,
 	ipoib_timer_stop(&destination->timer);
 	destination->state = state;
 	destination->refusing = state == RTE_PMD_IPOIB_PEER_UNREACHABLE;
+	ipoib_remotes_disconnect(destination);
 	update_peers(destination, reason);
+}
+
+void
+ipoib_destination_fini(struct ipoib_destination *destination)
+{
+	ipoib_sa_cancel(&destination->query);
+	ipoib_timer_stop(&destination->timer);
+	ipoib_remotes_free_all(destination);
+	ipoib_address_handle_retire(destination->link, destination->address_handle);
 }
 
 void

@@ -8,6 +8,7 @@
 #include "control/sa_client.h"
 #include "shared/peer_table.h"
 
+struct ipoib_adapter;
 struct ipoib_link;
 struct ipoib_destination;
 
@@ -26,16 +27,21 @@ struct ipoib_destination {
 	struct ipoib_link *link;
 	const struct ipoib_destination_ops *ops;
 	LIST_HEAD(, ipoib_peer) peers;
+	LIST_HEAD(, ipoib_remote) remotes;
 	enum rte_pmd_ipoib_peer_state state;
 	bool refusing; /* packets are dropped at once, and cause no new query */
 	/* Valid while the state is "ready". The vector lacks the QPN, which is each peer's own. */
 	struct ipoib_route route;
 	struct ibv_ah_attr ah_attr;
 	struct mlx5_wqe_av av;
+	uint32_t address_handle; /* the portable datapath's */
 
 	struct ipoib_sa_query query;
 	struct ipoib_timer timer;
 };
+
+struct ibv_ah_attr ipoib_route_attributes(const struct ipoib_adapter *adapter,
+					  const struct ipoib_route *route);
 
 /* Makes it ready. Its peers switch to the route, and their held packets leave. */
 int ipoib_destination_set_route(struct ipoib_destination *destination,
@@ -44,6 +50,8 @@ int ipoib_destination_set_route(struct ipoib_destination *destination,
 void ipoib_destination_withdraw(struct ipoib_destination *destination,
 				enum rte_pmd_ipoib_peer_state state, enum ipoib_counter reason);
 void ipoib_destination_set_refusing(struct ipoib_destination *destination, bool refusing);
+/* Frees what it holds. It must have no peers. */
+void ipoib_destination_fini(struct ipoib_destination *destination);
 /* Has a group asked for at its next packet. */
 void ipoib_destination_watch(struct ipoib_destination *destination);
 

@@ -34,7 +34,8 @@ describe_port(struct ibv_context *context, struct ipoib_rdma_port *port)
 	if (error != 0)
 		return error;
 	/* Kernels from before RoCE report no link layer. */
-	port->is_infiniband = attr.link_layer != IBV_LINK_LAYER_ETHERNET;
+	port->is_infiniband = context->device->transport_type == IBV_TRANSPORT_IB &&
+			      attr.link_layer != IBV_LINK_LAYER_ETHERNET;
 	if (port->is_infiniband && ibv_query_gid(context, port->number, 0, &gid) == 0)
 		port->port_guid = rte_be_to_cpu_64(gid.global.interface_id);
 	return 0;

@@ -17,6 +17,8 @@
 
 #define PORT_CHECK_DELAY IPOIB_MS(1000)
 #define US_PER_SECOND IPOIB_MS(1000)
+/* So that a flood cannot keep the thread from its other work. */
+#define MADS_PER_ROUND 256
 
 enum source {
 	WAKER,
@@ -123,8 +125,22 @@ concerns_port(const struct ipoib_adapter *adapter, const struct ibv_async_event 
 	case IBV_EVENT_CLIENT_REREGISTER:
 		return event->element.port_num == adapter->port_number;
 	default:
-		/* Trouble on a queue pair shows in its completions. */
 		return false;
+	}
+}
+
+/* Only connections have a context. Trouble on a UD queue pair shows in its completions. */
+static struct ipoib_connection *
+connection_of(const struct ibv_async_event *event)
+{
+	switch (event->event_type) {
+	case IBV_EVENT_QP_FATAL:
+	case IBV_EVENT_QP_REQ_ERR:
+	case IBV_EVENT_QP_ACCESS_ERR:
+	case IBV_EVENT_QP_LAST_WQE_REACHED:
+		return event->element.qp->qp_context;
+	default:
+		return NULL;
 	}
 }
 
@@ -134,7 +150,11 @@ handle_port_events(struct ipoib_adapter *adapter)
 	struct ibv_async_event event;
 
 	while (ibv_get_async_event(adapter->context, &event) == 0) {
+		struct ipoib_connection *connection = connection_of(&event);
+
 		ibv_ack_async_event(&event);
+		if (connection != NULL)
+			ipoib_connection_event(connection, event.event_type);
 		/* Even if the port looks the same, a new subnet manager knows nothing of us. */
 		adapter->port_has_news |= concerns_port(adapter, &event);
 		if (event.event_type == IBV_EVENT_DEVICE_FATAL)
@@ -142,6 +162,24 @@ handle_port_events(struct ipoib_adapter *adapter)
 	}
 	if (adapter->port_has_news)
 		ipoib_adapter_check_port(adapter);
+}
+
+static void
+handle_mads(struct ipoib_adapter *adapter)
+{
+	for (int i = 0; i < MADS_PER_ROUND; i++) {
+		union ipoib_mad_buffer buffer = {.bytes = {0}};
+		/* Without RMPP on the agents, no message is longer than one MAD. */
+		int len = sizeof(struct umad_packet);
+		const int agent = umad_recv(adapter->umad_fd, &buffer, &len, 0);
+
+		if (agent < 0)
+			return;
+		if (agent == adapter->sa_agent)
+			ipoib_sa_agent_receive(adapter, &buffer);
+		else if (adapter->cm_users > 0)
+			ipoib_cm_agent_receive(adapter, &buffer);
+	}
 }
 
 static void
@@ -168,7 +206,7 @@ handle(struct ipoib_adapter *adapter, const struct pollfd sources[SOURCE_COUNT])
 	if (sources[PORT_EVENTS].revents != 0)
 		handle_port_events(adapter);
 	if (sources[MADS].revents != 0)
-		ipoib_sa_agent_receive(adapter);
+		handle_mads(adapter);
 	if (sources[COMPLETIONS].revents != 0)
 		handle_completion_events(adapter);
 	for (int i = 0; i < SOURCE_COUNT; i++)

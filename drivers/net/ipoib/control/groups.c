@@ -158,8 +158,7 @@ free_group(struct ipoib_group *group)
 {
 	struct ipoib_groups *groups = &group->destination.link->groups;
 
-	ipoib_sa_cancel(&group->destination.query);
-	ipoib_timer_stop(&group->destination.timer);
+	ipoib_destination_fini(&group->destination);
 	ipoib_timer_stop(&group->refusal);
 	ipoib_timer_stop(&group->idle);
 	tdelete(group, &groups->by_mgid, compare_mgids);

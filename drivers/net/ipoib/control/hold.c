@@ -38,7 +38,7 @@ remove_oldest(struct ipoib_link *link, struct ipoib_peer *peer)
 static void
 end_detour(struct ipoib_link *link, const struct ipoib_peer *peer, enum ipoib_counter outcome)
 {
-	ipoib_count(&link->counters, outcome, 1);
+	ipoib_count(&link->tables->counters, outcome, 1);
 	ipoib_peer_table_count_detoured(&link->tables->peers, peer->handle, -1);
 	ipoib_tables_release_hold(link->tables);
 }
@@ -47,6 +47,13 @@ void
 ipoib_hold_settle(struct ipoib_link *link, struct ipoib_peer *peer, enum ipoib_counter outcome)
 {
 	end_detour(link, peer, outcome);
+	ipoib_peer_advance(link, peer);
+}
+
+void
+ipoib_hold_pass_on(struct ipoib_link *link, struct ipoib_peer *peer)
+{
+	ipoib_peer_table_count_detoured(&link->tables->peers, peer->handle, -1);
 	ipoib_peer_advance(link, peer);
 }
 
@@ -71,7 +78,8 @@ expire(struct ipoib_timer *timer)
 }
 
 void
-ipoib_hold_add(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf *m)
+ipoib_hold_add(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf *m,
+	       unsigned int queue)
 {
 	/* There is one, because the lcore reserved it. */
 	struct ipoib_held *held = TAILQ_FIRST(&link->hold.unused);
@@ -79,6 +87,7 @@ ipoib_hold_add(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf
 	TAILQ_REMOVE(&link->hold.unused, held, by_age);
 	held->peer = peer;
 	held->mbuf = m;
+	held->queue = queue;
 	held->since = link->adapter->timers.now;
 	TAILQ_INSERT_TAIL(&link->hold.by_age, held, by_age);
 	STAILQ_INSERT_TAIL(&peer->held, held, of_peer);
@@ -105,7 +114,7 @@ ipoib_hold_give_turn(struct ipoib_link *link, struct ipoib_peer *peer)
 }
 
 struct rte_mbuf *
-ipoib_hold_take(struct ipoib_link *link, struct ipoib_peer **peer)
+ipoib_hold_take(struct ipoib_link *link, struct ipoib_peer **peer, unsigned int *queue)
 {
 	*peer = TAILQ_FIRST(&link->hold.turns);
 	if (*peer == NULL)
@@ -113,5 +122,6 @@ ipoib_hold_take(struct ipoib_link *link, struct ipoib_peer **peer)
 	end_turn(link, *peer);
 	ipoib_hold_give_turn(link, *peer);
 	(*peer)->relayed++;
+	*queue = STAILQ_FIRST(&(*peer)->held)->queue;
 	return remove_oldest(link, *peer);
 }

@@ -17,6 +17,7 @@ struct ipoib_held {
 	struct ipoib_peer *peer;
 	struct rte_mbuf *mbuf;
 	uint64_t since;
+	uint8_t queue;
 };
 
 struct ipoib_hold {
@@ -28,15 +29,19 @@ struct ipoib_hold {
 };
 
 void ipoib_hold_init(struct ipoib_hold *hold);
-void ipoib_hold_add(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf *m);
+void ipoib_hold_add(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf *m,
+		    unsigned int queue);
 void ipoib_hold_drop_all(struct ipoib_link *link, struct ipoib_peer *peer,
 			 enum ipoib_counter reason);
 void ipoib_hold_give_turn(struct ipoib_link *link, struct ipoib_peer *peer);
 
 /* The next packet to send, or NULL. It stays on its peer's detour until ipoib_hold_settle(). */
-struct rte_mbuf *ipoib_hold_take(struct ipoib_link *link, struct ipoib_peer **peer);
+struct rte_mbuf *ipoib_hold_take(struct ipoib_link *link, struct ipoib_peer **peer,
+				 unsigned int *queue);
 /* Counts a packet that was taken as sent or dropped. The peer may be gone afterwards. */
 void ipoib_hold_settle(struct ipoib_link *link, struct ipoib_peer *peer,
 		       enum ipoib_counter outcome);
+/* The same for one that has gone on to wait for a connection, and keeps its reservation. */
+void ipoib_hold_pass_on(struct ipoib_link *link, struct ipoib_peer *peer);
 
 #endif /* IPOIB_HOLD_H */

@@ -14,8 +14,8 @@
 #define AWAIT_SECONDS 2
 #define CONTROLLED_QKEY 0x80000000
 
-static void
-publish(struct ipoib_link *link)
+void
+ipoib_link_publish(struct ipoib_link *link)
 {
 	IPOIB_LATCH_WRITE(&link->tables->info, &link->info);
 	link->hooks->changed(link->owner, &link->info, link->adapter->port.speed_mbps);
@@ -30,7 +30,7 @@ set_state(struct ipoib_link *link, enum rte_pmd_ipoib_link_state state)
 	__atomic_store_n(&link->tables->link_up, ipoib_link_is_up(link), __ATOMIC_RELAXED);
 	if (is_news)
 		ipoib_link_log_state(link);
-	publish(link);
+	ipoib_link_publish(link);
 	if (link->started && !ipoib_link_is_up(link))
 		ipoib_adapter_check_port_soon(link->adapter);
 }
@@ -50,11 +50,13 @@ go_down(struct ipoib_link *link, enum rte_pmd_ipoib_link_state state)
 	ipoib_broadcast_stop(link);
 	ipoib_groups_withdraw_all(link);
 	ipoib_paths_withdraw_all(link);
+	ipoib_connections_close(link, false, UINT32_MAX, false);
 	/* The queues are reset, because their P_Key index may come to mean another partition. */
-	if (link->relay.qp->state != IBV_QPS_RESET || link->qp->state != IBV_QPS_RESET) {
+	if (link->is_armed) {
 		ipoib_relay_disarm(link);
 		link->hooks->disarm(link->owner);
 	}
+	link->is_armed = false;
 }
 
 static void
@@ -68,8 +70,6 @@ fail(struct ipoib_link *link, int error)
 				  ? ". A Q_Key with its top bit set needs CAP_NET_RAW"
 				  : "");
 	go_down(link, RTE_PMD_IPOIB_LINK_DEVICE_ERROR);
-	/* A failed arm may have left the gates closed with the queue pair still in RESET. */
-	link->hooks->disarm(link->owner);
 }
 
 static int
@@ -77,19 +77,23 @@ arm_queues(struct ipoib_link *link)
 {
 	int ret = ipoib_relay_arm(link);
 
-	return ret != 0 ? ret : link->hooks->arm(link->owner, &link->keys);
+	/* Even if only in part, so that going down undoes it. */
+	link->is_armed = true;
+	return ret != 0 ? ret : link->hooks->arm(link->owner, &link->keys, UINT32_MAX);
 }
 
 void
 ipoib_link_joined(struct ipoib_link *link, const struct ipoib_route *group)
 {
-	const uint16_t mtu = group->mtu - IPOIB_HDR_LEN;
+	const uint16_t mtu = RTE_MIN((uint32_t)group->mtu, IPOIB_MAX_DATAGRAM) - IPOIB_HDR_LEN;
 	int ret = 0;
 
-	if (ipoib_link_is_up(link) && (group->qkey != link->keys.qkey || mtu != link->info.mtu))
+	if (ipoib_link_is_up(link) &&
+	    (group->qkey != link->keys.qkey || group->mtu != link->keys.longest_datagram))
 		go_down(link, RTE_PMD_IPOIB_LINK_JOINING);
 	if (!ipoib_link_is_up(link)) {
 		link->keys.qkey = group->qkey;
+		link->keys.longest_datagram = group->mtu;
 		link->info.qkey = group->qkey;
 		link->info.mtu = mtu;
 		ret = arm_queues(link);
@@ -137,6 +141,8 @@ obstacle(const struct ipoib_link *link, int pkey_index)
 		return RTE_PMD_IPOIB_LINK_NO_SM;
 	if (port->state != IBV_PORT_ACTIVE)
 		return RTE_PMD_IPOIB_LINK_PORT_DOWN;
+	if (port->lid == 0)
+		return RTE_PMD_IPOIB_LINK_EXTENDED_LID;
 	return pkey_index < 0 ? RTE_PMD_IPOIB_LINK_NO_PKEY : RTE_PMD_IPOIB_LINK_JOINING;
 }
 
@@ -153,13 +159,14 @@ ipoib_link_port_changed(struct ipoib_link *link)
 	link->asker.gid = port->gid;
 	link->asker.lid = port->lid;
 	link->info.addr = ipoib_addr_make(link->qp->qp_num, &port->gid);
+	link->info.addr.flags = ipoib_mode_flags(link);
 	link->info.lid = port->lid;
 	if (pkey_index >= 0) {
 		link->keys.pkey_index = pkey_index;
 		link->info.pkey = port->pkeys[pkey_index];
 	}
 	if (stays_up) {
-		publish(link);
+		ipoib_link_publish(link);
 		ask_for_everything(link);
 	} else {
 		go_down(link, state);
@@ -169,9 +176,8 @@ ipoib_link_port_changed(struct ipoib_link *link)
 }
 
 static void
-recover(struct ipoib_link *link, int arm_result)
+check_armed(struct ipoib_link *link, int arm_result)
 {
-	ipoib_count(&link->counters, IPOIB_QUEUE_RECOVERIES, 1);
 	if (arm_result != 0) {
 		fail(link, -arm_result);
 		ipoib_broadcast_join(link);
@@ -179,34 +185,60 @@ recover(struct ipoib_link *link, int arm_result)
 }
 
 void
-ipoib_link_service(struct ipoib_link *link)
+ipoib_link_rearm(struct ipoib_link *link, uint32_t which)
 {
-	if (__atomic_exchange_n(&link->tables->queue_failed, false, __ATOMIC_RELAXED) &&
-	    ipoib_link_is_up(link))
-		recover(link, link->hooks->arm(link->owner, &link->keys));
-	ipoib_peers_service(link);
-	while (!ipoib_relay_service(link))
-		recover(link, ipoib_relay_arm(link));
+	if (ipoib_link_is_up(link))
+		check_armed(link, link->hooks->arm(link->owner, &link->keys, which));
 }
 
 void
+ipoib_link_service(struct ipoib_link *link)
+{
+	struct ipoib_tables *tables = link->tables;
+	const uint32_t failed = __atomic_exchange_n(&tables->failed_queues, 0, __ATOMIC_RELAXED);
+
+	if (failed != 0 && ipoib_link_is_up(link)) {
+		ipoib_link_rearm(link, failed);
+		ipoib_count(&tables->counters, IPOIB_QUEUE_RECOVERIES, __builtin_popcount(failed));
+	}
+	if (__atomic_exchange_n(&tables->connection_failed, false, __ATOMIC_ACQUIRE))
+		ipoib_connections_check(link);
+	if (__atomic_exchange_n(&tables->announced, false, __ATOMIC_RELAXED))
+		ipoib_notices_spread_peers(link);
+	ipoib_peers_service(link);
+	while (!ipoib_relay_service(link)) {
+		ipoib_count(&tables->counters, IPOIB_QUEUE_RECOVERIES, 1);
+		check_armed(link, ipoib_relay_arm(link));
+	}
+}
+
+int
 ipoib_link_start(struct ipoib_link *link)
 {
+	int ret;
+
 	ipoib_adapter_lock(link->adapter);
 	ipoib_adapter_check_port(link->adapter);
 	link->started = true;
+	ret = ipoib_mode_start(link);
+	link->started = ret == 0;
 	ipoib_link_port_changed(link);
 	ipoib_adapter_unlock(link->adapter);
+	return ret;
 }
 
 static bool
 is_unsettled(struct ipoib_link *link)
 {
+	const struct ipoib_tables *tables = link->tables;
+	const rte_pmd_ipoib_peer_t peer = tables->loopback_peer != RTE_PMD_IPOIB_PEER_NONE
+						  ? tables->loopback_peer
+						  : tables->default_peer;
 	const struct ipoib_destination *path;
 
-	if (!ipoib_link_is_up(link) || link->tables->default_peer == RTE_PMD_IPOIB_PEER_NONE)
+	if (!ipoib_link_is_up(link) || peer == RTE_PMD_IPOIB_PEER_NONE)
 		return link->info.link_state == RTE_PMD_IPOIB_LINK_JOINING;
-	path = ipoib_peer_of(link, link->tables->default_peer)->destination;
+	path = ipoib_peer_of(link, peer)->destination;
 	return path != NULL && path->state == RTE_PMD_IPOIB_PEER_RESOLVING;
 }
 
@@ -231,6 +263,8 @@ ipoib_link_stop(struct ipoib_link *link)
 {
 	ipoib_adapter_lock(link->adapter);
 	link->started = false;
+	ipoib_mode_stop(link);
+	ipoib_timer_stop(&link->notices.spreading);
 	ipoib_link_port_changed(link);
 	/* Packets that are still on their way to control are dropped now, not later. */
 	ipoib_peers_service(link);
@@ -248,6 +282,9 @@ init(struct ipoib_link *link, const struct ipoib_link_config *config)
 	link->qp = config->qp;
 	link->hooks = config->hooks;
 	link->owner = config->owner;
+	link->can_connect = config->can_connect;
+	link->connections.limit = config->max_connections;
+	link->connections.idle_seconds = config->idle_seconds;
 	link->asker.pkey = config->pkey;
 	link->keys.port = link->adapter->port_number;
 	link->info.link_state = RTE_PMD_IPOIB_LINK_STOPPED;
@@ -258,6 +295,9 @@ init(struct ipoib_link *link, const struct ipoib_link_config *config)
 	ipoib_broadcast_init(link);
 	TAILQ_INIT(&link->groups.all);
 	TAILQ_INIT(&link->paths.all);
+	TAILQ_INIT(&link->connections.all);
+	TAILQ_INIT(&link->peer_news);
+	STAILQ_INIT(&link->address_handles.retired);
 	ipoib_stations_init(&link->stations);
 	ipoib_hold_init(&link->hold);
 }
@@ -302,7 +342,11 @@ ipoib_link_destroy(struct ipoib_link *link)
 	ipoib_stations_free_all(link);
 	ipoib_groups_free_all(link);
 	ipoib_paths_free_all(link);
+	ipoib_address_handles_destroy_all(link);
+	ipoib_timer_stop(&link->notices.spreading);
 	ipoib_relay_destroy(link);
+	if (link->listens)
+		ipoib_cm_agent_put(link->adapter);
 	ipoib_adapter_unlock(link->adapter);
 	free(link);
 }

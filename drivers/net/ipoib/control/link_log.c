@@ -21,6 +21,7 @@ rte_pmd_ipoib_link_state_name(enum rte_pmd_ipoib_link_state state)
 		[RTE_PMD_IPOIB_LINK_JOINING] = "joining",
 		[RTE_PMD_IPOIB_LINK_NO_GROUP] = "no broadcast group",
 		[RTE_PMD_IPOIB_LINK_DEVICE_ERROR] = "device error",
+		[RTE_PMD_IPOIB_LINK_EXTENDED_LID] = "extended LID",
 	};
 
 	return (size_t)state < RTE_DIM(names) ? names[state] : "unknown";
@@ -33,11 +34,20 @@ log_up(const struct ipoib_link *link)
 	char addr[RTE_PMD_IPOIB_ADDR_FMT_SIZE];
 
 	rte_pmd_ipoib_addr_format(addr, &info->addr);
-	IPOIB_LOG(
-		NOTICE, link->name,
-		"link up: address %s, LID %u, P_Key 0x%04x, Q_Key 0x%x, MTU %u, on %s (mlx5 direct "
-		"verbs)",
-		addr, info->lid, info->pkey, info->qkey, info->mtu, link->adapter->name);
+	IPOIB_LOG(NOTICE, link->name,
+		  "link up: address %s, LID %u, P_Key 0x%04x, Q_Key 0x%x, MTU %u, on %s (%s)", addr,
+		  info->lid, info->pkey, info->qkey, info->mtu, link->adapter->name,
+		  link->tables->address_handles == NULL ? "mlx5 direct verbs" : "portable verbs");
+	if (ipoib_link_connects(link))
+		IPOIB_LOG(NOTICE, link->name, "connected mode: receives up to %u bytes",
+			  info->connected_mtu);
+	if (link->keys.longest_datagram > IPOIB_MAX_DATAGRAM)
+		IPOIB_LOG(WARNING, link->name,
+			  "the broadcast group's MTU is %u, but verbs sends datagrams of %u bytes "
+			  "at most. "
+			  "Longer ones from peers are dropped: set their MTU to %u, or use "
+			  "connected mode",
+			  link->keys.longest_datagram, IPOIB_MAX_DATAGRAM, info->mtu);
 	if ((info->pkey & IPOIB_PKEY_FULL_MEMBER) == 0)
 		IPOIB_LOG(
 			WARNING, link->name,
@@ -125,6 +135,13 @@ ipoib_link_log_state(const struct ipoib_link *link)
 		break;
 	case RTE_PMD_IPOIB_LINK_DEVICE_ERROR:
 		LOG_DOWN(link, "%s has failed, as reported above", port);
+		break;
+	case RTE_PMD_IPOIB_LINK_EXTENDED_LID:
+		LOG_DOWN(link,
+			 "%s has an Omni-Path extended LID, which verbs shows as 0 and cannot use. "
+			 "Have "
+			 "the fabric manager assign LIDs below 0xc000",
+			 port);
 		break;
 	case RTE_PMD_IPOIB_LINK_STOPPED:
 	case RTE_PMD_IPOIB_LINK_JOINING:

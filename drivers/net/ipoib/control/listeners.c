@@ -75,7 +75,7 @@ on_report(void *context, const struct ipoib_ip_group *group, bool listens)
 	struct ipoib_link *link = context;
 
 	if (listen_to(link, group, IPOIB_LISTEN_REPORTED, listens) != 0)
-		ipoib_count(&link->counters, IPOIB_GROUPS_REFUSED, 1);
+		ipoib_count(&link->tables->counters, IPOIB_GROUPS_REFUSED, 1);
 }
 
 void

@@ -6,20 +6,9 @@
 #include <rte_tailq.h>
 
 #include "control/link.h"
+#include "shared/log.h"
 
 #define RETRY_DELAY IPOIB_MS(1000)
-
-struct path_key {
-	struct ipoib_gid gid;
-	uint16_t lid;
-};
-
-struct ipoib_path {
-	struct path_key key; /* first, because the tree compares keys and returns paths */
-	TAILQ_ENTRY(ipoib_path) entry;
-	struct ipoib_timer reaper;
-	struct ipoib_destination destination;
-};
 
 static struct ipoib_path *
 path_of(struct ipoib_destination *destination)
@@ -30,7 +19,7 @@ path_of(struct ipoib_destination *destination)
 static int
 compare_keys(const void *a, const void *b)
 {
-	return memcmp(a, b, sizeof(struct path_key));
+	return memcmp(a, b, sizeof(struct ipoib_path_key));
 }
 
 static void
@@ -54,6 +43,21 @@ read_reply(const struct ipoib_path *path, const struct umad_sa_packet *reply,
 		return false;
 	return path->key.lid != 0 ? route->dlid == path->key.lid
 				  : ipoib_gid_equal(&route->dgid, &path->key.gid);
+}
+
+static void
+warn_of_extended_lid(const struct ipoib_path *path)
+{
+	struct ipoib_link *link = path->destination.link;
+	char gid[IPOIB_GID_TEXT_SIZE];
+
+	if (!link->has_met_extended_lid)
+		IPOIB_LOG(
+			WARNING, link->name,
+			"cannot reach %s, nor any other port with an Omni-Path extended LID, which "
+			"verbs shows as 0. Have the fabric manager assign LIDs below 0xc000",
+			ipoib_gid_format(gid, &path->key.gid));
+	link->has_met_extended_lid = true;
 }
 
 static void ask(struct ipoib_destination *destination);
@@ -82,6 +86,8 @@ on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
 	if (reply != NULL && read_reply(path_of(destination), reply, &route) &&
 	    ipoib_destination_set_route(destination, &route) == 0)
 		return;
+	if (reply != NULL && ipoib_sa_path_lacks_lid(reply))
+		warn_of_extended_lid(path_of(destination));
 	/* A known path outlives an SA that is silent or in trouble. */
 	port_is_gone =
 		reply != NULL && reply->mad_hdr.status == RTE_BE16(IPOIB_SA_STATUS(NO_RECORDS));
@@ -107,8 +113,7 @@ free_path(struct ipoib_path *path)
 {
 	struct ipoib_paths *paths = &path->destination.link->paths;
 
-	ipoib_sa_cancel(&path->destination.query);
-	ipoib_timer_stop(&path->destination.timer);
+	ipoib_destination_fini(&path->destination);
 	ipoib_timer_stop(&path->reaper);
 	tdelete(path, &paths->by_port, compare_keys);
 	TAILQ_REMOVE(&paths->all, path, entry);
@@ -132,7 +137,7 @@ struct ipoib_destination *
 ipoib_path_get(struct ipoib_link *link, const struct ipoib_gid *gid, uint16_t lid)
 {
 	static const struct ipoib_destination_ops ops = {ask, abandoned, IPOIB_TX_NO_PATH};
-	const struct path_key key = {*gid, ipoib_gid_guid(gid) == 0 ? lid : 0};
+	const struct ipoib_path_key key = {*gid, ipoib_gid_guid(gid) == 0 ? lid : 0};
 	struct ipoib_path **found = tfind(&key, &link->paths.by_port, compare_keys);
 	struct ipoib_path *path;
 
@@ -164,6 +169,17 @@ ipoib_paths_ask_all(struct ipoib_link *link)
 		ipoib_sa_cancel(&path->destination.query);
 		ask(&path->destination);
 	}
+}
+
+void
+ipoib_paths_republish_all(struct ipoib_link *link)
+{
+	struct ipoib_path *path;
+	struct ipoib_peer *peer;
+
+	TAILQ_FOREACH(path, &link->paths.all, entry)
+		LIST_FOREACH(peer, &path->destination.peers, entry)
+			ipoib_peer_publish(link, peer);
 }
 
 void

@@ -7,6 +7,18 @@
 
 #include "control/destination.h"
 
+struct ipoib_path_key {
+	struct ipoib_gid gid;
+	uint16_t lid;
+};
+
+struct ipoib_path {
+	struct ipoib_path_key key; /* first, because the tree compares keys and returns paths */
+	TAILQ_ENTRY(ipoib_path) entry;
+	struct ipoib_timer reaper;
+	struct ipoib_destination destination;
+};
+
 struct ipoib_paths {
 	void *by_port; /* a tsearch() tree */
 	TAILQ_HEAD(, ipoib_path) all;
@@ -17,6 +29,8 @@ struct ipoib_destination *ipoib_path_get(struct ipoib_link *link, const struct i
 					 uint16_t lid);
 
 void ipoib_paths_ask_all(struct ipoib_link *link);
+/* For a change of mode. */
+void ipoib_paths_republish_all(struct ipoib_link *link);
 void ipoib_paths_withdraw_all(struct ipoib_link *link);
 void ipoib_paths_free_all(struct ipoib_link *link);
 

@@ -15,6 +15,39 @@ ipoib_peer_of(struct ipoib_link *link, rte_pmd_ipoib_peer_t handle)
 	return peer;
 }
 
+static void
+drop_news(struct ipoib_link *link, struct ipoib_peer *peer)
+{
+	if (peer->has_news)
+		TAILQ_REMOVE(&link->peer_news, peer, news);
+	peer->has_news = false;
+}
+
+rte_pmd_ipoib_peer_t
+ipoib_peers_take_news(struct ipoib_link *link)
+{
+	struct ipoib_peer *peer = TAILQ_FIRST(&link->peer_news);
+
+	if (peer == NULL)
+		return RTE_PMD_IPOIB_PEER_NONE;
+	drop_news(link, peer);
+	return peer->handle;
+}
+
+static void
+note_news(struct ipoib_link *link, struct ipoib_peer *peer, const struct ipoib_peer_path *path)
+{
+	const uint32_t digest =
+		ipoib_peer_path_mtu(path) << 16 | path->is_connected << 8 | path->state;
+
+	if (digest != peer->told && link->keeps_peer_news && !peer->has_news) {
+		TAILQ_INSERT_TAIL(&link->peer_news, peer, news);
+		peer->has_news = true;
+		link->hooks->has_peer_news(link->owner);
+	}
+	peer->told = digest;
+}
+
 void
 ipoib_peer_publish(struct ipoib_link *link, struct ipoib_peer *peer)
 {
@@ -29,10 +62,12 @@ ipoib_peer_publish(struct ipoib_link *link, struct ipoib_peer *peer)
 		path.mtu = destination->route.mtu;
 		path.lid = destination->route.dlid;
 		path.sl = destination->route.sl;
+		ipoib_remote_describe(link, peer, &path);
 	}
 	ipoib_peer_table_publish(&link->tables->peers, peer->handle, &path);
 	ipoib_peer_table_set_flag(&link->tables->peers, peer->handle, IPOIB_FLOW_REFUSING,
 				  destination->refusing);
+	note_news(link, peer, &path);
 }
 
 /* Finds the peer's destination, and has the SA asked if need be. */
@@ -63,8 +98,10 @@ resolve(struct ipoib_link *link, struct ipoib_peer *peer)
 }
 
 static void
-forget(struct ipoib_peer *peer)
+forget(struct ipoib_link *link, struct ipoib_peer *peer)
 {
+	drop_news(link, peer);
+	ipoib_remote_release(peer);
 	if (peer->destination != NULL) {
 		LIST_REMOVE(peer, entry);
 		if (LIST_EMPTY(&peer->destination->peers))
@@ -88,7 +125,7 @@ ipoib_peer_advance(struct ipoib_link *link, struct ipoib_peer *peer)
 			ipoib_peer_table_set_flag(table, peer->handle, IPOIB_FLOW_DRAINING, true);
 	}
 	if (ipoib_peer_table_recycle(table, peer->handle))
-		forget(peer);
+		forget(link, peer);
 }
 
 void
@@ -100,9 +137,10 @@ ipoib_peer_refresh(struct ipoib_peer *peer)
 
 /* The packet is counted on the peer's detour already. */
 static void
-accept_packet(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf *m)
+accept_packet(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf *m,
+	      unsigned int queue)
 {
-	ipoib_hold_add(link, peer, m);
+	ipoib_hold_add(link, peer, m, queue);
 	if (!ipoib_link_is_up(link))
 		ipoib_hold_drop_all(link, peer, IPOIB_TX_LINK_DOWN);
 	else if (!resolve(link, peer))
@@ -113,31 +151,45 @@ accept_packet(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf 
 }
 
 static void
-forward_frame(struct ipoib_link *link, struct rte_mbuf *m, uint64_t mac,
-	      const struct ipoib_gid *mgid)
+refuse(struct ipoib_link *link, struct rte_mbuf *m, enum ipoib_counter reason)
 {
-	struct ipoib_tables *tables = link->tables;
-	const bool to_group = ipoib_gid_is_multicast(mgid);
-	enum ipoib_counter drop = IPOIB_NO_DROP;
+	ipoib_count(&link->tables->counters, reason, 1);
+	rte_pktmbuf_free(m);
+	ipoib_tables_release_hold(link->tables);
+}
+
+void
+ipoib_peers_send(struct ipoib_link *link, rte_pmd_ipoib_peer_t handle, struct rte_mbuf *m,
+		 unsigned int queue)
+{
+	if (ipoib_peer_table_is_full(&link->tables->peers, handle)) {
+		refuse(link, m, IPOIB_TX_HOLD_FULL);
+		return;
+	}
+	ipoib_peer_table_count_detoured(&link->tables->peers, handle, 1);
+	accept_packet(link, ipoib_peer_of(link, handle), m, queue);
+	/* The relay runs at the start of the thread's round, and a timer may have called this. */
+	ipoib_wake(link->tables->waker);
+}
+
+static void
+forward_frame(struct ipoib_link *link, const struct ipoib_request *request)
+{
+	const struct ipoib_tables *tables = link->tables;
+	const bool to_group = ipoib_gid_is_multicast(&request->forward.mgid);
+	struct rte_mbuf *m = request->forward.mbuf;
 	rte_pmd_ipoib_peer_t handle;
 
 	ipoib_listen_as_reported(link, m);
-	handle = to_group ? ipoib_group_own_peer(link, mgid)
-			  : ipoib_key_map_get(tables->peer_of_mac, mac);
+	ipoib_notices_overhear(link, m);
+	handle = to_group ? ipoib_group_own_peer(link, &request->forward.mgid)
+			  : ipoib_key_map_get(tables->peer_of_mac, request->forward.mac);
 	if (handle == RTE_PMD_IPOIB_PEER_NONE && !to_group)
 		handle = tables->default_peer;
 	if (handle == RTE_PMD_IPOIB_PEER_NONE)
-		drop = to_group ? IPOIB_TX_NO_MEMORY : IPOIB_TX_UNKNOWN_MAC;
-	else if (ipoib_peer_table_is_full(&tables->peers, handle))
-		drop = IPOIB_TX_HOLD_FULL;
-	if (drop != IPOIB_NO_DROP) {
-		ipoib_count(&link->counters, drop, 1);
-		rte_pktmbuf_free(m);
-		ipoib_tables_release_hold(tables);
-		return;
-	}
-	ipoib_peer_table_count_detoured(&tables->peers, handle, 1);
-	accept_packet(link, ipoib_peer_of(link, handle), m);
+		refuse(link, m, to_group ? IPOIB_TX_NO_MEMORY : IPOIB_TX_UNKNOWN_MAC);
+	else
+		ipoib_peers_send(link, handle, m, request->forward.queue);
 }
 
 static void
@@ -145,11 +197,16 @@ handle_request(struct ipoib_link *link, const struct ipoib_request *request)
 {
 	switch (request->type) {
 	case IPOIB_REQUEST_HOLD:
-		accept_packet(link, ipoib_peer_of(link, request->hold.peer), request->hold.mbuf);
+		accept_packet(link, ipoib_peer_of(link, request->hold.peer), request->hold.mbuf,
+			      request->hold.queue);
 		break;
 	case IPOIB_REQUEST_FORWARD:
-		forward_frame(link, request->forward.mbuf, request->forward.mac,
-			      &request->forward.mgid);
+		forward_frame(link, request);
+		break;
+	case IPOIB_REQUEST_TOO_BIG:
+		ipoib_notices_too_big(link, request->too_big.mbuf, request->too_big.mtu);
+		rte_pktmbuf_free(request->too_big.mbuf);
+		__atomic_fetch_sub(&link->tables->unanswered, 1, __ATOMIC_RELAXED);
 		break;
 	case IPOIB_REQUEST_LEARN:
 		ipoib_stations_learn(link, &request->learn);
@@ -160,12 +217,15 @@ handle_request(struct ipoib_link *link, const struct ipoib_request *request)
 }
 
 static void
-handle_change(struct ipoib_link *link, rte_pmd_ipoib_peer_t handle, bool refresh)
+handle_change(struct ipoib_link *link, rte_pmd_ipoib_peer_t handle, struct ipoib_peer_wishes wishes)
 {
 	struct ipoib_peer *peer = ipoib_peer_of(link, handle);
 
-	if (refresh)
+	if (wishes.refresh)
 		ipoib_peer_refresh(peer);
+	for (unsigned int queue = 0; queue < IPOIB_MAX_QUEUES; queue++)
+		if ((wishes.connections & RTE_BIT32(queue)) != 0)
+			ipoib_remote_connect(link, peer, queue);
 	/* A station may only have been overheard. Its path can wait for a packet. */
 	if (peer->station == NULL &&
 	    ipoib_peer_table_read(&link->tables->peers, handle, NULL, NULL))
@@ -178,8 +238,8 @@ ipoib_peers_service(struct ipoib_link *link)
 {
 	struct ipoib_tables *tables = link->tables;
 	struct ipoib_request request;
+	struct ipoib_peer_wishes wishes;
 	rte_pmd_ipoib_peer_t handle;
-	bool refresh;
 
 	/* Only what is there now: whoever adds more also wakes the thread again. */
 	for (unsigned int left = rte_ring_count(tables->requests);
@@ -187,6 +247,6 @@ ipoib_peers_service(struct ipoib_link *link)
 	     left--)
 		handle_request(link, &request);
 	for (unsigned int left = rte_ring_count(tables->peers.changes);
-	     left > 0 && ipoib_peer_table_next_change(&tables->peers, &handle, &refresh); left--)
-		handle_change(link, handle, refresh);
+	     left > 0 && ipoib_peer_table_next_change(&tables->peers, &handle, &wishes); left--)
+		handle_change(link, handle, wishes);
 }

@@ -82,8 +82,10 @@ complete_send(struct ipoib_link *link, bool sent)
 	const struct ipoib_relay_send *send = &relay->sends[relay->completed++ % IPOIB_RELAY_SENDS];
 
 	ibv_destroy_ah(send->ah);
-	if (sent)
-		ipoib_count(&link->counters, IPOIB_TX_BYTES, send->bytes);
+	if (sent) {
+		ipoib_count(&link->tables->counters, IPOIB_TX_BYTES, send->bytes);
+		ipoib_tables_count_sent_for(link->tables, send->queue, send->bytes);
+	}
 	ipoib_hold_settle(link, send->peer, sent ? IPOIB_TX_PACKETS : IPOIB_TX_COMPLETION_ERROR);
 }
 
@@ -102,7 +104,7 @@ complete_receive(struct ipoib_link *link, const struct ibv_wc *wc)
 		relay->failed |= post_receive(relay, wc->wr_id) != 0;
 	}
 	if (drop != IPOIB_NO_DROP)
-		ipoib_count(&link->counters, drop, 1);
+		ipoib_count(&link->tables->counters, drop, 1);
 }
 
 static void
@@ -121,12 +123,13 @@ poll_completions(struct ipoib_link *link)
 		else if (wc->status == IBV_WC_SUCCESS)
 			complete_receive(link, wc);
 		else if (wc->status != IBV_WC_WR_FLUSH_ERR)
-			ipoib_count(&link->counters, IPOIB_RX_COMPLETION_ERROR, 1);
+			ipoib_count(&link->tables->counters, IPOIB_RX_COMPLETION_ERROR, 1);
 	}
 }
 
 static enum ipoib_counter
-post_send(struct ipoib_link *link, struct ipoib_peer *peer, const struct rte_mbuf *m)
+post_send(struct ipoib_link *link, struct ipoib_peer *peer, const struct rte_mbuf *m,
+	  unsigned int queue)
 {
 	struct ipoib_relay *relay = &link->relay;
 	const uint32_t slot = relay->posted % IPOIB_RELAY_SENDS;
@@ -157,9 +160,28 @@ post_send(struct ipoib_link *link, struct ipoib_peer *peer, const struct rte_mbu
 		relay->failed = true;
 		return IPOIB_TX_COMPLETION_ERROR;
 	}
-	relay->sends[slot] = (struct ipoib_relay_send){peer, request.wr.ud.ah, m->pkt_len};
+	relay->sends[slot] = (struct ipoib_relay_send){peer, request.wr.ud.ah, m->pkt_len, queue};
 	relay->posted++;
 	return IPOIB_NO_DROP;
+}
+
+static void
+send_held(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf *m, unsigned int queue)
+{
+	const struct ipoib_packet_shape shape = link->hooks->measure(link->owner, m);
+	enum ipoib_counter drop;
+
+	if (shape.may_connect)
+		ipoib_remote_connect(link, peer, queue);
+	if (shape.len > peer->destination->route.mtu) {
+		ipoib_remote_send(link, peer, queue, m);
+		ipoib_hold_pass_on(link, peer);
+		return;
+	}
+	drop = post_send(link, peer, m, queue);
+	rte_pktmbuf_free(m);
+	if (drop != IPOIB_NO_DROP)
+		ipoib_hold_settle(link, peer, drop);
 }
 
 bool
@@ -167,19 +189,15 @@ ipoib_relay_service(struct ipoib_link *link)
 {
 	struct ipoib_relay *relay = &link->relay;
 	struct ipoib_peer *peer;
+	unsigned int queue;
 	struct rte_mbuf *m;
 
 	if (!relay->armed)
 		return true;
 	poll_completions(link);
 	while (!relay->failed && relay->posted - relay->completed < IPOIB_RELAY_SENDS &&
-	       (m = ipoib_hold_take(link, &peer)) != NULL) {
-		enum ipoib_counter drop = post_send(link, peer, m);
-
-		rte_pktmbuf_free(m);
-		if (drop != IPOIB_NO_DROP)
-			ipoib_hold_settle(link, peer, drop);
-	}
+	       (m = ipoib_hold_take(link, &peer, &queue)) != NULL)
+		send_held(link, peer, m, queue);
 	return !relay->failed;
 }
 
@@ -189,10 +207,11 @@ ipoib_relay_disarm(struct ipoib_link *link)
 	struct ipoib_relay *relay = &link->relay;
 
 	relay->armed = false;
-	ipoib_ud_qp_flush(relay->qp);
+	ipoib_qp_flush(relay->qp);
 	poll_completions(link);
-	/* The reset also removes any completion that was not there yet. */
-	ipoib_ud_qp_reset(relay->qp);
+	ipoib_qp_reset(relay->qp);
+	/* Most providers remove the completions that came in between, but hfi1's keeps them. */
+	poll_completions(link);
 	while (relay->completed != relay->posted)
 		complete_send(link, false);
 	relay->failed = false;

@@ -11,7 +11,7 @@
 
 #include "control/peers.h"
 #include "shared/memory_keys.h"
-#include "shared/ud_qp.h"
+#include "shared/qp_states.h"
 
 #define IPOIB_RELAY_SENDS 64
 #define IPOIB_RELAY_RECEIVES 128
@@ -20,6 +20,7 @@ struct ipoib_relay_send {
 	struct ipoib_peer *peer;
 	struct ibv_ah *ah;
 	uint32_t bytes; /* as the application counts them */
+	uint8_t queue;
 };
 
 struct ipoib_relay {

@@ -5,32 +5,23 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include <infiniband/umad.h>
 #include <rte_errno.h>
 
 #include "control/adapter.h"
 #include "shared/log.h"
 #include "wire/bytes.h"
 
-#define GSI_QPN 1
 #define DEFAULT_PARTITION 0xffff
 #define SA_WELL_KNOWN_GUID UINT64_C(0x0200000000000002)
-/* So that a flood cannot keep the thread from its other work. */
-#define MADS_PER_ROUND 256
-
-union mad_buffer {
-	struct ib_user_mad header;
-	uint8_t bytes[sizeof(struct ib_user_mad) + sizeof(struct umad_sa_packet)];
-};
 
 static void
 send_to_sa(struct ipoib_sa_client *client, const struct umad_sa_packet *mad)
 {
 	struct ipoib_adapter *adapter = container_of(client, struct ipoib_adapter, sa);
 	const struct ipoib_ib_port *port = &adapter->port;
-	union mad_buffer buffer = {.bytes = {0}};
+	union ipoib_mad_buffer buffer = {.bytes = {0}};
 
-	umad_set_addr(&buffer, port->sm_lid, GSI_QPN, port->sm_sl, UMAD_QKEY);
+	umad_set_addr(&buffer, port->sm_lid, IPOIB_GSI_QPN, port->sm_sl, UMAD_QKEY);
 	umad_set_pkey(&buffer, RTE_MAX(ipoib_ib_port_pkey_index(port, DEFAULT_PARTITION), 0));
 	if (port->needs_grh) {
 		buffer.header.addr.grh_present = 1;
@@ -86,7 +77,7 @@ ipoib_sa_agent_open(struct ipoib_adapter *adapter)
 			  rte_strerror(errno));
 		return adapter->sa_agent;
 	}
-	ipoib_sa_client_init(&adapter->sa, &adapter->timers, &adapter->counters, send_to_sa);
+	ipoib_sa_client_init(&adapter->sa, &adapter->timers, adapter->counters, send_to_sa);
 	return 0;
 }
 
@@ -99,26 +90,19 @@ ipoib_sa_agent_close(struct ipoib_adapter *adapter)
 }
 
 void
-ipoib_sa_agent_receive(struct ipoib_adapter *adapter)
+ipoib_sa_agent_receive(struct ipoib_adapter *adapter, union ipoib_mad_buffer *buffer)
 {
-	for (int i = 0; i < MADS_PER_ROUND; i++) {
-		union mad_buffer buffer = {.bytes = {0}};
-		struct umad_sa_packet mad;
-		int len = sizeof(mad);
+	struct umad_sa_packet mad;
 
-		/* Without RMPP on the agent, no message is longer than one MAD. */
-		if (umad_recv(adapter->umad_fd, &buffer, &len, 0) < 0)
-			return;
-		memcpy(&mad, umad_get_mad(&buffer), sizeof(mad));
-		/* The subnet manager may have moved, which raises no event. */
-		if (umad_status(&buffer) != 0 || !ipoib_sa_is_verdict(&mad))
-			ipoib_adapter_check_port_soon(adapter);
-		/* This only tells that a send has timed out, which the client knows. */
-		if (umad_status(&buffer) != 0)
-			continue;
-		if (rte_be_to_cpu_16(buffer.header.addr.lid) == adapter->port.sm_lid)
-			ipoib_sa_client_receive(&adapter->sa, &mad);
-		else
-			ipoib_count(&adapter->counters, IPOIB_SA_IGNORED_REPLIES, 1);
-	}
+	memcpy(&mad, umad_get_mad(buffer), sizeof(mad));
+	/* The subnet manager may have moved, which raises no event. */
+	if (umad_status(buffer) != 0 || !ipoib_sa_is_verdict(&mad))
+		ipoib_adapter_check_port_soon(adapter);
+	/* This only tells that a send has timed out, which the client knows. */
+	if (umad_status(buffer) != 0)
+		return;
+	if (rte_be_to_cpu_16(buffer->header.addr.lid) == adapter->port.sm_lid)
+		ipoib_sa_client_receive(&adapter->sa, &mad);
+	else
+		ipoib_count(adapter->counters, IPOIB_SA_IGNORED_REPLIES, 1);
 }

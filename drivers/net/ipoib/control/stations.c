@@ -7,15 +7,18 @@
 /* The ways in which a received packet is traced to a station. */
 enum sender_key {
 	BY_ANNOUNCED_QP,
-	BY_SENDING_QP,
 	BY_IPV4,
 	BY_IPV6,
-	SENDER_KEY_COUNT
+	/* A host of our own kind sends on one queue pair for each queue, and on control's. */
+	BY_SENDING_QP,
+	SENDER_KEY_COUNT = BY_SENDING_QP + IPOIB_MAX_QUEUES + 1,
 };
 
 struct ipoib_station {
 	TAILQ_ENTRY(ipoib_station) entry;
 	bool addressed;
+	bool uses_arp;
+	uint8_t next_sending_qp;
 	struct ipoib_peer *peer;
 	uint64_t mac;
 	uint64_t keys[SENDER_KEY_COUNT];
@@ -54,8 +57,27 @@ set_keys(struct ipoib_link *link, struct ipoib_station *station,
 	for (int i = 0; i < SENDER_KEY_COUNT; i++) {
 		station->keys[i] = keys[i];
 		if (keys[i] != 0 && !ipoib_key_map_set(map, keys[i], station->mac))
-			ipoib_count(&link->counters, IPOIB_PEERS_REFUSED, 1);
+			ipoib_count(&link->tables->counters, IPOIB_PEERS_REFUSED, 1);
 	}
+}
+
+/* In place of the oldest, once there are too many. */
+static void
+add_sending_qp(struct ipoib_station *station, uint64_t keys[SENDER_KEY_COUNT], uint64_t key)
+{
+	for (int i = BY_SENDING_QP; i < SENDER_KEY_COUNT; i++)
+		if (keys[i] == key)
+			return;
+	keys[BY_SENDING_QP + station->next_sending_qp] = key;
+	station->next_sending_qp =
+		(station->next_sending_qp + 1) % (SENDER_KEY_COUNT - BY_SENDING_QP);
+}
+
+bool
+ipoib_station_uses_arp(const struct ipoib_station *station, struct rte_ether_addr *mac)
+{
+	*mac = ipoib_mac_of_key(station->mac);
+	return station->uses_arp;
 }
 
 static void
@@ -105,7 +127,7 @@ add_station(struct ipoib_link *link, uint64_t mac, const struct rte_pmd_ipoib_ad
 	}
 	if (link->stations.count == IPOIB_MAX_STATIONS) {
 		free_station(link, least_needed(&link->stations));
-		ipoib_count(&link->counters, IPOIB_PEERS_EVICTED, 1);
+		ipoib_count(&link->tables->counters, IPOIB_PEERS_EVICTED, 1);
 	}
 	station->mac = mac;
 	station->peer = ipoib_peer_of(link, handle);
@@ -117,6 +139,17 @@ add_station(struct ipoib_link *link, uint64_t mac, const struct rte_pmd_ipoib_ad
 		return station;
 	free_station(link, station);
 	return NULL;
+}
+
+static void
+set_flags(struct ipoib_link *link, struct ipoib_peer *peer, uint8_t flags)
+{
+	if (peer->addr.flags == flags)
+		return;
+	peer->addr.flags = flags;
+	ipoib_peer_table_set_addr(&link->tables->peers, peer->handle, &peer->addr);
+	if (peer->destination != NULL)
+		ipoib_peer_publish(link, peer);
 }
 
 static bool
@@ -140,10 +173,16 @@ learn_announced(struct ipoib_link *link, const struct ipoib_sighting *sighting, 
 		station->peer->nd_form = sighting->nd_form;
 	memcpy(announced.qpn, sighting->addr.qpn, sizeof(announced.qpn));
 	memcpy(keys, station->keys, sizeof(keys));
+	/* Its LID has changed, and the old one may go to another host. */
+	if (keys[BY_ANNOUNCED_QP] != ipoib_sender_key(&announced))
+		memset(keys, 0, sizeof(keys));
 	keys[BY_ANNOUNCED_QP] = ipoib_sender_key(&announced);
-	keys[BY_SENDING_QP] = ipoib_sender_key(&sighting->sender);
-	keys[sighting->kind == IPOIB_SEEN_IN_ARP ? BY_IPV4 : BY_IPV6] = sighting->ip_key;
+	add_sending_qp(station, keys, ipoib_sender_key(&sighting->sender));
+	if (sighting->ip_key != 0)
+		keys[sighting->kind == IPOIB_SEEN_IN_ARP ? BY_IPV4 : BY_IPV6] = sighting->ip_key;
 	set_keys(link, station, keys);
+	station->uses_arp |= sighting->kind == IPOIB_SEEN_IN_ARP;
+	set_flags(link, station->peer, sighting->addr.flags);
 	path = station->peer->destination;
 	if (path != NULL && path->route.dlid != lid)
 		ipoib_peer_refresh(station->peer);
@@ -179,16 +218,39 @@ learn_stranger(struct ipoib_link *link, const struct ipoib_sighting *sighting, u
 	return station != NULL;
 }
 
-void
-ipoib_stations_learn(struct ipoib_link *link, const struct ipoib_sighting *sighting)
+static bool
+learn_sending_qp(struct ipoib_link *link, const struct ipoib_sighting *sighting)
+{
+	struct ipoib_station *station = station_of(link, ipoib_mac_key(&sighting->mac));
+	uint64_t keys[SENDER_KEY_COUNT];
+
+	if (station == NULL)
+		return false;
+	memcpy(keys, station->keys, sizeof(keys));
+	add_sending_qp(station, keys, ipoib_sender_key(&sighting->sender));
+	set_keys(link, station, keys);
+	return true;
+}
+
+static bool
+learn(struct ipoib_link *link, const struct ipoib_sighting *sighting)
 {
 	const uint16_t lid = rte_be_to_cpu_16(sighting->sender.lid);
 
 	if (!ipoib_lid_is_unicast(lid) ||
-	    !ipoib_qpn_is_unicast(rte_pmd_ipoib_qpn(sighting->addr.qpn)) ||
-	    !(sighting->kind == IPOIB_SEEN_SENDING ? learn_stranger
-						   : learn_announced)(link, sighting, lid))
-		ipoib_count(&link->counters, IPOIB_PEERS_REFUSED, 1);
+	    !ipoib_qpn_is_unicast(rte_pmd_ipoib_qpn(sighting->addr.qpn)))
+		return false;
+	if (sighting->kind == IPOIB_SEEN_ON_ANOTHER_QP)
+		return learn_sending_qp(link, sighting);
+	return (sighting->kind == IPOIB_SEEN_SENDING ? learn_stranger
+						     : learn_announced)(link, sighting, lid);
+}
+
+void
+ipoib_stations_learn(struct ipoib_link *link, const struct ipoib_sighting *sighting)
+{
+	if (!learn(link, sighting))
+		ipoib_count(&link->tables->counters, IPOIB_PEERS_REFUSED, 1);
 }
 
 void

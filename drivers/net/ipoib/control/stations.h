@@ -19,6 +19,8 @@ struct ipoib_stations {
 
 void ipoib_stations_init(struct ipoib_stations *stations);
 void ipoib_stations_free_all(struct ipoib_link *link);
+/* Gives its MAC either way. */
+bool ipoib_station_uses_arp(const struct ipoib_station *station, struct rte_ether_addr *mac);
 void ipoib_stations_learn(struct ipoib_link *link, const struct ipoib_sighting *sighting);
 
 #endif /* IPOIB_STATIONS_H */

@@ -19,21 +19,18 @@ enum ipoib_counter
 ipoib_datagram_describe(const struct ipoib_tables *tables, int peer_offset,
 			const struct rte_mbuf *m, struct ipoib_datagram *datagram)
 {
-	enum ipoib_counter drop = IPOIB_NO_DROP;
-
 	*datagram = (struct ipoib_datagram){.form = IPOIB_FORM_NATIVE, .len = m->pkt_len};
 	if (!segments_add_up(m))
 		return IPOIB_TX_MALFORMED;
-	if (tables->framing == IPOIB_FRAMING_ETHERNET) {
-		drop = ipoib_ether_describe(tables, m, datagram);
-	} else {
+	datagram->peer = tables->loopback_peer;
+	if (tables->framing == IPOIB_FRAMING_ETHERNET && datagram->peer == RTE_PMD_IPOIB_PEER_NONE)
+		return ipoib_ether_describe(tables, m, datagram);
+	if (datagram->peer == RTE_PMD_IPOIB_PEER_NONE)
 		datagram->peer = *RTE_MBUF_DYNFIELD(m, peer_offset, const rte_pmd_ipoib_peer_t *);
-		if (m->pkt_len < IPOIB_HDR_LEN)
-			drop = IPOIB_TX_RUNT;
-	}
-	if (drop == IPOIB_NO_DROP && datagram->len > IPOIB_MAX_DATAGRAM)
-		drop = IPOIB_TX_OVERSIZE;
-	return drop;
+	if (m->pkt_len < IPOIB_HDR_LEN)
+		return IPOIB_TX_RUNT;
+	ipoib_mbuf_copy_out(m, 0, sizeof(datagram->ether_type), &datagram->ether_type);
+	return IPOIB_NO_DROP;
 }
 
 enum ipoib_counter
@@ -42,6 +39,8 @@ ipoib_datagram_copy(struct ipoib_tables *tables, const struct rte_mbuf *m,
 {
 	size_t len;
 
+	if (datagram->len > IPOIB_MAX_DATAGRAM)
+		return IPOIB_TX_OVERSIZE;
 	if (datagram->form == IPOIB_FORM_NATIVE) {
 		ipoib_mbuf_copy_out(m, 0, datagram->len, buffer);
 		return IPOIB_NO_DROP;

@@ -17,14 +17,21 @@ struct ipoib_datagram {
 	enum ipoib_datagram_form form;
 	uint32_t len; /* with the IPoIB header; that of a rewritten one changes when it is copied */
 	rte_pmd_ipoib_peer_t peer;
+	rte_be16_t ether_type;
 
 	/* Ethernet framing only. */
-	rte_be16_t ether_type;
 	bool for_control; /* control must read the frame, or find its peer by one of these two */
-	uint64_t mac;
+	uint64_t mac; /* 0 for a group */
 	struct ipoib_gid mgid;
 	enum rte_pmd_ipoib_nd_form nd_form;
 };
+
+static inline bool
+ipoib_datagram_may_connect(const struct ipoib_datagram *datagram)
+{
+	return datagram->form != IPOIB_FORM_REWRITTEN &&
+	       datagram->ether_type != RTE_BE16(RTE_ETHER_TYPE_ARP);
+}
 
 /* These read the mbuf and do not change it. They return the reason to drop it, if there is one. */
 enum ipoib_counter ipoib_datagram_describe(const struct ipoib_tables *tables, int peer_offset,

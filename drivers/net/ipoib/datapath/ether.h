@@ -58,22 +58,33 @@ ipoib_is_plain_ip(rte_be16_t ether_type, const uint8_t *packet, rte_be16_t dhcp_
 	       packet[IPOIB_IPV6_AT(proto)] != IPPROTO_ICMPV6;
 }
 
-/* Reframes plain IP from a known sender. Leaves anything else as it is, and returns false. */
-static inline bool
-ipoib_ether_receive_plain(struct ipoib_key_view mac_of_sender, uint64_t own_mac, uint8_t *datagram,
-			  const struct rte_pmd_ipoib_sender *sender)
+static inline uint32_t
+ipoib_ether_packet_type(rte_be16_t ether_type)
 {
+	if (likely(ether_type == RTE_BE16(RTE_ETHER_TYPE_IPV4)))
+		return RTE_PTYPE_L2_ETHER | RTE_PTYPE_L3_IPV4_EXT_UNKNOWN;
+	return ether_type == RTE_BE16(RTE_ETHER_TYPE_IPV6)
+		       ? RTE_PTYPE_L2_ETHER | RTE_PTYPE_L3_IPV6_EXT_UNKNOWN
+		       : RTE_PTYPE_L2_ETHER_ARP;
+}
+
+/*
+ * Reframes plain IP in a fresh mbuf, whose lengths are the frame's already. Leaves the bytes of
+ * anything else as they are, and returns false; also if the sender's MAC is not known, and so 0.
+ */
+static inline bool
+ipoib_ether_reframe(struct rte_mbuf *m, uint64_t own_mac, uint64_t sender_mac)
+{
+	uint8_t *datagram = RTE_PTR_ADD(m->buf_addr, RTE_PKTMBUF_HEADROOM);
 	const rte_be16_t ether_type = ipoib_be16_at(datagram);
-	uint64_t mac;
 
 	/* Past a short packet's end lie stale bytes of its buffer, which at worst make it slow. */
-	if (unlikely(!ipoib_is_plain_ip(ether_type, datagram + IPOIB_HDR_LEN,
-					RTE_BE16(IPOIB_DHCP_CLIENT_PORT))))
+	if (unlikely(sender_mac == 0 || !ipoib_is_plain_ip(ether_type, datagram + IPOIB_HDR_LEN,
+							   RTE_BE16(IPOIB_DHCP_CLIENT_PORT))))
 		return false;
-	mac = ipoib_key_view_get(mac_of_sender, ipoib_sender_key(sender));
-	if (unlikely(mac == 0))
-		return false;
-	ipoib_ether_header_write(datagram, own_mac, mac, ether_type);
+	ipoib_ether_header_write(datagram, own_mac, sender_mac, ether_type);
+	m->data_off = RTE_PKTMBUF_HEADROOM - IPOIB_ETHER_GROWTH;
+	m->packet_type = ipoib_ether_packet_type(ether_type);
 	return true;
 }
 
@@ -117,10 +128,17 @@ ipoib_ether_plain_peer(struct ipoib_key_view peer_of_mac, rte_pmd_ipoib_peer_t u
 					RTE_BE16(IPOIB_DHCP_SERVER_PORT))))
 		return RTE_PMD_IPOIB_PEER_NONE;
 	memcpy(&dst, frame, sizeof(dst));
-	peer = ipoib_key_view_get(peer_of_mac, dst & RTE_BE64(0xffffffffffff0000));
+	peer = ipoib_key_view_get(peer_of_mac, dst & IPOIB_MAC_KEY_MASK);
 	if (unlikely(peer == RTE_PMD_IPOIB_PEER_NONE) && (frame[0] & RTE_ETHER_GROUP_ADDR) == 0)
 		return unknown;
 	return peer;
+}
+
+/* Where unicast to an unknown MAC goes without asking control. Read it before the map. */
+static inline rte_pmd_ipoib_peer_t
+ipoib_ether_default_peer(const struct ipoib_tables *tables)
+{
+	return ipoib_tables_is_learning(tables) ? RTE_PMD_IPOIB_PEER_NONE : tables->default_peer;
 }
 
 /* Turns a received datagram, with its sender and flags set, into a frame. `grh` may be NULL. */

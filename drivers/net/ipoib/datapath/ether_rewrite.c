@@ -10,7 +10,8 @@
 
 struct rewrite {
 	struct ipoib_tables *tables;
-	struct rte_pmd_ipoib_info info;
+	struct rte_pmd_ipoib_info info; /* with the address that the receiver is to be told */
+	bool to_all;
 	enum rte_pmd_ipoib_nd_form nd_form;
 	uint8_t nd_type;
 };
@@ -44,6 +45,23 @@ arp_target_addr(const struct rewrite *rewrite, const struct rte_arp_hdr *arp)
 	return (struct rte_pmd_ipoib_addr){0};
 }
 
+/*
+ * Linux takes our address from any broadcast that it overhears, and so would leave its own queue
+ * for the first. A question therefore hides who asks. After an announcement, control moves them
+ * back.
+ */
+static void
+keep_peers_spread(struct ipoib_tables *tables, struct rte_pmd_ipoib_arp *arp)
+{
+	if (arp->opcode == RTE_BE16(RTE_ARP_OP_REQUEST) && arp->sender_ip != arp->target_ip) {
+		ipoib_question_remember(&tables->own_addresses, arp->target_ip, arp->sender_ip);
+		arp->sender_ip = 0;
+	} else {
+		__atomic_store_n(&tables->announced, true, __ATOMIC_RELAXED);
+		ipoib_wake(tables->waker);
+	}
+}
+
 static size_t
 rewrite_arp(const struct rewrite *rewrite, const uint8_t *packet, size_t len, uint8_t *out)
 {
@@ -56,6 +74,10 @@ rewrite_arp(const struct rewrite *rewrite, const uint8_t *packet, size_t len, ui
 	target = arp_target_addr(rewrite, &ether_arp);
 	/* Whatever MAC the application gave as the sender, only the port's address receives. */
 	arp = ipoib_arp_from_ether(&ether_arp, &rewrite->info.addr, &target);
+	if (arp.sender_ip != 0)
+		ipoib_own_address_add(&rewrite->tables->own_addresses, arp.sender_ip);
+	if (rewrite->to_all && rewrite->tables->rx_queues > 1)
+		keep_peers_spread(rewrite->tables, &arp);
 	memcpy(out, &arp, sizeof(arp));
 	return sizeof(arp);
 }
@@ -79,7 +101,15 @@ rewrite_nd(struct rewrite *rewrite, const uint8_t *packet, size_t len, uint8_t *
 {
 	const struct ipoib_nd_translation widening = {
 		IPOIB_ND_ETHER_OPTION_LEN, RTE_PMD_IPOIB_ND_OPTION_LEN, widen_option, rewrite};
+	const uint8_t *target = ipoib_nd_target(packet, len, ND_NEIGHBOR_SOLICIT);
 
+	/* Only its target reads a solicitation's option, and an IPv6 address ends like a GID. */
+	if (rewrite->to_all && target != NULL) {
+		const struct rte_pmd_ipoib_addr stand_in =
+			ipoib_addr_make(0, (const struct ipoib_gid *)target);
+
+		ipoib_tables_addr_for_peer(rewrite->tables, &stand_in, &rewrite->info.addr);
+	}
 	rewrite->nd_type = ipoib_nd_type(packet);
 	return ipoib_nd_translate(packet, len, out, MAX_PAYLOAD, &widening);
 }
@@ -107,12 +137,16 @@ ipoib_ether_rewrite(struct ipoib_tables *tables, const struct rte_mbuf *m,
 {
 	struct rewrite rewrite = {.tables = tables, .nd_form = datagram->nd_form};
 	const uint32_t len = datagram->len - IPOIB_HDR_LEN;
+	struct rte_pmd_ipoib_addr peer;
 	uint8_t copy[MAX_PAYLOAD];
 	const uint8_t *packet = rte_pktmbuf_read(m, RTE_ETHER_HDR_LEN, len, copy);
 
 	if (packet == NULL)
 		return 0;
 	IPOIB_LATCH_READ(&tables->info, &rewrite.info);
+	rewrite.to_all = datagram->mac == 0;
+	if (!rewrite.to_all && ipoib_peer_table_read(&tables->peers, datagram->peer, &peer, NULL))
+		ipoib_tables_addr_for_peer(tables, &peer, &rewrite.info.addr);
 	if (datagram->ether_type == RTE_BE16(RTE_ETHER_TYPE_ARP))
 		return rewrite_arp(&rewrite, packet, len, payload);
 	if (datagram->ether_type == RTE_BE16(RTE_ETHER_TYPE_IPV6))

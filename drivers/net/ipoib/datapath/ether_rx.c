@@ -44,8 +44,12 @@ static bool
 is_known(const struct ipoib_tables *tables, const struct ipoib_sighting *sighting)
 {
 	const uint64_t mac = ipoib_mac_key(&sighting->mac);
+	struct rte_pmd_ipoib_addr known;
 
-	return ipoib_key_map_get(tables->mac_of_sender, ipoib_sender_key(&sighting->sender)) ==
+	return ipoib_peer_table_read(&tables->peers, ipoib_key_map_get(tables->peer_of_mac, mac),
+				     &known, NULL) &&
+	       known.flags == sighting->addr.flags &&
+	       ipoib_key_map_get(tables->mac_of_sender, ipoib_sender_key(&sighting->sender)) ==
 		       mac &&
 	       (sighting->ip_key == 0 ||
 		ipoib_key_map_get(tables->mac_of_sender, sighting->ip_key) == mac);
@@ -68,13 +72,21 @@ introduce(struct arrival *arrival, struct ipoib_sighting *sighting)
 	return false;
 }
 
+static bool
+is_own(const struct arrival *arrival, const struct rte_pmd_ipoib_addr *addr)
+{
+	return ipoib_gid_equal(ipoib_addr_gid(addr), ipoib_addr_gid(&arrival->info.addr)) &&
+	       (ipoib_addr_same_interface(addr, &arrival->info.addr) ||
+		ipoib_tables_queue_of(arrival->tables, rte_pmd_ipoib_qpn(addr->qpn)) >= 0);
+}
+
 static struct rte_ether_addr
 arp_target_mac(const struct arrival *arrival, const struct rte_pmd_ipoib_arp *arp)
 {
 	if (arp->opcode == RTE_BE16(RTE_ARP_OP_REQUEST))
 		return ipoib_mac_of_key(0);
-	if (ipoib_addr_same_interface(&arp->target, &arrival->info.addr))
-		return ipoib_mac_of_key(arrival->tables->own_mac);
+	if (is_own(arrival, &arp->target))
+		return ipoib_mac_of_key(ipoib_tables_own_mac(arrival->tables));
 	if (ipoib_addr_is_unicast(&arp->target))
 		return mac_of_interface(arrival, &arp->target);
 	return ipoib_mac_of_key(BROADCAST_MAC);
@@ -97,6 +109,12 @@ translate_arp(struct arrival *arrival)
 				    sizeof(arp.sender_ip));
 	if (!introduce(arrival, &sighting))
 		return false;
+	ipoib_own_address_remove(&arrival->tables->own_addresses, arp.sender_ip);
+	/* With several queues, the question that this answers has left under the sender 0.0.0.0. */
+	if (arp.opcode == RTE_BE16(RTE_ARP_OP_REPLY) && arp.target_ip == 0 &&
+	    arrival->tables->rx_queues > 1)
+		arp.target_ip =
+			ipoib_question_asker(&arrival->tables->own_addresses, arp.sender_ip);
 	target = arp_target_mac(arrival, &arp);
 	ether_arp = ipoib_arp_to_ether(&arp, &sighting.mac, &target);
 	memcpy(arrival->packet, &ether_arp, sizeof(ether_arp));
@@ -126,6 +144,7 @@ translate_ipv6(struct arrival *arrival)
 {
 	const struct ipoib_nd_translation narrowing = {
 		RTE_PMD_IPOIB_ND_OPTION_LEN, IPOIB_ND_ETHER_OPTION_LEN, narrow_option, arrival};
+	const uint8_t *claimed = ipoib_nd_target(arrival->packet, arrival->len, ND_NEIGHBOR_ADVERT);
 	uint8_t translated[IPOIB_MAX_DATAGRAM];
 
 	if (arrival->len >= IPOIB_IPV6_LEN)
@@ -134,6 +153,8 @@ translate_ipv6(struct arrival *arrival)
 						      IPOIB_IPV6_ADDR_LEN);
 	if (!ipoib_nd_is_message(arrival->packet, arrival->len))
 		return true;
+	if (claimed != NULL)
+		ipoib_own_address_remove(&arrival->tables->own_addresses, ipoib_ipv6_tag(claimed));
 	arrival->len = ipoib_nd_translate(arrival->packet, arrival->len, translated,
 					  sizeof(translated), &narrowing);
 	memcpy(arrival->packet, translated, arrival->len);
@@ -172,11 +193,13 @@ mac_of_sender(struct ipoib_rxq *rxq, const struct arrival *arrival, const struct
 		.kind = IPOIB_SEEN_SENDING, .sender = arrival->sender, .ip_key = arrival->ip_key};
 	uint64_t mac = ipoib_key_map_get(macs, sender_key);
 
-	if (mac == 0)
-		mac = ipoib_key_map_get(macs, arrival->ip_key);
 	if (mac != 0)
 		return mac;
-	sighting.mac = ipoib_mac_of_sender(rte_be_to_cpu_16(arrival->sender.lid), qpn);
+	mac = ipoib_key_map_get(macs, arrival->ip_key);
+	if (mac != 0)
+		sighting.kind = IPOIB_SEEN_ON_ANOTHER_QP;
+	sighting.mac = mac != 0 ? ipoib_mac_of_key(mac)
+				: ipoib_mac_of_sender(rte_be_to_cpu_16(arrival->sender.lid), qpn);
 	sighting.addr = ipoib_addr_make(qpn, grh != NULL ? &grh->sgid : &(struct ipoib_gid){0});
 	/* One report serves a whole run of packets. One that does not fit is made again later. */
 	if ((sender_key != rxq->last_stranger || !ipoib_tables_is_learning(rxq->tables)) &&
@@ -232,15 +255,20 @@ ipoib_ether_receive(struct ipoib_rxq *rxq, struct rte_mbuf *m, const struct ipoi
 	drop = translate(ether_type, &arrival);
 	if (drop != IPOIB_NO_DROP)
 		return drop;
+	/* ARP and ND shrink, which they can only in a packet's last mbuf. */
+	if (m->next != NULL && arrival.len != m->data_len - IPOIB_HDR_LEN)
+		return IPOIB_RX_MALFORMED;
 	if (arrival.source_mac == 0)
 		arrival.source_mac = mac_of_sender(rxq, &arrival, grh);
 	/* This overwrites the end of the GRH. */
-	ipoib_ether_header_write(
-		datagram, to_group ? mac_of_group(ether_type, &arrival) : rxq->tables->own_mac,
-		arrival.source_mac, ether_type);
+	ipoib_ether_header_write(datagram,
+				 to_group ? mac_of_group(ether_type, &arrival)
+					  : ipoib_tables_own_mac(rxq->tables),
+				 arrival.source_mac, ether_type);
 	m->data_off -= IPOIB_ETHER_GROWTH;
+	m->pkt_len += RTE_ETHER_HDR_LEN + arrival.len - m->data_len;
 	m->data_len = RTE_ETHER_HDR_LEN + arrival.len;
-	m->pkt_len = m->data_len;
+	m->packet_type = ipoib_ether_packet_type(ether_type);
 	m->ol_flags &= ~(rxq->layout.rx_multicast | rxq->layout.rx_broadcast);
 	return IPOIB_NO_DROP;
 }

@@ -6,6 +6,9 @@
 #include "wire/membership.h"
 #include "wire/nd.h"
 
+/* A longer one for the server's port is no client's request, and may need a connection. */
+#define LONGEST_DHCP_FRAME (2044 + RTE_ETHER_HDR_LEN)
+
 /* The start of a frame: enough for either IP header, and a port or an ICMPv6 type after it. */
 struct frame_head {
 	struct rte_ether_hdr ether;
@@ -27,7 +30,8 @@ describe_ip(const struct frame_head *head, uint32_t len, struct ipoib_datagram *
 		datagram->form = IPOIB_FORM_REWRITTEN;
 		/* Control knows which form of the option the peer reads. */
 		datagram->for_control = true;
-	} else if (!is_ipv6 && head->packet[IPOIB_IPV4_AT(next_proto_id)] == IPPROTO_UDP &&
+	} else if (!is_ipv6 && len <= LONGEST_DHCP_FRAME &&
+		   head->packet[IPOIB_IPV4_AT(next_proto_id)] == IPPROTO_UDP &&
 		   ipoib_be16_at(head->packet + IPOIB_UDP_DST_PORT_AT) ==
 			   RTE_BE16(IPOIB_DHCP_SERVER_PORT)) {
 		datagram->form = IPOIB_FORM_REWRITTEN;

@@ -12,6 +12,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include <rte_atomic.h>
 #include <rte_branch_prediction.h>
 
 struct ipoib_gate {
@@ -44,13 +45,21 @@ ipoib_gate_close_behind(struct ipoib_gate *gate)
 	__atomic_store_n(&gate->open, 0, __ATOMIC_RELAXED);
 }
 
+/* Returns once no burst is left that could have missed the caller's earlier stores. */
+static inline void
+ipoib_gate_await(const struct ipoib_gate *gate)
+{
+	/* Those stores come before the load of in_burst, so one side sees the other. */
+	rte_smp_mb();
+	while (__atomic_load_n(&gate->in_burst, __ATOMIC_SEQ_CST))
+		sched_yield();
+}
+
 static inline void
 ipoib_gate_close(struct ipoib_gate *gate)
 {
-	/* Full barrier: open is stored before in_burst is loaded, so one side sees the other. */
 	__atomic_store_n(&gate->open, 0, __ATOMIC_SEQ_CST);
-	while (__atomic_load_n(&gate->in_burst, __ATOMIC_SEQ_CST))
-		sched_yield();
+	ipoib_gate_await(gate);
 }
 
 static inline void

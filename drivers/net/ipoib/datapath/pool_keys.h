@@ -5,8 +5,7 @@
 #ifndef IPOIB_POOL_KEYS_H
 #define IPOIB_POOL_KEYS_H
 
-#include <rte_mbuf.h>
-
+#include "datapath/pool.h"
 #include "shared/memory_keys.h"
 
 struct ipoib_pool_keys {

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "datapath/rx_queue.h"
+#include "datapath/rx_burst.h"
 #include "shared/ring.h"
 
 #define RELAYED_RING_SIZE 256
@@ -10,63 +10,70 @@
 _Static_assert(RTE_PKTMBUF_HEADROOM >= IPOIB_GRH_LEN, "the headroom must hold a GRH");
 
 int
-ipoib_rxq_init(struct ipoib_rxq *rxq, struct ipoib_tables *tables,
-	       const struct ipoib_memory_keys *memory, int socket)
+ipoib_rxq_init(struct ipoib_rxq *rxq, const struct ipoib_device *device, unsigned int index)
 {
-	rxq->tables = tables;
+	rxq->index = index;
+	rxq->tables = device->tables;
+	rxq->layout = device->layout;
+	rxq->sender_offset = device->layout.sender_offset;
+	rxq->interrupt_fd = -1;
+	rxq->nudge_fd = -1;
 	rxq->relayed = ipoib_ring_create(sizeof(struct rte_mbuf *), RELAYED_RING_SIZE,
-					 RING_F_SP_ENQ | RING_F_SC_DEQ, socket);
+					 RING_F_SP_ENQ | RING_F_SC_DEQ, device->socket);
 	if (rxq->relayed == NULL)
 		return -ENOMEM;
-	return ipoib_dma_area_create(&rxq->discard, memory, IPOIB_MAX_DATAGRAM);
+	return ipoib_dma_area_create(&rxq->spill, device->memory, IPOIB_MAX_DATAGRAM);
 }
 
 void
 ipoib_rxq_fini(struct ipoib_rxq *rxq)
 {
-	ipoib_dma_area_destroy(&rxq->discard);
+	ipoib_dma_area_destroy(&rxq->spill);
 	rte_free(rxq->relayed);
-}
-
-void
-ipoib_rxq_configure(struct ipoib_rxq *rxq, uint16_t port_id, struct rte_mempool *pool,
-		    uint16_t descriptors)
-{
-	struct rte_mbuf fresh = {.data_off = RTE_PKTMBUF_HEADROOM, .nb_segs = 1, .port = port_id};
-
-	rxq->pool = pool;
-	if (pool == NULL)
-		return;
-	rte_mbuf_refcnt_set(&fresh, 1);
-	memcpy(&rxq->rearm_data, (char *)&fresh + offsetof(struct rte_mbuf, rearm_data),
-	       sizeof(rxq->rearm_data));
-	rxq->depth = RTE_MIN((uint32_t)descriptors, IPOIB_MAX_IN_USE);
-	rxq->room = RTE_MIN((uint32_t)rte_pktmbuf_data_room_size(pool) - RTE_PKTMBUF_HEADROOM,
-			    IPOIB_MAX_DATAGRAM);
-	rxq->max_len = rxq->room;
 }
 
 void
 ipoib_rxq_set_mtu(struct ipoib_rxq *rxq, uint16_t mtu)
 {
-	__atomic_store_n(&rxq->max_len, RTE_MIN(mtu + IPOIB_HDR_LEN, rxq->room), __ATOMIC_RELAXED);
+	const uint32_t plain = RTE_MIN(mtu + IPOIB_HDR_LEN, rxq->room);
+
+	__atomic_store_n(&rxq->max_plain_len, plain, __ATOMIC_RELAXED);
+	__atomic_store_n(&rxq->max_len, rxq->chains ? mtu + IPOIB_HDR_LEN : plain,
+			 __ATOMIC_RELAXED);
 }
 
 int
-ipoib_rxq_start(struct ipoib_rxq *rxq, const struct ipoib_memory_keys *memory)
+ipoib_rxq_start(struct ipoib_rxq *rxq, const struct ipoib_rx_config *config,
+		const struct ipoib_memory_keys *memory)
 {
+	struct rte_mbuf fresh = {
+		.data_off = RTE_PKTMBUF_HEADROOM, .nb_segs = 1, .port = config->port_id};
+	struct rte_mempool *pool = config->pool;
+	bool pinned;
 	int ret;
 
-	if (rxq->pool == NULL)
+	if (pool == NULL)
 		return 0;
-	ret = ipoib_pool_keys_init(&rxq->keys, rxq->pool, memory);
+	ret = ipoib_pool_keys_init(&rxq->keys, pool, memory);
 	if (ret != 0)
 		return ret;
-	rxq->grh_offset = 0;
-	if (rxq->keys.count == 1 &&
-	    (rte_pktmbuf_priv_flags(rxq->pool) & RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF) == 0)
-		rxq->grh_offset = sizeof(struct rte_mbuf) + rte_pktmbuf_priv_size(rxq->pool) +
-				  RTE_PKTMBUF_HEADROOM - IPOIB_GRH_LEN;
+	rte_mbuf_refcnt_set(&fresh, 1);
+	memcpy(&rxq->rearm_data, (char *)&fresh + offsetof(struct rte_mbuf, rearm_data),
+	       sizeof(rxq->rearm_data));
+	pinned = (rte_pktmbuf_priv_flags(pool) & RTE_PKTMBUF_POOL_F_PINNED_EXT_BUF) != 0;
+	rxq->pool = pool;
+	rxq->port_id = config->port_id;
+	rxq->descriptors = config->descriptors;
+	rxq->chains = config->chains;
+	rxq->fresh_flags = pinned ? RTE_MBUF_F_EXTERNAL : 0;
+	rxq->depth = RTE_MIN((uint32_t)config->descriptors, IPOIB_MAX_IN_USE);
+	rxq->room = RTE_MIN(ipoib_pool_room(pool), IPOIB_MAX_DATAGRAM);
+	rxq->max_plain_len = rxq->room;
+	rxq->max_len = rxq->room;
+	rxq->grh_offset =
+		rxq->keys.count == 1 && !pinned
+			? ipoib_pool_buffer_offset(pool) + RTE_PKTMBUF_HEADROOM - IPOIB_GRH_LEN
+			: 0;
 	return 0;
 }
 
@@ -74,20 +81,23 @@ void
 ipoib_rxq_stop(struct ipoib_rxq *rxq)
 {
 	ipoib_pool_keys_fini(&rxq->keys);
+	rxq->pool = NULL;
 }
 
-static void
-post_batch(struct ipoib_rxq *rxq, struct ipoib_rx_wqe *wqes, struct rte_mbuf *const *mbufs)
+void
+ipoib_rxq_set_duty(struct ipoib_rxq *rxq, enum ipoib_rx_duty duty, bool on)
 {
-	const uintptr_t grh_offset = rxq->grh_offset;
+	/* Acquire and release: a duty's means are in place whenever its bit is seen. */
+	if (on)
+		__atomic_fetch_or(&rxq->duties, duty, __ATOMIC_ACQ_REL);
+	else
+		__atomic_fetch_and(&rxq->duties, ~duty, __ATOMIC_ACQ_REL);
+}
 
-	if (likely(grh_offset != 0)) {
-		/* This reads no mbuf, and so takes no cache miss. */
-#pragma GCC unroll 32
-		for (uint32_t i = 0; i < IPOIB_BATCH; i++)
-			wqes[i].mbuf.addr = rte_cpu_to_be_64((uintptr_t)mbufs[i] + grh_offset);
-		return;
-	}
+void
+ipoib_rx_address_slowly(struct ipoib_rxq *rxq, struct ipoib_rx_wqe *wqes,
+			struct rte_mbuf *const *mbufs)
+{
 	for (uint32_t i = 0; i < IPOIB_BATCH; i++) {
 		uintptr_t grh =
 			(uintptr_t)mbufs[i]->buf_addr + RTE_PKTMBUF_HEADROOM - IPOIB_GRH_LEN;
@@ -100,40 +110,51 @@ post_batch(struct ipoib_rxq *rxq, struct ipoib_rx_wqe *wqes, struct rte_mbuf *co
 void
 ipoib_rxq_refill(struct ipoib_rxq *rxq)
 {
-	while (rxq->posted - rxq->completed + IPOIB_BATCH <= rxq->depth) {
-		/* Batches divide the ring, so none wraps. */
-		uint32_t first = rxq->posted & IPOIB_RING_MASK;
-
-		if (unlikely(rte_mempool_get_bulk(rxq->pool, (void **)&rxq->mbufs[first],
-						  IPOIB_BATCH) != 0)) {
-			ipoib_count(&rxq->counters, IPOIB_RX_NO_MBUF, IPOIB_BATCH);
-			break;
-		}
-		post_batch(rxq, &rxq->wqes[first], &rxq->mbufs[first]);
-		rxq->posted += IPOIB_BATCH;
-	}
-	/* Orders the stores to the entries before the store to the record that hands them over. */
-	rte_io_wmb();
-	*rxq->record = rte_cpu_to_be_32(rxq->posted & 0xffff);
+	ipoib_rx_refill(rxq, ipoib_rx_address_batch);
+	if (rxq->rq.portable)
+		ipoib_portable_post(&rxq->rq);
 }
 
-void
-ipoib_rxq_arm(struct ipoib_rxq *rxq)
+static int
+prepare_spill(struct ipoib_rxq *rxq, uint32_t longest, const struct ipoib_memory_keys *memory)
 {
-	struct ipoib_rx_wqe blank;
+	size_t needed;
+
+	rxq->spill_len = RTE_MAX(longest, IPOIB_MAX_DATAGRAM) - rxq->room;
+	rxq->spill_count = rxq->chains && RTE_MIN(longest, IPOIB_MAX_DATAGRAM) > rxq->room
+				   ? rte_align32pow2(rxq->depth)
+				   : 1;
+	needed = (size_t)rxq->spill_len * rxq->spill_count;
+	if (rxq->spill.mr != NULL && rxq->spill.mr->length >= needed)
+		return 0;
+	ipoib_dma_area_destroy(&rxq->spill);
+	return ipoib_dma_area_create(&rxq->spill, memory, RTE_MAX(needed, IPOIB_MAX_DATAGRAM));
+}
+
+int
+ipoib_rxq_arm(struct ipoib_rxq *rxq, const struct ipoib_qp_keys *keys,
+	      const struct ipoib_memory_keys *memory)
+{
+	struct ipoib_rx_wqe *wqes = ipoib_rx_wqes(rxq);
+	int ret;
 
 	if (rxq->pool == NULL)
-		return;
-	mlx5dv_set_data_seg(&blank.mbuf, IPOIB_GRH_LEN + rxq->room, rxq->keys.ranges[0].lkey, 0);
-	if (rxq->room < IPOIB_MAX_DATAGRAM)
-		mlx5dv_set_data_seg(&blank.overflow, IPOIB_MAX_DATAGRAM - rxq->room,
-				    rxq->discard.mr->lkey, (uintptr_t)rxq->discard.bytes);
-	else
-		mlx5dv_set_data_seg(&blank.overflow, 0, MLX5_INVALID_LKEY, 0);
-	for (uint32_t i = 0; i < IPOIB_RING_SIZE; i++)
-		rxq->wqes[i] = blank;
+		return 0;
+	ret = prepare_spill(rxq, keys->longest_datagram, memory);
+	if (ret != 0)
+		return ret;
+	for (uint32_t i = 0; i < IPOIB_RING_SIZE; i++) {
+		mlx5dv_set_data_seg(&wqes[i].mbuf, IPOIB_GRH_LEN + rxq->room,
+				    rxq->keys.ranges[0].lkey, 0);
+		if (rxq->spill_len != 0)
+			mlx5dv_set_data_seg(&wqes[i].spill, rxq->spill_len, rxq->spill.mr->lkey,
+					    (uintptr_t)ipoib_rx_spill_of(rxq, i));
+		else
+			mlx5dv_set_data_seg(&wqes[i].spill, 0, MLX5_INVALID_LKEY, 0);
+	}
 	ipoib_rxq_refill(rxq);
 	ipoib_gate_open(&rxq->gate);
+	return 0;
 }
 
 void
@@ -161,20 +182,28 @@ ipoib_rxq_reclaim(struct ipoib_rxq *rxq)
 }
 
 enum ipoib_counter
-ipoib_rxq_relay(struct ipoib_rxq *rxq, const void *datagram, uint32_t len,
+ipoib_rxq_relay(struct ipoib_rxq *rxq, const void *bytes, uint32_t len,
 		const struct rte_pmd_ipoib_sender *sender)
 {
 	struct rte_mbuf *m;
 
 	if (rxq->pool == NULL || rte_ring_full(rxq->relayed))
 		return IPOIB_RX_RELAY_FULL;
-	if (len > rxq->room)
+	if (sender != NULL && len > rxq->max_len)
 		return IPOIB_RX_OVERSIZE;
 	m = rte_pktmbuf_alloc(rxq->pool);
-	if (m == NULL)
+	if (m == NULL || !ipoib_mbuf_extend(m, bytes, len) || (m->nb_segs > 1 && !rxq->chains)) {
+		rte_pktmbuf_free(m);
 		return IPOIB_RX_RELAY_FULL;
-	memcpy(rte_pktmbuf_append(m, len), datagram, len);
-	*rte_pmd_ipoib_mbuf_sender(m, &rxq->layout) = *sender;
+	}
+	m->port = rxq->port_id;
+	/* Only a finished frame has a type. */
+	if (sender != NULL)
+		*rte_pmd_ipoib_mbuf_sender(m, &rxq->layout) = *sender;
+	else
+		m->packet_type = ipoib_ether_packet_type(ipoib_ether_type_of(bytes));
 	rte_ring_sp_enqueue(rxq->relayed, m);
+	ipoib_rxq_set_duty(rxq, IPOIB_RX_RELAYED, true);
+	ipoib_rxq_nudge(rxq);
 	return IPOIB_NO_DROP;
 }

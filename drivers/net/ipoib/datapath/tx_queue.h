@@ -1,112 +1,156 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * A transmit queue on an mlx5 send ring.
+ * A transmit queue: the send ring of one UD queue pair, and the connections that are lent to it.
  *
- * Every WQE takes two basic blocks, so none straddles the ring's end and a slot always has the
- * same layout. Slots are written once, for a plain packet: one segment, no GRH, and a completion
- * asked for in the last slot of each batch. Sending a plain packet then changes only a few fields,
- * and freeing a batch of them is a copy of pointers. Any other packet marks its batch as mixed,
- * and such a batch is freed singly and written afresh.
+ * The ring is cut into slots of two basic blocks or, with compact address vectors, of one. Slots
+ * are written once, for a plain packet: one segment, no GRH, and a completion asked for in the last
+ * slot of each batch. Sending a plain packet then changes only a few fields, and freeing a batch of
+ * them is a copy of pointers. Any other packet marks its batch as mixed, and such a batch is freed
+ * singly and written afresh.
  */
 
 #ifndef IPOIB_TX_QUEUE_H
 #define IPOIB_TX_QUEUE_H
 
 #include "datapath/gate.h"
-#include "datapath/mlx5_cq.h"
-#include "shared/memory_keys.h"
-#include "shared/tables.h"
+#include "datapath/gather.h"
+#include "datapath/pool.h"
+#include "datapath/rings.h"
 
+#define IPOIB_TX_SLOTS 2048u
+#define IPOIB_TX_MASK (IPOIB_TX_SLOTS - 1)
 #define IPOIB_TX_MAX_SEGMENTS 4
-#define IPOIB_TX_WQE_BLOCKS 2u
 /* More than a batch, so that a full set always includes a WQE that asks for a completion. */
 #define IPOIB_TX_COPY_BUFFERS (2 * IPOIB_BATCH)
+/* Stands in a slot for the mbuf of a packet that was copied. */
+#define IPOIB_TX_COPY_MARK ((struct rte_mbuf *)1)
 
+/* A WQE with the full address vector, which any packet can use. */
 struct ipoib_tx_wqe {
 	struct mlx5_wqe_ctrl_seg ctrl;
 	struct mlx5_wqe_av av;
 	struct mlx5_wqe_data_seg data[IPOIB_TX_MAX_SEGMENTS];
 };
 
+#define IPOIB_TX_WQE_BLOCKS ((uint32_t)(sizeof(struct ipoib_tx_wqe) / MLX5_SEND_WQE_BB))
+/* The compact address vector is the start of the full one. */
+#define IPOIB_COMPACT_AV_LEN 16
+
+/* How plain packets are sent. */
+enum ipoib_tx_form {
+	IPOIB_TX_FULL_AV,
+	IPOIB_TX_COMPACT_AV,
+	IPOIB_TX_INLINE, /* the full vector, and a short packet's bytes in the WQE */
+};
+
 /* Registered memory for what the adapter cannot read from an mbuf. */
 struct ipoib_tx_buffers {
-	uint8_t copies[IPOIB_TX_COPY_BUFFERS][IPOIB_MAX_DATAGRAM];
-	uint8_t headers[IPOIB_RING_SIZE][IPOIB_HDR_LEN]; /* for frames that we may not change */
+	struct ipoib_headers headers;
+	uint8_t copies[IPOIB_TX_COPY_BUFFERS][IPOIB_MAX_DATAGRAM] __rte_cache_aligned;
 };
+
+struct ipoib_rc_sender;
+
+/* The queue's side of connected mode. Arrays are indexed by the peers' `remote` numbers. */
+struct ipoib_tx_connections {
+	uintptr_t *senders; /* NULL until the port has been in connected mode */
+	struct ipoib_rc_sender *unrung; /* a list of those that this burst has posted to */
+	/* A ring of the numbers of those that have sends outstanding. */
+	uint16_t *busy;
+	bool *is_busy;
+	uint32_t busy_mask;
+	uint32_t busy_first;
+	uint32_t busy_count;
+	uint32_t rung; /* by the last burst that rang any */
+
+	uint32_t max_segments;
+	struct rte_mempool *copy_pool;
+};
+
+struct ipoib_txq;
+typedef uint32_t ipoib_tx_fn(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count);
 
 struct ipoib_txq {
 	struct ipoib_gate gate;
-	struct ipoib_cq cq;
-	struct ipoib_tx_wqe *wqes;
-	volatile rte_be32_t *record;
-	volatile uint64_t *doorbell;
-	uint32_t posted;
+	uint32_t posted; /* in slots, like the next three */
 	uint32_t completed;
-	uint32_t depth; /* how many WQEs may be outstanding */
-	int peer_offset;
+	uint32_t depth;
+	uint32_t last; /* where the latest WQE starts */
+	ipoib_tx_fn *put;
 	struct ipoib_tables *tables;
 	const struct ipoib_memory_keys *memory;
 	uint32_t memory_generation;
+	int peer_offset;
 	/* Plain packets come from this pool and lie in this memory. Both follow the traffic. */
 	struct rte_mempool *pool;
+
+	uint32_t slot_blocks;
 	struct ipoib_key_range range;
+	struct ipoib_cq cq;
+	struct ipoib_sq sq;
+	struct ipoib_tx_connections connections;
 	struct ipoib_counters counters;
 
-	bool mixed[IPOIB_RING_SIZE / IPOIB_BATCH];
+	bool mixed[IPOIB_TX_SLOTS / IPOIB_BATCH];
 	uint32_t copies_taken;
 	uint32_t copies_returned;
-	uint32_t qpn;
+	unsigned int index;
+	uint16_t descriptors;
+	enum ipoib_tx_form form;
+	uint32_t inline_limit;
 	uint32_t qkey;
 	uint8_t syndrome; /* of the completion that stopped the queue */
 	struct ipoib_dma_area buffers;
-	struct rte_mbuf *mbufs[IPOIB_RING_SIZE]; /* NULL for a packet that was copied */
+	struct rte_mbuf *mbufs[IPOIB_TX_SLOTS] __rte_cache_aligned; /* NULL for a slot with none */
 };
 
-/* Gives a WQE its place in the stream of basic blocks, which stands between opmod and opcode. */
-static inline void
-ipoib_tx_wqe_number(struct ipoib_tx_wqe *wqe, uint16_t block)
+static inline uint32_t
+ipoib_tx_slot_blocks(enum ipoib_tx_form form)
 {
-	const rte_be16_t counter = rte_cpu_to_be_16(block);
-
-	memcpy((uint8_t *)&wqe->ctrl + 1, &counter, sizeof(counter));
+	return form == IPOIB_TX_COMPACT_AV ? 1 : IPOIB_TX_WQE_BLOCKS;
 }
 
-/* The control segment's second word, which gives the WQE's size in units of 16 bytes. */
-static inline rte_be32_t
-ipoib_tx_wqe_size(const struct ipoib_txq *txq, uint32_t segments)
+/* Where a plain WQE has its data segment. */
+static inline size_t
+ipoib_tx_data_offset(enum ipoib_tx_form form)
 {
-	return rte_cpu_to_be_32(txq->qpn << 8 |
-				(offsetof(struct ipoib_tx_wqe, data) / 16 + segments));
+	return form == IPOIB_TX_COMPACT_AV
+		       ? offsetof(struct ipoib_tx_wqe, av) + IPOIB_COMPACT_AV_LEN
+		       : offsetof(struct ipoib_tx_wqe, data);
 }
 
-/* Whether the mbuf is one piece that nobody else refers to, with a buffer of its own. */
-static inline bool
-ipoib_mbuf_is_simple(const struct rte_mbuf *m)
+static inline uint32_t
+ipoib_txq_room(const struct ipoib_txq *txq)
 {
-	const uint16_t wanted[] = {1, 1};
-
-	RTE_BUILD_BUG_ON(offsetof(struct rte_mbuf, nb_segs) !=
-			 offsetof(struct rte_mbuf, refcnt) + 2);
-	return memcmp((const char *)m + offsetof(struct rte_mbuf, refcnt), wanted,
-		      sizeof(wanted)) == 0 &&
-	       RTE_MBUF_DIRECT(m);
+	return txq->depth - (txq->posted - txq->completed);
 }
 
-int ipoib_txq_init(struct ipoib_txq *txq, struct ipoib_tables *tables,
-		   const struct ipoib_memory_keys *memory);
+int ipoib_txq_init(struct ipoib_txq *txq, const struct ipoib_device *device, unsigned int index);
 void ipoib_txq_fini(struct ipoib_txq *txq);
 void ipoib_txq_configure(struct ipoib_txq *txq, uint16_t descriptors);
 /* Prepares the ring of a queue pair that has just left RESET. The gate must be closed. */
 void ipoib_txq_arm(struct ipoib_txq *txq, uint32_t qkey);
 /* Takes the mbufs back from a queue pair in RESET. The gate must be closed. */
 void ipoib_txq_reclaim(struct ipoib_txq *txq);
+
+/* The rest is for whoever has the queue: its lcore, or the thread that has closed its gate. */
+
+/* Adds a WQE of any kind. There must be room. */
+void ipoib_txq_post(struct ipoib_txq *txq, struct ipoib_tx_wqe *wqe, uint32_t segments,
+		    struct rte_mbuf *to_free);
 void ipoib_txq_complete_mixed_batch(struct ipoib_txq *txq);
+/*
+ * Frees sent packets, up to `limit`, and returns how many. Has the adapter report the others as
+ * soon as they are sent, where otherwise up to 31 would wait for later traffic.
+ */
+uint32_t ipoib_txq_clean_up(struct ipoib_txq *txq, uint32_t limit);
+/* How many descriptors are in use, not counting those that the adapter has reported as done. */
+uint32_t ipoib_txq_in_flight(struct ipoib_txq *txq);
 
-/* Posts, holds or drops any one packet. Returns false, having changed nothing, if it must wait. */
-bool ipoib_tx_unusual(struct ipoib_txq *txq, struct rte_mbuf *m);
+/* tx_unusual.c: takes packets from the front that the plain loops have turned down. */
+ipoib_tx_fn ipoib_tx_unusual;
 
-uint16_t ipoib_tx_burst_native(void *queue, struct rte_mbuf **pkts, uint16_t count);
-uint16_t ipoib_tx_burst_ethernet(void *queue, struct rte_mbuf **pkts, uint16_t count);
+uint16_t ipoib_tx_burst(void *queue, struct rte_mbuf **pkts, uint16_t count);
 
 #endif /* IPOIB_TX_QUEUE_H */

@@ -1,140 +1,125 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Packets that the transmit loop turns down: chains, shared mbufs, groups, unknown paths, junk. */
+/* Packets that the plain UD loops turn down: connections, chains, groups, unknown paths, junk. */
 
 #include "datapath/ether.h"
-#include "datapath/tx_queue.h"
+#include "datapath/rc_sender.h"
 
-struct gather_list {
-	uint32_t count;
-	struct mlx5_wqe_data_seg segments[IPOIB_TX_MAX_SEGMENTS];
+enum verdict {
+	TAKEN,
+	QUEUE_FULL, /* and so are the packets behind it */
+	PEER_FULL, /* those for other peers may pass it */
 };
 
-static bool
+static enum verdict
 drop(struct ipoib_txq *txq, struct rte_mbuf *m, enum ipoib_counter reason)
 {
 	ipoib_count(&txq->counters, reason, 1);
 	rte_pktmbuf_free(m);
-	return true;
+	return TAKEN;
 }
 
-static struct ipoib_tx_buffers *
-buffers_of(const struct ipoib_txq *txq)
-{
-	return (struct ipoib_tx_buffers *)txq->buffers.bytes;
-}
-
-static void
-gather_own(const struct ipoib_txq *txq, struct gather_list *list, const uint8_t *bytes,
-	   uint32_t len)
-{
-	mlx5dv_set_data_seg(&list->segments[list->count++], len, txq->buffers.mr->lkey,
-			    (uintptr_t)bytes);
-}
-
-/* Fails if the bytes lie in too many pieces, or in memory that is not registered. */
-static bool
-gather_mbuf(struct ipoib_txq *txq, struct gather_list *list, const struct rte_mbuf *m,
-	    uint32_t skip, uint32_t len)
-{
-	for (; len > 0; m = m->next) {
-		const uint32_t skipped = RTE_MIN(skip, (uint32_t)m->data_len);
-		const uint32_t piece = RTE_MIN(len, m->data_len - skipped);
-		const uintptr_t start = rte_pktmbuf_mtod(m, uintptr_t) + skipped;
-
-		skip -= skipped;
-		/* The adapter would take a length of 0 for 2 GiB. */
-		if (piece == 0)
-			continue;
-		if (list->count == IPOIB_TX_MAX_SEGMENTS ||
-		    (!ipoib_key_range_covers(&txq->range, start, piece) &&
-		     !ipoib_memory_keys_find(txq->memory, start, piece, &txq->range)))
-			return false;
-		mlx5dv_set_data_seg(&list->segments[list->count++], piece, txq->range.lkey, start);
-		len -= piece;
-	}
-	return true;
-}
-
-static bool
-gather_in_place(struct ipoib_txq *txq, struct gather_list *list, const struct rte_mbuf *m,
-		const struct ipoib_datagram *datagram)
-{
-	uint8_t *header = buffers_of(txq)->headers[txq->posted & IPOIB_RING_MASK];
-
-	if (datagram->form == IPOIB_FORM_NATIVE)
-		return gather_mbuf(txq, list, m, 0, datagram->len);
-	/* The frame may be shared, so its new header is a segment of its own. */
-	ipoib_hdr_write(header, datagram->ether_type);
-	gather_own(txq, list, header, IPOIB_HDR_LEN);
-	return gather_mbuf(txq, list, m, RTE_ETHER_HDR_LEN, datagram->len - IPOIB_HDR_LEN);
-}
-
-static void
-write_wqe(struct ipoib_txq *txq, const struct gather_list *list, const struct ipoib_peer_path *path,
-	  struct rte_mbuf *to_free)
-{
-	const uint32_t slot = txq->posted & IPOIB_RING_MASK;
-	struct ipoib_tx_wqe *wqe = &txq->wqes[slot];
-
-	ipoib_tx_wqe_number(wqe, txq->posted++ * IPOIB_TX_WQE_BLOCKS);
-	wqe->ctrl.qpn_ds = ipoib_tx_wqe_size(txq, list->count);
-	wqe->av = path->av;
-	memcpy(wqe->data, list->segments, list->count * sizeof(list->segments[0]));
-	txq->mixed[slot / IPOIB_BATCH] = true;
-	txq->mbufs[slot] = to_free;
-}
-
-static bool
+static enum verdict
 post_copy(struct ipoib_txq *txq, struct rte_mbuf *m, struct ipoib_datagram *datagram,
-	  const struct ipoib_peer_path *path)
+	  struct ipoib_tx_wqe *wqe, uint32_t mtu)
 {
-	uint8_t *copy = buffers_of(txq)->copies[txq->copies_taken % IPOIB_TX_COPY_BUFFERS];
-	struct gather_list list = {.count = 0};
+	uint8_t *copy = ((struct ipoib_tx_buffers *)txq->buffers.bytes)
+				->copies[txq->copies_taken % IPOIB_TX_COPY_BUFFERS];
 	enum ipoib_counter reason;
 
 	if (txq->copies_taken - txq->copies_returned == IPOIB_TX_COPY_BUFFERS)
-		return false;
+		return QUEUE_FULL;
 	reason = ipoib_datagram_copy(txq->tables, m, datagram, copy);
-	if (reason == IPOIB_NO_DROP && datagram->len > path->mtu)
+	if (reason == IPOIB_NO_DROP && datagram->len > mtu)
 		reason = IPOIB_TX_OVERSIZE;
 	if (reason != IPOIB_NO_DROP)
 		return drop(txq, m, reason);
 	txq->copies_taken++;
-	gather_own(txq, &list, copy, datagram->len);
-	write_wqe(txq, &list, path, NULL);
+	mlx5dv_set_data_seg(&wqe->data[0], datagram->len, txq->buffers.mr->lkey, (uintptr_t)copy);
+	ipoib_txq_post(txq, wqe, 1, IPOIB_TX_COPY_MARK);
 	ipoib_count(&txq->counters, IPOIB_TX_COPIED, datagram->form != IPOIB_FORM_REWRITTEN);
 	ipoib_count(&txq->counters, IPOIB_TX_BYTES, m->pkt_len);
 	rte_pktmbuf_free(m);
-	return true;
+	return TAKEN;
 }
 
-static bool
-post(struct ipoib_txq *txq, struct rte_mbuf *m, struct ipoib_datagram *datagram,
-     const struct ipoib_peer_path *path)
+static enum verdict
+post_datagram(struct ipoib_txq *txq, struct rte_mbuf *m, struct ipoib_datagram *datagram,
+	      const struct ipoib_peer_path *path)
 {
-	struct gather_list list = {.count = 0};
+	struct ipoib_tx_wqe wqe = {.av = path->av};
+	struct ipoib_gather gather = {txq->memory, &txq->range, &txq->buffers, wqe.data,
+				      .max_segments = IPOIB_TX_MAX_SEGMENTS};
 
-	if (datagram->len > path->mtu)
-		return drop(txq, m, IPOIB_TX_OVERSIZE);
-	if (txq->posted - txq->completed == txq->depth)
-		return false;
-	if (datagram->form == IPOIB_FORM_REWRITTEN || !gather_in_place(txq, &list, m, datagram))
-		return post_copy(txq, m, datagram, path);
-	write_wqe(txq, &list, path, m);
+	if (ipoib_txq_room(txq) < IPOIB_TX_WQE_BLOCKS / txq->slot_blocks)
+		return QUEUE_FULL;
+	if (datagram->peer == txq->tables->loopback_peer)
+		wqe.av.dqp_dct = rte_cpu_to_be_32(MLX5_EXTENDED_UD_AV | txq->sq.qpn);
+	if (datagram->form == IPOIB_FORM_REWRITTEN ||
+	    ipoib_gather_datagram(&gather, m, datagram) != 0)
+		return post_copy(txq, m, datagram, &wqe, path->mtu);
+	ipoib_txq_post(txq, &wqe, gather.count, m);
 	ipoib_count(&txq->counters, IPOIB_TX_BYTES, m->pkt_len);
 	/* The pool changes only in a mixed batch, so every other batch has a single one. */
 	if (ipoib_mbuf_is_simple(m))
 		txq->pool = m->pool;
-	return true;
+	return TAKEN;
 }
 
-static bool
+static enum verdict
 hand_over(struct ipoib_txq *txq, const struct ipoib_request *request)
 {
 	ipoib_count(&txq->counters, IPOIB_TX_HELD, 1);
 	ipoib_tables_hand_over(txq->tables, request);
-	return true;
+	return TAKEN;
+}
+
+static enum verdict
+hold(struct ipoib_txq *txq, struct rte_mbuf *m, rte_pmd_ipoib_peer_t peer)
+{
+	return hand_over(txq, &(struct ipoib_request){.type = IPOIB_REQUEST_HOLD,
+						      .hold = {m, peer, txq->index}});
+}
+
+/* The packet needs a connection that this queue does not have yet. */
+static enum verdict
+await_connection(struct ipoib_txq *txq, struct rte_mbuf *m, rte_pmd_ipoib_peer_t peer)
+{
+	enum ipoib_peer_way way;
+
+	if (!ipoib_tables_reserve_hold(txq->tables))
+		return drop(txq, m, IPOIB_TX_HOLD_FULL);
+	way = ipoib_peer_table_detour(&txq->tables->peers, peer);
+	if (way == IPOIB_WAY_DETOUR)
+		return hold(txq, m, peer);
+	ipoib_tables_release_hold(txq->tables);
+	return way == IPOIB_WAY_WAIT ? PEER_FULL : drop(txq, m, IPOIB_TX_UNKNOWN_PEER);
+}
+
+/* Until a connection is up, and if the peer takes less on it, what fits goes by UD. */
+static enum verdict
+post(struct ipoib_txq *txq, struct rte_mbuf *m, struct ipoib_datagram *datagram,
+     const struct ipoib_peer_path *path)
+{
+	const bool may_connect = ipoib_datagram_may_connect(datagram);
+	const uint32_t mtu = may_connect ? ipoib_peer_path_mtu(path) : path->mtu;
+	struct ipoib_rc_sender *sender = NULL;
+	bool has_backlog = false;
+
+	if (may_connect && path->remote != 0)
+		sender = ipoib_rc_adopt(txq, path->remote, datagram->peer, &has_backlog);
+	if (may_connect && (path->unconnected & RTE_BIT32(txq->index)) != 0)
+		ipoib_peer_table_want_connection(&txq->tables->peers, datagram->peer, txq->index);
+	if (sender != NULL && datagram->len <= sender->max_len)
+		return ipoib_rc_post_any(txq, sender, m, datagram) == IPOIB_RC_TAKEN ? TAKEN
+										     : PEER_FULL;
+	if (datagram->len <= path->mtu)
+		return post_datagram(txq, m, datagram, path);
+	if (sender == NULL && datagram->len <= mtu)
+		return has_backlog ? PEER_FULL : await_connection(txq, m, datagram->peer);
+	ipoib_count(&txq->counters, IPOIB_TX_OVERSIZE, 1);
+	ipoib_tables_report_too_big(txq->tables, m, mtu);
+	return TAKEN;
 }
 
 /* Room among the port's held packets is reserved only once the peer is known to need it. */
@@ -151,8 +136,9 @@ claim(struct ipoib_tables *tables, rte_pmd_ipoib_peer_t peer, struct ipoib_peer_
 	return way;
 }
 
-bool
-ipoib_tx_unusual(struct ipoib_txq *txq, struct rte_mbuf *m)
+/* Posts, holds or drops any one packet. If it must wait, nothing has changed. */
+static enum verdict
+put_one(struct ipoib_txq *txq, struct rte_mbuf *m)
 {
 	struct ipoib_tables *tables = txq->tables;
 	struct ipoib_datagram datagram;
@@ -166,9 +152,10 @@ ipoib_tx_unusual(struct ipoib_txq *txq, struct rte_mbuf *m)
 	if (datagram.for_control) {
 		if (!ipoib_tables_reserve_hold(tables))
 			return drop(txq, m, IPOIB_TX_HOLD_FULL);
-		return hand_over(
-			txq, &(struct ipoib_request){.type = IPOIB_REQUEST_FORWARD,
-						     .forward = {m, datagram.mac, datagram.mgid}});
+		return hand_over(txq,
+				 &(struct ipoib_request){
+					 .type = IPOIB_REQUEST_FORWARD,
+					 .forward = {m, datagram.mac, datagram.mgid, txq->index}});
 	}
 	if (!__atomic_load_n(&tables->link_up, __ATOMIC_RELAXED))
 		return drop(txq, m, IPOIB_TX_LINK_DOWN);
@@ -177,10 +164,9 @@ ipoib_tx_unusual(struct ipoib_txq *txq, struct rte_mbuf *m)
 	case IPOIB_WAY_DIRECT:
 		return post(txq, m, &datagram, &path);
 	case IPOIB_WAY_DETOUR:
-		return hand_over(txq, &(struct ipoib_request){.type = IPOIB_REQUEST_HOLD,
-							      .hold = {m, datagram.peer}});
+		return hold(txq, m, datagram.peer);
 	case IPOIB_WAY_WAIT:
-		return false;
+		return QUEUE_FULL;
 	case IPOIB_WAY_FULL:
 		return drop(txq, m, IPOIB_TX_HOLD_FULL);
 	case IPOIB_WAY_UNREACHABLE:
@@ -189,4 +175,67 @@ ipoib_tx_unusual(struct ipoib_txq *txq, struct rte_mbuf *m)
 	default:
 		return drop(txq, m, IPOIB_TX_UNKNOWN_PEER);
 	}
+}
+
+static rte_pmd_ipoib_peer_t
+peer_of(const struct ipoib_txq *txq, const struct rte_mbuf *m)
+{
+	struct ipoib_datagram datagram;
+
+	ipoib_datagram_describe(txq->tables, txq->peer_offset, m, &datagram);
+	return datagram.peer;
+}
+
+/*
+ * The first packet must wait for its peer. Those that need not are taken and moved ahead of it, as
+ * the bonding driver does, so that one peer holds up no other. Each peer's packets keep their
+ * order.
+ */
+static __rte_noinline uint32_t
+overtake(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count)
+{
+	rte_pmd_ipoib_peer_t waiting[IPOIB_BATCH] = {peer_of(txq, pkts[0])};
+	size_t waiting_count = 1;
+	uint32_t taken = 0;
+
+	for (uint32_t i = 1; i < count && waiting_count < RTE_DIM(waiting); i++) {
+		struct rte_mbuf *m = pkts[i];
+		enum verdict verdict;
+		size_t place = 0;
+
+		waiting[waiting_count] = peer_of(txq, m);
+		while (waiting[place] != waiting[waiting_count])
+			place++;
+		if (place < waiting_count)
+			continue;
+		verdict = put_one(txq, m);
+		if (verdict == QUEUE_FULL)
+			break;
+		if (verdict == PEER_FULL) {
+			waiting_count++;
+			continue;
+		}
+		memmove(&pkts[taken + 1], &pkts[taken], (i - taken) * sizeof(struct rte_mbuf *));
+		pkts[taken++] = m;
+	}
+	return taken;
+}
+
+static __rte_noinline uint32_t
+put_first(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count)
+{
+	const enum verdict verdict = put_one(txq, pkts[0]);
+
+	return verdict == PEER_FULL ? overtake(txq, pkts, count) : verdict == TAKEN;
+}
+
+uint32_t
+ipoib_tx_unusual(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count)
+{
+	uint32_t taken = 0;
+
+	/* Acquire: the arrays are cleared before the pointer that leads to them. */
+	if (__atomic_load_n(&txq->connections.senders, __ATOMIC_ACQUIRE) != NULL)
+		taken = ipoib_rc_post_plain(txq, pkts, count);
+	return taken != 0 ? taken : put_first(txq, pkts, count);
 }

@@ -44,7 +44,26 @@
 	X(GROUPS_REFUSED, "groups_refused", NONE)                   \
 	X(SA_QUERIES, "sa_queries", NONE)                           \
 	X(SA_TIMEOUTS, "sa_timeouts", NONE)                         \
-	X(SA_IGNORED_REPLIES, "sa_ignored_replies", NONE)
+	X(SA_IGNORED_REPLIES, "sa_ignored_replies", NONE)           \
+	X(RX_NO_SEGMENTS, "rx_drop_no_segments", IMISSED)           \
+	X(RX_NOT_LOOPED, "rx_drop_not_looped_back", NONE)           \
+	X(TX_CONNECTION_FULL, "tx_drop_connection_full", OERRORS)   \
+	X(TX_CONNECTION_LOST, "tx_drop_connection_lost", OERRORS)   \
+	X(RX_CONNECTED, "rx_connected_packets", NONE)               \
+	X(TX_CONNECTED, "tx_connected_packets", NONE)               \
+	X(TX_COALESCED, "tx_coalesced", NONE)                       \
+	X(TOO_BIG_ANSWERS, "too_big_answers", NONE)                 \
+	X(CONNECTIONS_OPENED, "connections_opened", NONE)           \
+	X(CONNECTIONS_ACCEPTED, "connections_accepted", NONE)       \
+	X(CONNECTIONS_CLOSED, "connections_closed", NONE)           \
+	X(CONNECTIONS_BROKEN, "connections_broken", NONE)           \
+	X(CONNECTIONS_REAPED, "connections_reaped", NONE)           \
+	X(CONNECTS_REFUSED, "connects_refused", NONE)               \
+	X(CONNECTS_UNANSWERED, "connects_unanswered", NONE)         \
+	X(CONNECTS_OVER_LIMIT, "connects_over_limit", NONE)         \
+	X(CONNECTS_FAILED, "connects_failed", NONE)                 \
+	X(CM_RESENDS, "cm_resends", NONE)                           \
+	X(CM_IGNORED, "cm_ignored", NONE)
 
 enum ipoib_counter {
 #define IPOIB_COUNTER_ID(id, name, basic) IPOIB_##id,

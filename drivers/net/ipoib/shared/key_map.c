@@ -33,14 +33,14 @@ slot_for(struct ipoib_key_map *map, struct ipoib_key_table table, uint64_t key)
 	return vacant;
 }
 
-/* At a quarter full, few lookups need a second probe. */
+/* At a sixteenth full, few lookups need a second probe, which the vector loops are slow at. */
 static void
 grow_if_crowded(struct ipoib_key_map *map)
 {
 	const uint32_t bits = 64 - map->table.shift;
 	struct ipoib_key_table larger = table_with(bits + 2);
 
-	if (bits == IPOIB_KEY_MAP_LAST_BITS || map->count < 1u << (bits - 2))
+	if (bits == IPOIB_KEY_MAP_LAST_BITS || map->count < 1u << (bits - 4))
 		return;
 	for (uint32_t i = map->table.first_slot; i < larger.first_slot; i++) {
 		struct ipoib_key_slot *slot = slot_for(map, larger, map->slots[i].key);

@@ -27,6 +27,8 @@
 	(((1 << (bits)) - (1 << IPOIB_KEY_MAP_FIRST_BITS)) / 3 + \
 	 ((bits)-IPOIB_KEY_MAP_FIRST_BITS) / 2 * IPOIB_KEY_MAP_REACH)
 
+/* Fibonacci hashing. */
+#define IPOIB_KEY_MULTIPLIER UINT64_C(0x9e3779b97f4a7c15)
 #define IPOIB_KEY_NEVER_USED UINT64_C(0)
 #define IPOIB_KEY_REMOVED UINT64_MAX
 
@@ -66,8 +68,7 @@ ipoib_key_map_view(const struct ipoib_key_map *map)
 static inline uint64_t
 ipoib_key_home(uint64_t key, uint32_t shift)
 {
-	/* Fibonacci hashing. */
-	return key * UINT64_C(0x9e3779b97f4a7c15) >> shift;
+	return key * IPOIB_KEY_MULTIPLIER >> shift;
 }
 
 /* Returns 0 if the key is absent. */

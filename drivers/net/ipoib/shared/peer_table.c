@@ -188,6 +188,34 @@ ipoib_peer_table_read(const struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t
 	return flow_is_open(flow_load(slot), handle);
 }
 
+bool
+ipoib_peer_table_describe(const struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+			  struct rte_pmd_ipoib_peer_info *info)
+{
+	struct rte_pmd_ipoib_addr addr;
+	struct ipoib_peer_path path;
+
+	if (!ipoib_peer_table_read(table, handle, &addr, &path))
+		return false;
+	*info = (struct rte_pmd_ipoib_peer_info){
+		.addr = addr,
+		.state = path.state,
+		.lid = path.lid,
+		.mtu = path.mtu == 0 ? 0 : ipoib_peer_path_mtu(&path) - IPOIB_HDR_LEN,
+		.sl = path.sl,
+		.transport =
+			path.is_connected ? RTE_PMD_IPOIB_TRANSPORT_RC : RTE_PMD_IPOIB_TRANSPORT_UD,
+	};
+	return true;
+}
+
+static bool
+detour_has_room(uint64_t flow)
+{
+	return (flow & IPOIB_FLOW_DRAINING) == 0 &&
+	       (flow & IPOIB_FLOW_DETOURED) < IPOIB_HOLD_PER_PEER;
+}
+
 enum ipoib_peer_way
 ipoib_peer_table_claim(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle, bool may_detour,
 		       struct ipoib_peer_path *path)
@@ -208,17 +236,54 @@ ipoib_peer_table_claim(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t hand
 			return IPOIB_WAY_DIRECT;
 		if ((flow & IPOIB_FLOW_REFUSING) != 0)
 			return IPOIB_WAY_UNREACHABLE;
-		if (!may_detour || (flow & IPOIB_FLOW_DRAINING) != 0 ||
-		    (flow & IPOIB_FLOW_DETOURED) >= IPOIB_HOLD_PER_PEER)
+		if (!may_detour || !detour_has_room(flow))
 			return ready ? IPOIB_WAY_WAIT : IPOIB_WAY_FULL;
 		if (flow_replace(slot, &flow, flow + 1))
 			return IPOIB_WAY_DETOUR;
 	}
 }
 
+enum ipoib_peer_way
+ipoib_peer_table_detour(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle)
+{
+	struct ipoib_peer_slot *slot = slot_of(table, handle);
+	uint64_t flow = flow_load(slot);
+
+	do {
+		if (!flow_is_open(flow, handle))
+			return IPOIB_WAY_STALE;
+		if (!detour_has_room(flow))
+			return IPOIB_WAY_WAIT;
+	} while (!flow_replace(slot, &flow, flow + 1));
+	return IPOIB_WAY_DETOUR;
+}
+
+bool
+ipoib_peer_table_has_detoured(const struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle)
+{
+	return (flow_load(slot_of(table, handle)) & IPOIB_FLOW_DETOURED) != 0;
+}
+
+void
+ipoib_peer_table_want_connection(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+				 unsigned int queue)
+{
+	/* The change of the flow word that follows makes this one visible. */
+	__atomic_fetch_or(&slot_of(table, handle)->wanted_connections, RTE_BIT32(queue),
+			  __ATOMIC_RELAXED);
+	request_change(table, handle, 0, 0);
+}
+
+void
+ipoib_peer_table_set_addr(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+			  const struct rte_pmd_ipoib_addr *addr)
+{
+	ipoib_words_store(slot_of(table, handle)->addr, addr, sizeof(*addr));
+}
+
 bool
 ipoib_peer_table_next_change(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t *handle,
-			     bool *refresh)
+			     struct ipoib_peer_wishes *wishes)
 {
 	uint32_t index;
 	uint64_t flow;
@@ -229,7 +294,9 @@ ipoib_peer_table_next_change(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_
 				  ~(uint64_t)(IPOIB_FLOW_CHANGED | IPOIB_FLOW_REFRESH),
 				  __ATOMIC_ACQ_REL);
 	*handle = handle_of(flow, index);
-	*refresh = (flow & IPOIB_FLOW_REFRESH) != 0;
+	wishes->refresh = (flow & IPOIB_FLOW_REFRESH) != 0;
+	wishes->connections =
+		__atomic_exchange_n(&table->slots[index].wanted_connections, 0, __ATOMIC_RELAXED);
 	return true;
 }
 
@@ -242,7 +309,9 @@ publish_short_av(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
 		uint64_t word;
 	} av = {.word = 0};
 
-	if (path != NULL && path->av.grh_gid_fl == 0) {
+	if (path != NULL && (path->remote != 0 || path->unconnected != 0)) {
+		av.word = rte_cpu_to_le_64((uint64_t)path->remote << 8);
+	} else if (path != NULL && path->av.grh_gid_fl == 0) {
 		memcpy(&av, (const char *)&path->av + IPOIB_SHORT_AV_OFFSET, sizeof(av));
 		av.mtu_256 = path->mtu >> 8;
 	}

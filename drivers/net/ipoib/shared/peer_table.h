@@ -29,9 +29,22 @@
 /*
  * A short AV is bytes 8 to 15 of an address vector: all that differs between unicast peers without
  * a GRH. In a WQE its first byte is constant. That leaves it for the MTU here, in units of 256
- * bytes, so that a path is one atomic word. An MTU of 0 sends every packet the slow way.
+ * bytes, so that a path is one atomic word. An MTU of 0 keeps packets off the UD fast path. The
+ * other bytes then hold the number of the peer's connections, if it has one.
  */
 #define IPOIB_SHORT_AV_OFFSET offsetof(struct mlx5_wqe_av, dqp_dct)
+
+/* Without direct verbs, the number of an address handle stands in the place of rate, SL and LID. */
+#define IPOIB_AV_HANDLE_OFFSET offsetof(struct mlx5_wqe_av, stat_rate_sl)
+
+static inline uint32_t
+ipoib_av_handle_number(const struct mlx5_wqe_av *av)
+{
+	uint32_t number;
+
+	memcpy(&number, (const char *)av + IPOIB_AV_HANDLE_OFFSET, sizeof(number));
+	return number;
+}
 
 /* What the transmit loop reads for each packet. */
 struct ipoib_peer_fast {
@@ -46,6 +59,25 @@ struct ipoib_peer_path {
 	uint8_t sl;
 	uint8_t state; /* enum rte_pmd_ipoib_peer_state */
 	uint8_t no_route; /* enum ipoib_counter: the drop while it is unreachable */
+	bool is_connected;
+
+	/* Connected mode. All are 0 for a peer that is served by UD alone. */
+	uint16_t connected_mtu; /* with the IPoIB header; 0 if a connection is not to be expected */
+	uint16_t remote; /* indexes each transmit queue's connections */
+	uint16_t unconnected; /* a bit for each transmit queue that should ask for one */
+};
+
+/* With the IPoIB header. */
+static inline uint32_t
+ipoib_peer_path_mtu(const struct ipoib_peer_path *path)
+{
+	return RTE_MAX(path->mtu, path->connected_mtu);
+}
+
+/* What lcores want of a peer. */
+struct ipoib_peer_wishes {
+	bool refresh;
+	uint16_t connections; /* a bit for each transmit queue */
 };
 
 /* The low 24 bits of the flow word. The others are the handle's generation. */
@@ -62,6 +94,7 @@ enum {
 
 struct ipoib_peer_slot {
 	uint64_t flow;
+	uint16_t wanted_connections;
 	uint64_t addr[IPOIB_WORDS(struct rte_pmd_ipoib_addr)];
 	IPOIB_LATCH(struct ipoib_peer_path) path;
 };
@@ -105,6 +138,19 @@ ipoib_peer_short_av(const struct ipoib_peer_fast *table, rte_pmd_ipoib_peer_t ha
 	       (len - 1) >> 8 < (uint8_t)rte_le_to_cpu_64(*av);
 }
 
+/* The number of an open handle's connections, or 0. */
+static inline uint32_t
+ipoib_peer_remote(const struct ipoib_peer_fast *table, rte_pmd_ipoib_peer_t handle)
+{
+	const struct ipoib_peer_fast *peer = &table[ipoib_peer_slot_of(handle)];
+	/* Acquire: as for the address. */
+	const uint64_t word = rte_le_to_cpu_64(__atomic_load_n(&peer->short_av, __ATOMIC_ACQUIRE));
+
+	return __atomic_load_n(&peer->handle, __ATOMIC_RELAXED) == handle && (uint8_t)word == 0
+		       ? word >> 8
+		       : 0;
+}
+
 int ipoib_peer_table_init(struct ipoib_peer_table *table, struct ipoib_waker *waker, int socket);
 void ipoib_peer_table_fini(struct ipoib_peer_table *table);
 
@@ -116,16 +162,29 @@ int ipoib_peer_table_refresh(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_
 /* Returns false if the handle is not open. */
 bool ipoib_peer_table_read(const struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
 			   struct rte_pmd_ipoib_addr *addr, struct ipoib_peer_path *path);
+bool ipoib_peer_table_describe(const struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+			       struct rte_pmd_ipoib_peer_info *info);
 /* Decides how one packet travels. `path` is valid unless the handle is stale. */
 enum ipoib_peer_way ipoib_peer_table_claim(struct ipoib_peer_table *table,
 					   rte_pmd_ipoib_peer_t handle, bool may_detour,
 					   struct ipoib_peer_path *path);
 
+/* The same for a packet that must go to control, whether or not the direct way is open. */
+enum ipoib_peer_way ipoib_peer_table_detour(struct ipoib_peer_table *table,
+					    rte_pmd_ipoib_peer_t handle);
+bool ipoib_peer_table_has_detoured(const struct ipoib_peer_table *table,
+				   rte_pmd_ipoib_peer_t handle);
+void ipoib_peer_table_want_connection(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+				      unsigned int queue);
+
 /* For control only. */
 void ipoib_peer_table_open_broadcast(struct ipoib_peer_table *table,
 				     const struct rte_pmd_ipoib_addr *addr);
 bool ipoib_peer_table_next_change(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t *handle,
-				  bool *refresh);
+				  struct ipoib_peer_wishes *wishes);
+/* Only the flags may differ from those of its present address. */
+void ipoib_peer_table_set_addr(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+			       const struct rte_pmd_ipoib_addr *addr);
 /* Works for a released handle too, until its slot is recycled. */
 struct rte_pmd_ipoib_addr ipoib_peer_table_addr(const struct ipoib_peer_table *table,
 						rte_pmd_ipoib_peer_t handle);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <errno.h>
+#include <stdlib.h>
 
 #include <rte_jhash.h>
 
@@ -9,7 +10,8 @@
 
 #define REQUEST_RING_SIZE 2048
 
-_Static_assert(IPOIB_HOLD_PER_PORT + IPOIB_LEARN_BACKLOG < REQUEST_RING_SIZE,
+_Static_assert(IPOIB_HOLD_PER_PORT + IPOIB_LEARN_BACKLOG + IPOIB_TOO_BIG_BACKLOG <
+		       REQUEST_RING_SIZE,
 	       "the request ring must never be full");
 _Static_assert(IPOIB_HOLD_PER_PORT <= IPOIB_FLOW_DETOURED, "one peer may have every held packet");
 
@@ -77,6 +79,7 @@ void
 ipoib_tables_fini(struct ipoib_tables *tables)
 {
 	ipoib_peer_table_fini(&tables->peers);
+	free(tables->address_handles);
 	rte_free(tables->requests);
 	rte_free(tables->peer_of_mac);
 	rte_free(tables->mac_of_sender);
@@ -126,8 +129,47 @@ ipoib_tables_request_learn(struct ipoib_tables *tables, const struct ipoib_sight
 }
 
 void
-ipoib_tables_request_recovery(struct ipoib_tables *tables)
+ipoib_tables_request_recovery(struct ipoib_tables *tables, unsigned int queue)
 {
-	__atomic_store_n(&tables->queue_failed, true, __ATOMIC_RELAXED);
+	__atomic_fetch_or(&tables->failed_queues, RTE_BIT32(queue), __ATOMIC_RELAXED);
 	ipoib_wake(tables->waker);
+}
+
+void
+ipoib_tables_report_broken_connection(struct ipoib_tables *tables)
+{
+	/* Release: the connection is marked before the flag that has control look for it. */
+	__atomic_store_n(&tables->connection_failed, true, __ATOMIC_RELEASE);
+	ipoib_wake(tables->waker);
+}
+
+void
+ipoib_tables_report_too_big(struct ipoib_tables *tables, struct rte_mbuf *m, uint32_t max_len)
+{
+	if (tables->framing == IPOIB_FRAMING_ETHERNET &&
+	    tables->loopback_peer == RTE_PMD_IPOIB_PEER_NONE &&
+	    reserve(&tables->unanswered, IPOIB_TOO_BIG_BACKLOG))
+		ipoib_tables_hand_over(
+			tables, &(struct ipoib_request){.type = IPOIB_REQUEST_TOO_BIG,
+							.too_big = {m, max_len - IPOIB_HDR_LEN}});
+	else
+		rte_pktmbuf_free(m);
+}
+
+int
+ipoib_tables_queue_of(const struct ipoib_tables *tables, uint32_t qpn)
+{
+	for (int i = 0; i < tables->qp_count; i++)
+		if (tables->qpns[i] == qpn)
+			return i;
+	return -1;
+}
+
+void
+ipoib_tables_addr_for_peer(const struct ipoib_tables *tables, const struct rte_pmd_ipoib_addr *peer,
+			   struct rte_pmd_ipoib_addr *own)
+{
+	if (tables->rx_queues > 1)
+		ipoib_put_be(own->qpn, sizeof(own->qpn),
+			     tables->qpns[ipoib_addr_spread(peer, tables->rx_queues)]);
 }

@@ -34,6 +34,16 @@ ipoib_addr_is_unicast(const struct rte_pmd_ipoib_addr *addr)
 	       ipoib_gid_guid(gid) != 0;
 }
 
+unsigned int
+ipoib_addr_spread(const struct rte_pmd_ipoib_addr *addr, unsigned int count)
+{
+	const uint64_t guid = ipoib_gid_guid(ipoib_addr_gid(addr));
+	/* Fibonacci hashing: the multiples of the golden ratio fill the circle most evenly. */
+	const uint64_t point = (guid + rte_pmd_ipoib_qpn(addr->qpn)) * UINT64_C(0x9e3779b97f4a7c15);
+
+	return (point >> 32) * count >> 32;
+}
+
 uint64_t
 ipoib_gid_guid(const struct ipoib_gid *gid)
 {

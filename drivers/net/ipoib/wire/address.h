@@ -21,6 +21,10 @@
 #define IPOIB_HDR_LEN ((uint32_t)sizeof(struct rte_pmd_ipoib_hdr))
 /* The largest payload of an InfiniBand packet, and so of a datagram with its IPoIB header. */
 #define IPOIB_MAX_DATAGRAM 4096u
+/* Omni-Path's. We never send so much, but must survive receiving it. */
+#define IPOIB_MAX_FOREIGN_DATAGRAM 10240u
+/* The longest message on a connection. */
+#define IPOIB_MAX_MESSAGE (RTE_PMD_IPOIB_MAX_MTU + IPOIB_HDR_LEN)
 
 struct ipoib_gid {
 	uint8_t raw[IPOIB_GID_LEN];
@@ -73,6 +77,9 @@ ipoib_addr_same_interface(const struct rte_pmd_ipoib_addr *a, const struct rte_p
 struct rte_pmd_ipoib_addr ipoib_addr_make(uint32_t qpn, const struct ipoib_gid *gid);
 bool ipoib_qpn_is_unicast(uint32_t qpn);
 bool ipoib_addr_is_unicast(const struct rte_pmd_ipoib_addr *addr);
+
+/* A number below `count`. Interfaces whose GUIDs or QPNs count up in even steps spread evenly. */
+unsigned int ipoib_addr_spread(const struct rte_pmd_ipoib_addr *addr, unsigned int count);
 
 uint64_t ipoib_gid_guid(const struct ipoib_gid *gid);
 const char *ipoib_gid_format(char text[IPOIB_GID_TEXT_SIZE], const struct ipoib_gid *gid);

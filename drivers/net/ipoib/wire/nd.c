@@ -74,6 +74,15 @@ ipoib_nd_is_message(const uint8_t *packet, size_t len)
 	       ipoib_nd_type(packet) >= ND_ROUTER_SOLICIT && ipoib_nd_type(packet) <= ND_REDIRECT;
 }
 
+const uint8_t *
+ipoib_nd_target(const uint8_t *packet, size_t len, uint8_t type)
+{
+	return len >= IPOIB_IPV6_LEN + sizeof(struct nd_neighbor_advert) &&
+			       ipoib_nd_is_message(packet, len) && ipoib_nd_type(packet) == type
+		       ? packet + IPOIB_IPV6_LEN + offsetof(struct nd_neighbor_advert, nd_na_target)
+		       : NULL;
+}
+
 static size_t
 length_before_options(uint8_t type)
 {

@@ -20,6 +20,9 @@ ipoib_nd_type(const uint8_t *packet)
 	return packet[IPOIB_IPV6_LEN];
 }
 
+/* The target of a solicitation or an advertisement, as `type` says; NULL for any other packet. */
+const uint8_t *ipoib_nd_target(const uint8_t *packet, size_t len, uint8_t type);
+
 struct ipoib_nd_translation {
 	size_t from_len;
 	size_t to_len;

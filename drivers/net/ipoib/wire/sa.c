@@ -147,7 +147,11 @@ ipoib_sa_is_verdict(const struct umad_sa_packet *mad)
 uint16_t
 ipoib_mtu_of_code(uint8_t code)
 {
-	return code >= IBV_MTU_256 && code <= IBV_MTU_4096 ? 128 << code : 0;
+	/* The last two are Omni-Path's. */
+	static const uint16_t bytes[] = {0,    256,  512,  1024,
+					 2048, 4096, 8192, IPOIB_MAX_FOREIGN_DATAGRAM};
+
+	return code < RTE_DIM(bytes) ? bytes[code] : 0;
 }
 
 /* The top two bits of an MTU or a rate are a selector, which means nothing in a reply. */
@@ -181,6 +185,14 @@ ipoib_sa_decode_path(const struct umad_sa_packet *mad, struct ipoib_route *route
 	memcpy(&route->dgid, record.dgid.raw, sizeof(route->dgid));
 	return decode_mtu_and_rate(route, record.mtu, record.rate) &&
 	       ipoib_lid_is_unicast(route->dlid) && !ipoib_gid_is_multicast(&route->dgid);
+}
+
+bool
+ipoib_sa_path_lacks_lid(const struct umad_sa_packet *mad)
+{
+	struct ipoib_route route = {0};
+
+	return !ipoib_sa_decode_path(mad, &route) && route.mtu != 0 && route.dlid == 0;
 }
 
 bool

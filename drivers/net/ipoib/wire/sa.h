@@ -66,6 +66,9 @@ bool ipoib_sa_decode_path(const struct umad_sa_packet *mad, struct ipoib_route *
 bool ipoib_sa_decode_joined(const struct umad_sa_packet *mad, const struct ipoib_gid *mgid,
 			    struct ipoib_route *route);
 
+/* Whether a path record names a port by an Omni-Path extended LID, which shows as 0. */
+bool ipoib_sa_path_lacks_lid(const struct umad_sa_packet *mad);
+
 /* Such a refusal says nothing against a membership that we hold. */
 static inline bool
 ipoib_sa_is_overloaded(const struct umad_sa_packet *reply)

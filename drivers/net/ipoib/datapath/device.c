@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include <rte_errno.h>
+#include <rte_string_fns.h>
+
+#include "datapath/device.h"
+#include "shared/log.h"
+
+/* The firmware's QUERY_HCA_CAP, as Linux's mlx5_ifc.h lays it out. */
+#define QUERY_HCA_CAP 0x0100
+#define CURRENT_GENERAL_CAPS 1
+#define CAPS_OFFSET 16
+#define CAPS_LEN 4096
+#define COMPACT_AV_BIT 0x200
+
+/* Enough to send the longest message wholly from the driver's own buffers, after a header. */
+#define CONNECTED_MIN_SEGMENTS 9
+
+static bool
+reports_compact_av(struct ibv_context *context)
+{
+	const rte_be32_t command[4] = {RTE_BE32(QUERY_HCA_CAP << 16),
+				       RTE_BE32(CURRENT_GENERAL_CAPS)};
+	uint8_t answer[CAPS_OFFSET + CAPS_LEN] = {0};
+
+	return mlx5dv_devx_general_cmd(context, command, sizeof(command), answer, sizeof(answer)) ==
+		       0 &&
+	       (answer[CAPS_OFFSET + COMPACT_AV_BIT / 8] & 0x80 >> COMPACT_AV_BIT % 8) != 0;
+}
+
+static int
+refuse(const struct ipoib_device *device, const char *why)
+{
+	IPOIB_LOG(ERR, device->name, "%s", why);
+	return -ENOTSUP;
+}
+
+static int
+choose_descriptors(struct ipoib_device *device, const struct ipoib_device_options *options)
+{
+	struct ibv_context *context = device->memory->pd->context;
+	const bool is_mlx5 = mlx5dv_is_supported(context->device);
+
+	if (options->direct == IPOIB_ON && !is_mlx5)
+		return refuse(device, "the adapter has no mlx5 direct verbs, which need a "
+				      "Connect-IB, or a ConnectX-4 or later. Use datapath=auto");
+	device->direct = is_mlx5 && options->direct != IPOIB_OFF;
+	if (!device->direct && (options->inline_limit != 0 || options->compact_av == IPOIB_ON))
+		return refuse(device, "the portable verbs datapath has neither inline nor "
+				      "compact_av. Leave those devargs out");
+	if (device->direct &&
+	    (getenv("MLX5_QP_SIGNATURE") != NULL || getenv("MLX5_SRQ_SIGNATURE") != NULL))
+		return refuse(device, "MLX5_QP_SIGNATURE and MLX5_SRQ_SIGNATURE change the format "
+				      "of the rings. Unset them");
+	device->inline_limit = options->inline_limit;
+	device->compact_av = options->compact_av == IPOIB_ON ||
+			     (options->compact_av == IPOIB_AUTO && device->direct &&
+			      options->inline_limit == 0 && reports_compact_av(context));
+	return 0;
+}
+
+int
+ipoib_device_describe(struct ipoib_device *device, const struct ipoib_device_options *options)
+{
+	struct ibv_device_attr attr;
+	int ret = -ibv_query_device(device->memory->pd->context, &attr);
+
+	if (ret != 0) {
+		IPOIB_LOG(ERR, device->name, "cannot query the adapter: %s", rte_strerror(-ret));
+		return ret;
+	}
+	rte_strlcpy(device->firmware, attr.fw_ver, sizeof(device->firmware));
+	device->send_segments = RTE_MIN((uint32_t)attr.max_sge, IPOIB_MAX_SEND_SEGMENTS);
+	if (attr.max_srq > 0 && device->send_segments >= CONNECTED_MIN_SEGMENTS)
+		device->srq_segments = RTE_MIN((uint32_t)attr.max_srq_sge, IPOIB_MAX_SRQ_SEGMENTS);
+	if (rte_pmd_ipoib_mbuf_layout_get(&device->layout) != 0)
+		return refuse(device,
+			      "mbufs have no room for 16 bytes of dynamic fields and 2 flags");
+	ret = choose_descriptors(device, options);
+	if (ret != 0 || device->direct)
+		return ret;
+	/* Ordinary memory, so that entries cost nothing until they are used. */
+	device->tables->address_handles =
+		calloc(IPOIB_MAX_ADDRESS_HANDLES, sizeof(struct ibv_ah *));
+	return device->tables->address_handles != NULL ? 0 : -ENOMEM;
+}

@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The parts that each way of transmitting is built from: completions, plain packets, one doorbell.
+ */
+
+#ifndef IPOIB_TX_BURST_H
+#define IPOIB_TX_BURST_H
+
+#include "datapath/ether.h"
+#include "datapath/rc_sender.h"
+
+/* The first byte of the short AV in a WQE: the "extended AV" bit, and nothing else. */
+#define IPOIB_EXTENDED_AV_BYTE ((uint8_t)(MLX5_EXTENDED_UD_AV >> 24))
+#define IPOIB_WQE_SHORT_AV_OFFSET (offsetof(struct ipoib_tx_wqe, av) + IPOIB_SHORT_AV_OFFSET)
+/* A WQE's place in the stream of basic blocks stands between its opmod and its opcode. */
+#define IPOIB_WQE_COUNTER_OFFSET 1
+
+/*
+ * By framing and form. The first take plain packets, up to `count`, which fits the ring and stops
+ * short of its end. The others are each a whole `put`; AVX2 has none that inlines.
+ */
+extern ipoib_tx_fn *const ipoib_tx_plain[2][3];
+extern ipoib_tx_fn *const ipoib_tx_scalar[2][3];
+extern ipoib_tx_fn *const ipoib_tx_avx2[2][3];
+ipoib_tx_fn ipoib_tx_portable, ipoib_tx_loopback;
+
+/* The queue pair has stopped. Control resets it, and counts what was lost as it does so. */
+void ipoib_tx_give_up(struct ipoib_txq *txq, const struct mlx5_cqe64 *cqe);
+
+static inline uint8_t *
+ipoib_tx_next_wqe(const struct ipoib_txq *txq, enum ipoib_tx_form form)
+{
+	return txq->sq.blocks + (size_t)(txq->posted & IPOIB_TX_MASK) * ipoib_tx_slot_blocks(form) *
+					MLX5_SEND_WQE_BB;
+}
+
+/* A packet of up to `longest` bytes lies in the range if it starts at most this far into it. */
+static inline uintptr_t
+ipoib_key_range_reach(const struct ipoib_key_range *range, uint32_t longest)
+{
+	return RTE_MAX(range->end - range->start, (uintptr_t)longest) - longest;
+}
+
+static inline void
+ipoib_tx_count_plain(struct ipoib_txq *txq, uint32_t packets, uint32_t bytes)
+{
+	txq->posted += packets;
+	ipoib_count(&txq->counters, IPOIB_TX_PACKETS, packets);
+	ipoib_count(&txq->counters, IPOIB_TX_BYTES, bytes);
+}
+
+/* Each completion stands for one whole batch. Returns false if the queue has failed. */
+static __rte_always_inline bool
+ipoib_tx_free_sent(struct ipoib_txq *txq)
+{
+	const struct mlx5_cqe64 *cqe;
+
+	while ((cqe = ipoib_cq_peek(&txq->cq)) != NULL) {
+		const uint32_t first = txq->completed & IPOIB_TX_MASK;
+
+		if (unlikely(ipoib_cqe_opcode(cqe) != MLX5_CQE_REQ)) {
+			ipoib_tx_give_up(txq, cqe);
+			return false;
+		}
+		if (unlikely(txq->mixed[first / IPOIB_BATCH])) {
+			ipoib_txq_complete_mixed_batch(txq);
+		} else {
+			ipoib_pool_give(txq->mbufs[first]->pool, &txq->mbufs[first], IPOIB_BATCH);
+			txq->completed += IPOIB_BATCH;
+		}
+		txq->cq.consumed++;
+		ipoib_cq_acknowledge(&txq->cq);
+	}
+	return true;
+}
+
+static __rte_always_inline void
+ipoib_tx_ring_doorbell(struct ipoib_txq *txq, uint32_t slot_blocks)
+{
+	ipoib_sq_hand_over(&txq->sq, txq->posted * slot_blocks);
+	/* Orders the store to the record before the store to the register. */
+	rte_wmb();
+	ipoib_sq_ring(&txq->sq, ipoib_sq_block(&txq->sq, txq->last * slot_blocks));
+}
+
+static __rte_always_inline void
+ipoib_tx_forget_freed_memory(struct ipoib_txq *txq)
+{
+	const uint32_t generation = ipoib_memory_keys_generation(txq->memory);
+
+	if (unlikely(generation != txq->memory_generation)) {
+		txq->memory_generation = generation;
+		txq->range = (struct ipoib_key_range){0};
+	}
+}
+
+static __rte_always_inline uint32_t
+ipoib_tx_put(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count, ipoib_tx_fn *plain,
+	     uint32_t slot_blocks)
+{
+	const uint32_t first = txq->posted;
+	uint32_t accepted = 0;
+
+	if (unlikely(!ipoib_tx_free_sent(txq)))
+		return 0;
+	/* One more than a burst adds, so that the busy ones dwindle but no burst takes long. */
+	if (txq->connections.busy_count != 0)
+		ipoib_rc_reap_busy(txq, txq->connections.rung + 1);
+	ipoib_tx_forget_freed_memory(txq);
+	while (accepted < count) {
+		const uint32_t room = RTE_MIN(ipoib_txq_room(txq),
+					      IPOIB_TX_SLOTS - (txq->posted & IPOIB_TX_MASK));
+		uint32_t taken = plain(txq, pkts + accepted, RTE_MIN(count - accepted, room));
+
+		if (likely(taken != 0))
+			txq->last = txq->posted - 1;
+		else if ((taken = ipoib_tx_unusual(txq, pkts + accepted, count - accepted)) == 0)
+			break;
+		accepted += taken;
+	}
+	if (likely(txq->posted != first))
+		ipoib_tx_ring_doorbell(txq, slot_blocks);
+	if (txq->connections.unrung != NULL)
+		ipoib_rc_ring_doorbells(txq);
+	return accepted;
+}
+
+#endif /* IPOIB_TX_BURST_H */
