@@ -26,6 +26,7 @@
 _Static_assert(sizeof(long) == 8, "the *64 functions are taken to equal the plain ones");
 
 #define DEVICE_FOLDER "/dev/infiniband"
+#define VERBS_FOLDER "/sys/class/infiniband_verbs"
 #define SYSFS_FOLDERS "/sys/class/infiniband" /* and _verbs, _mad and so on */
 
 /* libc's headers rename and wrap some of these functions, so the symbols are named directly. */
@@ -147,7 +148,6 @@ ALIAS(__open_2, __open64_2);
 
 /* clang-format off */
 PATH_HOOK(FILE *, fopen, (const char *path, const char *mode), (path, mode))
-PATH_HOOK(DIR *, opendir, (const char *path), (path))
 PATH_HOOK(int, scandir, (const char *path, struct dirent ***list, void *filter, void *compare),
 	  (path, list, filter, compare))
 PATH_HOOK(int, access, (const char *path, int mode), (path, mode))
@@ -161,6 +161,54 @@ ALIAS(scandir, scandir64);
 ALIAS(stat, stat64);
 ALIAS(lstat, lstat64);
 /* clang-format on */
+
+/*
+ * libibverbs lists devices as it reads this folder. Netlink would give them in the order of their
+ * numbers, and a file system has no order to rely on, so the entries are sorted.
+ */
+static _Thread_local struct {
+	DIR *folder;
+	struct dirent latest;
+} sorted;
+
+HOOK(DIR *, opendir, (const char *path))
+{
+	char moved[MOVED_SIZE];
+	DIR *folder;
+
+	path = move_path(path, moved);
+	folder = NEXT(opendir)(path);
+	if (folder != NULL && starts_with(path, node_root()) &&
+	    strcmp(path + strlen(node_root()), VERBS_FOLDER) == 0) {
+		sorted.folder = folder;
+		sorted.latest.d_name[0] = '\0';
+	}
+	return folder;
+}
+
+HOOK(struct dirent *, readdir, (DIR * folder))
+{
+	struct dirent *entry, next = {0};
+
+	if (folder != sorted.folder)
+		return NEXT(readdir)(folder);
+	rewinddir(folder);
+	while ((entry = NEXT(readdir)(folder)) != NULL) {
+		if (strverscmp(entry->d_name, sorted.latest.d_name) > 0 &&
+		    (next.d_reclen == 0 || strverscmp(entry->d_name, next.d_name) < 0))
+			memcpy(&next, entry, MIN(entry->d_reclen, sizeof(next)));
+	}
+	return next.d_reclen != 0 ? memcpy(&sorted.latest, &next, sizeof(next)) : NULL;
+}
+
+ALIAS(readdir, readdir64);
+
+HOOK(int, closedir, (DIR * folder))
+{
+	if (folder == sorted.folder)
+		sorted.folder = NULL;
+	return NEXT(closedir)(folder);
+}
 
 /* libibverbs asks netlink for devices first, and reads sysfs only if it cannot. */
 HOOK(int, socket, (int domain, int type, int protocol))

@@ -5,7 +5,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/helpers.sh"
 
 devices() {
-	softib exec "$1" ibv_devices | awk 'NR > 2 { print $1 }' | sort | xargs
+	softib exec "$1" ibv_devices | awk 'NR > 2 { print $1 }' | xargs
 }
 
 out_of_buffer() {
