@@ -41,19 +41,16 @@ command_alloc_uar(const struct command *command)
 	return 0;
 }
 
+/*
+ * Linux keeps a page working while it is mapped, and libmlx5 depends on that: when it fails to map
+ * a new page, it destroys the first one by mistake. So pages last as long as their context.
+ */
 int
 command_destroy_uar(const struct command *command)
 {
-	struct object *uar;
-	int error = object_find_unused(command->context, OBJECT_UAR,
-				       command_handle(command, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE),
-				       &uar);
+	uint64_t handle = command_handle(command, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE);
 
-	if (error != 0)
-		return error;
-	LIST_REMOVE((struct uar *)uar, link);
-	object_destroy(command->context, uar);
-	return 0;
+	return object_find(command->context, OBJECT_UAR, handle) != NULL ? 0 : -EINVAL;
 }
 
 /* Returns what was written there since the last call, or 0. */
