@@ -306,8 +306,16 @@ withdraw_interrupts(struct rte_eth_dev *dev)
 int
 ipoib_port_start(struct ipoib_port *port)
 {
-	int ret = ipoib_memory_keys_follow_eal(&port->adapter->memory);
+	int ret;
 
+	if (__atomic_load_n(&port->adapter->failed, __ATOMIC_RELAXED)) {
+		IPOIB_LOG(ERR, ipoib_port_name(port),
+			  "cannot start, since %s has failed or was removed. Detach the port, and "
+			  "attach it again",
+			  port->adapter->name);
+		return -EIO;
+	}
+	ret = ipoib_memory_keys_follow_eal(&port->adapter->memory);
 	if (ret == 0)
 		ret = start_queues(port);
 	if (ret == 0)
