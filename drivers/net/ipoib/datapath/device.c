@@ -38,6 +38,25 @@ refuse(const struct ipoib_device *device, const char *why)
 	return -ENOTSUP;
 }
 
+/* libmlx5 opens a device even if it gets no page for arming CQs, and then writes to address 0. */
+static int
+check_cq_doorbell(const struct ipoib_device *device, struct ibv_context *context)
+{
+	struct ibv_cq *cq = ibv_create_cq(context, 1, NULL, NULL, 0);
+	struct mlx5dv_cq ring = {0};
+
+	if (cq == NULL)
+		return ipoib_log_pinning_failure(device->name, "create a completion queue", 0,
+						 errno);
+	mlx5dv_init_obj(&(struct mlx5dv_obj){.cq = {cq, &ring}}, MLX5DV_OBJ_CQ);
+	ibv_destroy_cq(cq);
+	if (ring.cq_uar != NULL)
+		return 0;
+	IPOIB_LOG(ERR, device->name,
+		  "the adapter gave this process no doorbell page. End other programs that use it");
+	return -ENOMEM;
+}
+
 static int
 choose_descriptors(struct ipoib_device *device, const struct ipoib_device_options *options)
 {
@@ -59,7 +78,7 @@ choose_descriptors(struct ipoib_device *device, const struct ipoib_device_option
 	device->compact_av = options->compact_av == IPOIB_ON ||
 			     (options->compact_av == IPOIB_AUTO && device->direct &&
 			      options->inline_limit == 0 && reports_compact_av(context));
-	return 0;
+	return is_mlx5 ? check_cq_doorbell(device, context) : 0;
 }
 
 int
