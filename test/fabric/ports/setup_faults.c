@@ -21,52 +21,70 @@ ibv_fork_init(void)
 	return 0;
 }
 
-/* Returns the step that reported the fault, or STEP_COUNT if the driver got over it alone. */
-static enum step
-run_round(unsigned int call, bool retry)
+/* Calls are counted from the first step. Returns whether a step reported the fault. */
+static bool
+run_round(enum step first, enum step last, unsigned int call, bool retry)
 {
-	enum step failed = STEP_COUNT;
+	bool reported = false;
 
+	if (first != PROBE)
+		subject_bring_up(first - 1);
 	softib("fault subject setup %u", call);
-	for (enum step step = PROBE; step < STEP_COUNT; step++) {
+	for (enum step step = first; step <= last; step++) {
 		const int error = subject_take(step);
 
 		if (error == 0)
 			continue;
-		assert_true(error < 0 && failed == STEP_COUNT);
+		assert_true(error < 0 && !reported);
 		assert_string_not_equal(failed_call(), "");
-		failed = step;
+		reported = true;
 		if (!retry)
 			break;
 		assert_int_equal(subject_take(step), 0);
 	}
 	softib("fault subject clear");
 	subject_tear_down();
-	return failed;
+	return reported;
 }
 
 static void
-nothing_leaks_and_a_retry_works(void **state __rte_unused)
+fail_each_call(enum step first, enum step last)
 {
 	for (unsigned int call = first_call; call < MOST_CALLS; call += stride) {
-		const enum step failed = run_round(call, true);
+		const bool reported = run_round(first, last, call, true);
 		const char *name = failed_call();
 
 		if (name[0] == '\0')
 			return;
 		printf("call %u is %s, and fails %s\n", call, name,
-		       failed != STEP_COUNT ? "a step" : "no step");
-		if (failed != STEP_COUNT)
-			run_round(call, false);
+		       reported ? "a step" : "no step");
+		if (reported)
+			run_round(first, last, call, false);
 	}
 	fail_msg("the set-up never ends");
+}
+
+static void
+datagram_mode_leaks_nothing_and_a_retry_works(void **state __rte_unused)
+{
+	fail_each_call(PROBE, DATAGRAMS);
+}
+
+/* It has a count of its own, since the first packets take a varying number of address handles. */
+static void
+connected_mode_leaks_nothing_and_a_retry_works(void **state __rte_unused)
+{
+	fail_each_call(CONNECTED_MODE, CONNECTIONS);
 }
 
 /* The arguments are the first call to fail, and how far it is to the next. */
 int
 main(int argc, char **argv)
 {
-	const struct CMUnitTest cases[] = {cmocka_unit_test(nothing_leaks_and_a_retry_works)};
+	const struct CMUnitTest cases[] = {
+		cmocka_unit_test(datagram_mode_leaks_nothing_and_a_retry_works),
+		cmocka_unit_test(connected_mode_leaks_nothing_and_a_retry_works),
+	};
 
 	if (argc != 3)
 		return EXIT_FAILURE;
