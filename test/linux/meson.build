@@ -5,5 +5,9 @@ executable('guest_bridge',
 		'bridge/queue.c', 'bridge/srq.c', 'bridge/work.c'),
 	dependencies: [ibverbs, ibumad])
 
-executable('hugepages_memory', 'hugepages/memory.c', link_with: fixture,
-	include_directories: '../fabric/driver', dependencies: [port_test_deps, net_ipoib])
+executable('hugepages_primary',
+	files('hugepages/memory.c', 'hugepages/primary.c', 'hugepages/processes.c'),
+	link_with: fixture, include_directories: '../fabric/driver',
+	dependencies: [port_test_deps, net_ipoib])
+executable('hugepages_secondary', 'hugepages/secondary.c', link_with: fixture,
+	dependencies: [port_test_deps, net_ipoib])

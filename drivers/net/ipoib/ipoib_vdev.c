@@ -85,7 +85,10 @@ probe(struct rte_vdev_device *vdev)
 static struct rte_eth_dev *
 ethdev_of(const struct rte_vdev_device *vdev)
 {
-	return rte_eth_dev_allocated(rte_vdev_device_name(vdev));
+	struct rte_eth_dev *dev = rte_eth_dev_allocated(rte_vdev_device_name(vdev));
+
+	/* In a secondary process a closed port keeps its name, which is the primary's. */
+	return dev != NULL && dev->state != RTE_ETH_DEV_UNUSED ? dev : NULL;
 }
 
 static int

@@ -5,6 +5,6 @@
 . "$(dirname "$0")/../../../devtools/lab.sh"
 
 softib up
-softib exec n1 "$BUILD/test/linux/hugepages_memory" --no-pci --no-telemetry --log-level 5
+PATH=$BUILD/test/linux:$PATH softib exec n1 hugepages_primary --no-pci --no-telemetry --log-level 5
 expect_equal "broken rules and leaks" "$(softib status --json | jq '[.nodes.n1.violations[]] | add')" 0
 softib down

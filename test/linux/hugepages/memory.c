@@ -13,13 +13,15 @@
 #include <rte_malloc.h>
 
 #include "fixture.h"
+#include "hugepages.h"
 
-#define PAGE RTE_PGSIZE_2M
 /* Too long to be copied into a descriptor. */
 #define LEN 2000
 #define PIECES 10
 #define PIECE_SIZE (5 * PAGE / 4)
 #define MBUFS_PER_PIECE 64
+
+static const char *chosen_devargs;
 
 static unsigned long
 registrations(void)
@@ -66,7 +68,7 @@ keep_buffer(void *buffer __rte_unused, void *context __rte_unused)
 {
 }
 
-static void
+void
 send_from(rte_pmd_ipoib_peer_t peer, uint8_t *buffer)
 {
 	static struct rte_mbuf_ext_shared_info shared = {.free_cb = keep_buffer};
@@ -104,14 +106,14 @@ memory_comes_back_at_the_same_address(void **state __rte_unused)
 
 /* What EAL has when the port starts is registered in one piece. */
 static void
-the_middle_of_a_registration_comes_back(void **state)
+the_middle_of_a_registration_comes_back(void **state __rte_unused)
 {
 	uint8_t *areas[] = {grow(4), grow(8), grow(4)};
 	uint8_t *const middle = areas[1];
 	rte_pmd_ipoib_peer_t peer;
 	unsigned long before;
 
-	fixture_open(*state);
+	fixture_open(chosen_devargs);
 	peer = ready_peer(0);
 	before = registrations();
 	send_from(peer, inside(areas[1]));
@@ -247,35 +249,23 @@ a_receive_pool_may_lie_in_several_registrations(void **state __rte_unused)
 }
 
 static int
-set_up(void **state)
+set_up(void **state __rte_unused)
 {
-	fixture_open(*state);
+	fixture_open(chosen_devargs);
 	return 0;
 }
 
-static int
-run_with(char *devargs)
+int
+test_memory(const char *devargs)
 {
-#define with_port(test) cmocka_unit_test_prestate_setup_teardown(test, set_up, tear_down, devargs)
+#define with_port(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 	const struct CMUnitTest tests[] = {
 		with_port(memory_comes_back_at_the_same_address),
-		cmocka_unit_test_prestate_setup_teardown(the_middle_of_a_registration_comes_back,
-							 NULL, tear_down, devargs),
+		cmocka_unit_test_teardown(the_middle_of_a_registration_comes_back, tear_down),
 		with_port(pools_come_and_go_after_the_start),
 		with_port(a_receive_pool_may_lie_in_several_registrations),
 	};
 
+	chosen_devargs = devargs;
 	return cmocka_run_group_tests_name(devargs, tests, NULL, NULL);
-}
-
-int
-main(int argc, char **argv)
-{
-	int failures;
-
-	if (rte_eal_init(argc, argv) < 0)
-		return EXIT_FAILURE;
-	failures = run_with((char[]){"framing=native"});
-	rte_eal_cleanup();
-	return failures;
 }
