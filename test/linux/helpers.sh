@@ -99,11 +99,25 @@ renew_linux_qp() {
 # link_address_of PROGRAM: as its port logs it.
 link_address_of() {
 	logged "$1" 'link up: address'
-	grep -Eo '00(:[0-9a-f]{2}){19}' "$LAB/$1.log" | tail -n 1
+	grep -Eo '[08]0(:[0-9a-f]{2}){19}' "$LAB/$1.log" | tail -n 1
+}
+
+# start_pcap_host NAME NODE ADDRESS/LENGTH MTU [DEVARGS [OPTION...]]
+# As start_tap_host, but through net_pcap, which takes long frames.
+start_pcap_host() {
+	local name=$1 node=$2 mtu=$4 devargs=${5:+,$5} mac
+	add_host "$name" "$3"
+	ip link set "$name" mtu "$mtu"
+	ip -n "$name" link set eth0 mtu "$mtu"
+	mac=$(ip -n "$name" -json link show eth0 | jq -r '.[0].address')
+	start_testpmd "$name" "$node" -a mlx5 --vdev "net_ipoib,mac=$mac$devargs" \
+		--vdev "net_pcap0,iface=$name" -- --forward-mode=io --max-pkt-len $((mtu + 18)) "${@:6}"
+	logged "$name" 'link up'
 }
 
 # remove_host NAME: ends a namespace and the testpmd in front of it.
 remove_host() {
+	[ ! -e "/proc/sys/net/ipv4/conf/$1" ] || ip link delete "$1"
 	stop_testpmd "$1"
 	ip netns delete "$1"
 }

@@ -3,16 +3,12 @@
 # Packets around both of IPoIB's usual MTUs. Each port has four LIDs, and ours must send a GRH.
 # shellcheck source=helpers.sh
 . "$(dirname "$0")/helpers.sh"
+# shellcheck source=modes.sh
+. "$TOP/test/linux/modes.sh"
 
-# start_host MTU OPTION...: as start_tap_host, but through net_pcap, which takes long frames.
+# start_host MTU OPTION...
 start_host() {
-	local mac
-	add_host host $OURS4/24
-	ip link set host mtu "$1"
-	ip -n host link set eth0 mtu "$1"
-	mac=$(ip -n host -json link show eth0 | jq -r '.[0].address')
-	start_testpmd host n2 -a mlx5 --vdev "net_ipoib,mac=$mac" --vdev net_pcap0,iface=host -- \
-		--forward-mode=io --max-pkt-len $(($1 + 18)) "${@:2}"
+	start_pcap_host host n2 $OURS4/24 "$1" '' "${@:2}"
 	logged host "link up: .* MTU $1,"
 	add_ipv6 host $OURS6
 }
@@ -26,7 +22,6 @@ shows '^2$' linux cat /sys/class/infiniband/remote0/ports/1/lid_mask_count
 shows ' mtu 2044 ' linux ip link show ib0
 start_host 2044
 exchange_everything 2044 host
-ip link delete host
 remove_host host
 
 step "the broadcast group is made anew, with an MTU of 4096"
@@ -37,6 +32,18 @@ shows ' mtu 4092 .* state UP ' linux ip link show ib0
 forget_neighbors linux
 start_host 4092 --mbuf-size 4352
 exchange_everything 4092 host
+
+step "connections work there too"
+linux_mode connected
+our_mode connected
+uses_connections host $LINUX4
+transfer linux host $OURS4
+softib capture fabric.pcap
+linux_mode datagram
+wait_for "Linux to close its connection" counted '.connections_closed == 1'
+softib capture off
+# Linux's own CM messages have no GRH here, and ours must all the same.
+expect_match "our DREP" "$(tshark -r fabric.pcap -Y infiniband.grh 2>&1)" DisconnectReply
 remove_host host
 
 stop_guest linux

@@ -419,14 +419,34 @@ handle(struct ipoib_cm *cm, const struct ipoib_cm_message *message,
 	}
 }
 
+/* A port may have to answer with a GRH although the message came without one. */
+static struct ipoib_cm_address
+with_gid(struct ipoib_cm *cm, const struct ipoib_cm_message *message, struct ipoib_cm_address from)
+{
+	const struct ipoib_cm_id *id;
+
+	if (from.has_grh)
+		return from;
+	if (message->attribute == UMAD_CM_ATTR_REQ)
+		from.route.dgid = message->sgid;
+	else if ((id = find(cm, message, is_addressed)) != NULL)
+		from.route.dgid = id->peer.route.dgid;
+	return from;
+}
+
 void
 ipoib_cm_receive(struct ipoib_cm *cm, const struct umad_packet *mad,
 		 const struct ipoib_cm_address *from)
 {
 	struct ipoib_cm_message message;
 
-	if (!ipoib_cm_decode(mad, &message) || !handle(cm, &message, from))
-		ipoib_count(cm->counters, IPOIB_CM_IGNORED, 1);
+	if (ipoib_cm_decode(mad, &message)) {
+		const struct ipoib_cm_address sender = with_gid(cm, &message, *from);
+
+		if (handle(cm, &message, &sender))
+			return;
+	}
+	ipoib_count(cm->counters, IPOIB_CM_IGNORED, 1);
 }
 
 int

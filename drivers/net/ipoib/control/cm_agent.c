@@ -18,7 +18,7 @@ send_mad(struct ipoib_cm *cm, const struct ipoib_cm_address *to, const struct um
 	umad_set_addr(&buffer, to->route.dlid, IPOIB_GSI_QPN, to->route.sl, UMAD_QKEY);
 	umad_set_pkey(&buffer, to->pkey_index);
 	addr->path_bits = ipoib_ib_port_path_bits(&adapter->port, to->route.slid);
-	if (to->has_grh) {
+	if (to->has_grh || adapter->port.needs_grh) {
 		addr->grh_present = 1;
 		addr->hop_limit = to->route.hop_limit;
 		addr->traffic_class = to->route.traffic_class;
