@@ -3,6 +3,8 @@
 # A P_Key child interface of Linux talks inside its partition, and to nothing outside it.
 # shellcheck source=helpers.sh
 . "$(dirname "$0")/helpers.sh"
+# shellcheck source=modes.sh
+. "$TOP/test/linux/modes.sh"
 
 CHILD=198.51.100.1
 INSIDER=198.51.100.2
@@ -63,10 +65,16 @@ remove_host insider
 start_tap_host insider n2 $INSIDER/24 pkey=0x8002
 each_speaks_first answers
 
+step "connections stay in the partition"
+guest linux ip link set storage type ipoib mode connected
+ask /ipoib/mode,0,connected
+uses_connections insider $CHILD
+
 step "Linux is a limited member"
 set_membership limited full
 shows '^0x0002$' linux sh -c 'cat /sys/class/infiniband/remote0/ports/1/pkeys/[0-3]'
 each_speaks_first answers_soon
+uses_connections insider $CHILD
 transfer insider linux $CHILD
 
 step "two limited members cannot talk"

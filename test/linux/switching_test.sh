@@ -1,0 +1,145 @@
+#!/usr/bin/env bash
+# SPDX-License-Identifier: BSD-3-Clause
+# Either side switches its mode under traffic, and Linux stays on its own of our receive queues.
+# shellcheck source=helpers.sh
+. "$(dirname "$0")/helpers.sh"
+# shellcheck source=modes.sh
+. "$TOP/test/linux/modes.sh"
+
+SWITCHES=100
+
+# start_host OPTION...: behind a tap, whose queue rides out a pause of testpmd.
+start_host() {
+	start_tap_host host n2 $OURS4/24 mode=connected "$@"
+	add_ipv6 host $OURS6
+	forget_neighbors linux
+	answers linux $OURS4
+	answers linux $OURS6
+}
+
+# replies HOST: how many that host's stream has had.
+replies() {
+	on "$1" grep -c 'bytes from' stream.log || true
+}
+
+has_more_replies_than() {
+	[ "$(replies "$2")" -gt "$1" ]
+}
+
+stream_advances() {
+	wait_for "the stream of $1 to go on" has_more_replies_than "$(($(replies "$1") + 1))" "$1"
+}
+
+# With an interval of 10 ms or less, ping would spin.
+start_streams() {
+	spawn linux stream ping -n -i 0.03 -s 1000 $OURS4
+	spawn host stream ping -n -i 0.012 -s 1000 $LINUX6
+	stream_advances linux
+	stream_advances host
+}
+
+# switch_to MODE FLAG: as our_mode, but quicker. It reads what "ip monitor" writes to a pipe.
+switch_to() {
+	ask "/ipoib/mode,0,$1" >/dev/null
+	# shellcheck disable=SC2016 # for the guest's shell
+	guest linux sh -c 'while [ "$a$b" != 46 ] && read -r line; do case $line in "$1 "*"lladdr $0:"*) a=4 ;; "$2 "*"lladdr $0:"*) b=6 ;; esac; done <neighbors' \
+		"$2" $OURS4 $OURS6 || fail "Linux did not follow us to $1 mode"
+}
+
+# end_stream HOST: prints how many pings were answered, lost and answered twice.
+end_stream() {
+	stream_advances "$1"
+	end_spawned "$1" stream
+	# shellcheck disable=SC2016 # an awk program
+	on "$1" awk -F 'icmp_seq=| ttl' '/bytes from/ { if (seen[$2]++) twice++; else once++; if ($2 + 0 > last) last = $2 + 0 } END { print once, last - once, twice + 0 }' stream.log
+}
+
+# our_qpn_at_linux: as its entry for our IPv4 address has it.
+our_qpn_at_linux() {
+	guest linux ip -json neighbour show $OURS4 | jq -er '.[0].lladdr[3:11]'
+}
+
+# A broadcast could only draw Linux to our first queue, so it must not belong there anyway.
+move_linux_off_the_first_queue() {
+	while [ "$(our_qpn_at_linux)" = "$(link_address_of host | cut -c 4-11)" ]; do
+		renew_linux_qp
+		linux_up
+		answers linux $OURS4
+	done
+}
+
+softib up
+boot_guest linux n1
+await_guest linux
+linux_mode connected
+linux_up
+start_host
+
+step "we switch $SWITCHES times, and Linux's neighbour entries follow"
+guest linux mkfifo neighbors
+spawn linux monitor sh -c 'exec ip monitor neigh 1<>neighbors'
+start_streams
+for ((i = 0; i < SWITCHES / 2; i++)); do
+	switch_to datagram 00
+	switch_to connected 80
+done
+for side in linux host; do
+	read -r answered lost twice < <(end_stream $side)
+	echo "measured: $side had $answered answers"
+	expect_equal "pings of $side that were lost, and answered twice" "$lost $twice" "0 0"
+done
+end_spawned linux monitor
+# Traffic really took both ways, in both directions.
+counted ".connections_opened > $((SWITCHES / 4))"
+for way in rx tx; do
+	counted ".${way}_connected_packets / .${way}_good_packets | . > 0.1 and . < 0.9"
+done
+
+step "Linux switches $SWITCHES times, and traffic resumes each time"
+start_streams
+for ((i = 0; i < SWITCHES / 2; i++)); do
+	for mode in datagram connected; do
+		guest linux sh -c "echo $mode >/sys/class/net/ib0/mode"
+		stream_advances host
+	done
+done
+for side in linux host; do
+	read -r answered lost twice < <(end_stream $side)
+	echo "measured: $side had $answered answers, and lost $lost"
+	expect_equal "pings of $side that were answered twice" "$twice" 0
+done
+counted ".connections_accepted > $((SWITCHES / 4))"
+remove_host host
+
+step "with four queues, Linux keeps its own while we resolve 100 other hosts"
+linux_mode datagram
+start_host --rxq 4 --txq 4
+move_linux_off_the_first_queue
+qpn=$(our_qpn_at_linux)
+start_tap_host crowd n3 192.0.2.100/24
+printf 'address add 192.0.2.%d/24 dev eth0\n' {101..199} | ip -n crowd -batch -
+spawn linux changes ip monitor neigh
+# shellcheck disable=SC2016 # for the host's shell
+on host sh -c 'for address; do ping -nq -c 1 -W 30 "$address" >ping.out || exit; done' sh 192.0.2.{100..199}
+forget_neighbors host
+answers host $LINUX4
+answers linux $OURS4
+expect_equal "our QPN at Linux" "$(our_qpn_at_linux)" "$qpn"
+guest linux ip neighbour delete $OURS4 dev ib0
+shows "^Deleted $OURS4 " linux cat changes.log
+expect_equal "other QPNs that Linux had meanwhile" \
+	"$(guest linux cat changes.log | grep "^$OURS4 .* lladdr" | grep -v "lladdr ..:$qpn:")" ""
+end_spawned linux changes
+
+step "its connection leads to that queue too"
+linux_mode connected
+answers linux $OURS4
+uses_connections host $LINUX4
+queue=$(ask /ipoib/info,0 | jq -e --arg qpn "$qpn" '[.queue_addresses[][3:11]] | index($qpn)')
+expect_equal "queues with a connection from Linux" \
+	"$(ask /ipoib/connections,0 | jq -c '[.rows[] | select(.direction == "in" and .state == "up").queue] | unique')" "[$queue]"
+remove_host crowd
+remove_host host
+
+stop_guest linux
+softib down
