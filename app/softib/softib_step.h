@@ -18,4 +18,14 @@ unsigned int softib_step(void);
  */
 void softib_engine_pause(int paused);
 
+/* What the adapters of this process have done for sends since it began. */
+struct softib_work {
+	unsigned long wqe_bytes; /* in whole basic blocks, as an mlx5 adapter reads them */
+	unsigned long
+		doorbells; /* those for one QP between two passes of the engine count as one */
+	unsigned long send_completions;
+};
+
+struct softib_work softib_work_done(void);
+
 #endif

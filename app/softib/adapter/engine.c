@@ -17,7 +17,6 @@
 #include "events.h"
 #include "queues.h"
 #include "reliable.h"
-#include "softib_step.h"
 #include "transmit.h"
 
 /*
@@ -297,6 +296,19 @@ softib_step(void)
 	}
 	adapter_unlock();
 	return total;
+}
+
+struct softib_work work_done;
+
+__attribute__((visibility("default"))) struct softib_work
+softib_work_done(void)
+{
+	struct softib_work work;
+
+	adapter_lock();
+	work = work_done;
+	adapter_unlock();
+	return work;
 }
 
 __attribute__((visibility("default"))) void

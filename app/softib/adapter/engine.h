@@ -4,6 +4,10 @@
 #define SOFTIB_ENGINE_H
 
 #include "context.h"
+#include "softib_step.h"
+
+/* Guarded by the lock. */
+extern struct softib_work work_done;
 
 /* One lock guards all contexts of the process. */
 void adapter_lock(void);

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "adapter/engine.h"
 #include "adapter/mapping.h"
 #include "mlx5.h"
 
@@ -71,6 +72,8 @@ release_wqes(struct context *context, struct qp *qp, uint16_t end)
 		violation(context, RULE_SEND_OVERRUN, qp_evidence(qp),
 			  "the send queue holds more than one ring of WQEBBs that have not "
 			  "completed");
+	work_done.doorbells++;
+	work_done.wqe_bytes += (uint16_t)(end - qp->sq.rung) * MLX5_SEND_WQE_BB;
 	qp->sq.rung = end;
 	qp->sq.unrung_passes = 0;
 }

@@ -2,6 +2,7 @@
 /* Reads send WQEs, and accepts them only in the forms that libmlx5 or UCX writes. */
 #include <string.h>
 
+#include "adapter/engine.h"
 #include "mlx5.h"
 
 #define ADDRESS_OFFSET sizeof(struct mlx5_wqe_ctrl_seg)
@@ -156,6 +157,7 @@ mlx5_complete_wqe(struct context *context, struct qp *qp, const struct wqe *wqe,
 	if (failed)
 		cqe_set_status(&cqe, status);
 	retire(context, qp, wqe_counter(control) + wqe_blocks(control));
+	work_done.send_completions++;
 	cq_push(context, qp->sq.cq, &cqe, failed);
 }
 
