@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include <rte_errno.h>
+#include <rte_malloc.h>
 #include <rte_string_fns.h>
 
 #include "datapath/device.h"
@@ -81,6 +82,56 @@ choose_descriptors(struct ipoib_device *device, const struct ipoib_device_option
 	return is_mlx5 ? check_cq_doorbell(device, context) : 0;
 }
 
+/* Doorbell records are left to libmlx5, which packs them into pages. */
+static void *
+allocate_ring(struct ibv_pd *pd __rte_unused, void *context, size_t size, size_t alignment,
+	      uint64_t kind)
+{
+	const struct ipoib_device *device = context;
+	void *ring = kind != MLX5DV_RES_TYPE_DBR
+			     ? rte_zmalloc_socket("ipoib_ring", size, alignment, device->socket)
+			     : NULL;
+
+	return ring != NULL ? ring : IBV_ALLOCATOR_USE_DEFAULT;
+}
+
+static void
+free_ring(struct ibv_pd *pd __rte_unused, void *context __rte_unused, void *ring,
+	  uint64_t kind __rte_unused)
+{
+	rte_free(ring);
+}
+
+/*
+ * Rings come from EAL's memory where it has room. That puts them in hugepages. It also spares each
+ * a scan of /proc/self/smaps, which libibverbs makes once DPDK's mlx5 library has asked for fork
+ * safety, and which would take longer with every connection.
+ */
+static int
+create_domain(struct ipoib_device *device)
+{
+	struct ibv_parent_domain_init_attr attr = {
+		.pd = device->memory->pd,
+		.comp_mask = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
+			     IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT,
+		.alloc = allocate_ring,
+		.free = free_ring,
+		.pd_context = device,
+	};
+
+	device->domain = ibv_alloc_parent_domain(attr.pd->context, &attr);
+	return device->domain != NULL
+		       ? 0
+		       : ipoib_log_pinning_failure(device->name, "allocate a domain", 0, errno);
+}
+
+void
+ipoib_device_fini(struct ipoib_device *device)
+{
+	if (device->direct && device->domain != NULL)
+		ibv_dealloc_pd(device->domain);
+}
+
 int
 ipoib_device_describe(struct ipoib_device *device, const struct ipoib_device_options *options)
 {
@@ -100,7 +151,8 @@ ipoib_device_describe(struct ipoib_device *device, const struct ipoib_device_opt
 			      "mbufs have no room for 16 bytes of dynamic fields and 2 flags");
 	ret = choose_descriptors(device, options);
 	if (ret != 0 || device->direct)
-		return ret;
+		return ret != 0 ? ret : create_domain(device);
+	device->domain = device->memory->pd;
 	/* Ordinary memory, so that entries cost nothing until they are used. */
 	device->tables->address_handles =
 		calloc(IPOIB_MAX_ADDRESS_HANDLES, sizeof(struct ibv_ah *));

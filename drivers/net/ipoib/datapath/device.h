@@ -33,6 +33,7 @@ struct ipoib_device {
 	const struct ipoib_memory_keys *memory;
 	int socket;
 
+	struct ibv_pd *domain; /* for the queues */
 	bool direct; /* the rings are an mlx5 adapter's own */
 	bool compact_av;
 	uint8_t inline_limit;
@@ -44,5 +45,7 @@ struct ipoib_device {
 
 /* Fills in the rest, given the first four members. Logs a failure. */
 int ipoib_device_describe(struct ipoib_device *device, const struct ipoib_device_options *options);
+/* Once its queues are gone. */
+void ipoib_device_fini(struct ipoib_device *device);
 
 #endif /* IPOIB_DEVICE_H */

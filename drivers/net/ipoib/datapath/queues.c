@@ -32,6 +32,7 @@ ipoib_queues_destroy(struct ipoib_queues *queues)
 	for (unsigned int i = 0; i < IPOIB_MAX_QUEUES && queues->pairs[i] != NULL; i++)
 		ipoib_queue_pair_destroy(queues->pairs[i]);
 	rte_mempool_free(queues->copy_pool);
+	ipoib_device_fini(&queues->device);
 }
 
 static void

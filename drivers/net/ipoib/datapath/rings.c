@@ -63,7 +63,13 @@ ipoib_cq_create(struct ipoib_cq *cq, const struct ipoib_device *device, uint32_t
 {
 	struct ibv_context *context = device->memory->pd->context;
 	/* The provider adds one entry. */
-	struct ibv_cq_init_attr_ex attr = {.cqe = size - 1, .cq_context = cq, .channel = channel};
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = size - 1,
+		.cq_context = cq,
+		.channel = channel,
+		.comp_mask = IBV_CQ_INIT_ATTR_MASK_PD,
+		.parent_domain = device->domain,
+	};
 	/* The CQE size is given, or the environment could change it. */
 	struct mlx5dv_cq_init_attr dv_attr = {
 		.comp_mask = MLX5DV_CQ_INIT_ATTR_MASK_CQE_SIZE,
@@ -126,7 +132,7 @@ ipoib_srq_create(struct ipoib_rq *rq, const struct ipoib_device *device, uint32_
 	*rq = (struct ipoib_rq){
 		.size = size,
 		.stride = rte_align32pow2(1 + segments) * IPOIB_WQE_UNIT,
-		.srq = ibv_create_srq(device->memory->pd, &attr),
+		.srq = ibv_create_srq(device->domain, &attr),
 		.portable = !device->direct,
 	};
 	if (rq->srq == NULL)
@@ -173,7 +179,7 @@ create_verbs_qp(const struct ipoib_device *device, const struct ipoib_qp_shape *
 		.cap.max_inline_data = connected ? 0 : device->inline_limit,
 		.qp_type = connected ? IBV_QPT_RC : IBV_QPT_UD,
 		.comp_mask = IBV_QP_INIT_ATTR_PD,
-		.pd = device->memory->pd,
+		.pd = device->domain,
 	};
 	/* Otherwise a short message would land in its CQE, and not in its mbuf. */
 	struct mlx5dv_qp_init_attr dv_attr = {
