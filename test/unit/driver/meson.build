@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: BSD-3-Clause
-foreach name : ['wire', 'ip', 'devargs', 'sa_client', 'tables', 'ether']
+foreach name : ['wire', 'ip', 'devargs', 'sa_client', 'tables', 'ether', 'cm', 'notice', 'bursts']
 	unit_tests += {
 		'name': 'driver_' + name,
 		'sources': files(name + '.c'),
