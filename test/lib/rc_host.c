@@ -182,7 +182,7 @@ add_connection(struct rc_host *host, uint32_t interface, uint16_t lid, struct ib
 		.local_id = host->ud->qp_num << 12 | host->count,
 		.remote_lid = lid,
 	};
-	connection->qp->qp_context = connection;
+	host->interfaces[connection->qp->qp_num % RC_HOST_QPN_SLOTS] = interface;
 	return connection;
 }
 
@@ -309,9 +309,7 @@ rc_host_poll(struct rc_host *host, struct rc_packet *packet)
 		packet->bytes += GRH_LEN;
 		packet->len -= GRH_LEN;
 	}
-	for (unsigned int i = 0; i < host->count && packet->interface == 0; i++)
-		if (host->connections[i].qp != NULL && host->connections[i].qp->qp_num == wc.qp_num)
-			packet->interface = host->connections[i].interface;
+	packet->interface = host->interfaces[wc.qp_num % RC_HOST_QPN_SLOTS];
 	return wc.status == IBV_WC_SUCCESS;
 }
 
@@ -334,6 +332,20 @@ rc_host_connect(struct rc_host *host, unsigned int interface, const struct rte_p
 	put(req.bytes, 164, 4, connection->interface);
 	send_mad(host, req, to->lid);
 	wait_until(rc_host_serve(host) && (connection->is_up || connection->refusal != 0));
+	return connection;
+}
+
+struct rc_connection *
+rc_host_pair(struct rc_host *host, unsigned int interface, struct ibv_qp *qp, uint16_t lid)
+{
+	struct rc_connection *connection = add_connection(
+		host, rte_pmd_ipoib_qpn(rc_host_addr(host, interface).qpn), lid, host->srq);
+	struct rc_connection other_end = {qp, .remote_qpn = connection->qp->qp_num,
+					  .remote_lid = host->lid};
+
+	connection->remote_qpn = qp->qp_num;
+	bring_up(connection, IBV_MTU_4096, 0, 0);
+	bring_up(&other_end, IBV_MTU_4096, 0, 0);
 	return connection;
 }
 

@@ -16,8 +16,9 @@
 
 #include "rte_pmd_ipoib.h"
 
-#define RC_HOST_MAX_CONNECTIONS 1024
+#define RC_HOST_MAX_CONNECTIONS 2048
 #define RC_HOST_SENDS 32
+#define RC_HOST_QPN_SLOTS 4096
 
 enum rc_manner {
 	RC_ACCEPT,
@@ -69,6 +70,7 @@ struct rc_host {
 	bool withholds_rtu;
 	unsigned int requests;
 	unsigned int disconnects;
+	uint32_t interfaces[RC_HOST_QPN_SLOTS]; /* by the connections' QPNs */
 	unsigned int count;
 	struct rc_connection connections[RC_HOST_MAX_CONNECTIONS];
 };
@@ -86,6 +88,9 @@ bool rc_host_poll(struct rc_host *host, struct rc_packet *packet);
 /* Returns once it is up, or has a refusal. `prefix` is the service ID's first byte. */
 struct rc_connection *rc_host_connect(struct rc_host *host, unsigned int interface,
 				      const struct rte_pmd_ipoib_info *to, uint8_t prefix);
+/* Connects a queue pair in RESET, on the port with that LID, with no CM. */
+struct rc_connection *rc_host_pair(struct rc_host *host, unsigned int interface, struct ibv_qp *qp,
+				   uint16_t lid);
 void rc_host_post(struct rc_host *host, struct rc_connection *connection, const void *bytes,
 		  uint32_t len);
 void rc_host_post_datagram(struct rc_host *host, const struct rte_pmd_ipoib_info *to,

@@ -61,6 +61,7 @@ verbs_host_open(unsigned int qp_count, unsigned int depth)
 	host->context = verbs_open("mlx5_0", &host->gid, &host->lid);
 	host->pd = ibv_alloc_pd(host->context);
 	require(host->pd != NULL);
+	host->to_lid = host->lid;
 	host->qp_count = qp_count;
 	host->depth = depth;
 	host->packets = aligned_alloc(4096, whole_pages);
@@ -172,7 +173,7 @@ verbs_host_ah(const struct verbs_host *host, struct ibv_pd *pd, bool to_group, u
 {
 	struct ibv_ah *ah = ibv_create_ah(pd, &(struct ibv_ah_attr){
 						      .port_num = 1,
-						      .dlid = to_group ? host->mlid : host->lid,
+						      .dlid = to_group ? host->mlid : host->to_lid,
 						      .static_rate = rate,
 						      .is_global = to_group,
 						      .grh.dgid = host->mgid,

@@ -39,6 +39,7 @@ struct verbs_host {
 	struct ibv_qp *qps[VERBS_MAX_QPS];
 	union ibv_gid gid;
 	uint16_t lid;
+	uint16_t to_lid; /* where unicast goes; at first, to its own port */
 	union ibv_gid mgid;
 	uint16_t mlid;
 	struct ibv_ah *ahs[VERBS_MAX_POSTED];
@@ -62,7 +63,7 @@ struct rte_pmd_ipoib_addr verbs_host_addr(const struct verbs_host *host, unsigne
 struct ibv_ah *verbs_host_ah(const struct verbs_host *host, struct ibv_pd *pd, bool to_group,
 			     uint8_t rate);
 
-/* To a QPN of this port, or to the group with 0xffffff. */
+/* To a QPN, or to the group with 0xffffff. */
 void verbs_host_post(struct verbs_host *host, unsigned int qp, uint32_t to_qpn, const void *bytes,
 		     uint32_t len);
 /* Waits until all that was posted has been sent. */

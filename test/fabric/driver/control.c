@@ -165,7 +165,7 @@ paths_follow_a_new_lid(void **state __rte_unused)
 	const rte_pmd_ipoib_peer_t peer = ready_peer(0);
 
 	run_command("softib lid n1 40");
-	host->lid = 40;
+	host->to_lid = 40;
 	wait_until(peer_info(peer).lid == 40 && port_info(port).lid == 40);
 	expect_native_traffic(peer);
 }

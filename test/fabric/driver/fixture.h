@@ -27,6 +27,8 @@ int tear_down(void **state);
 /* The variable TEST_FILTER may name the tests to run, with wildcards. */
 int run_with_eal(const struct CMUnitTest *tests, size_t count);
 
+/* For a test that opens the fixture itself. */
+#define plain_test(test) cmocka_unit_test_teardown(test, tear_down)
 #define native_test(test) cmocka_unit_test_setup_teardown(test, set_up_native, tear_down)
 #define ethernet_test(test) cmocka_unit_test_setup_teardown(test, set_up_ethernet, tear_down)
 

@@ -5,3 +5,4 @@
 # shellcheck source=program.sh
 . "$TOP/test/fabric/driver/program.sh"
 
+run_program groups_sanitized

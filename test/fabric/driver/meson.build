@@ -3,7 +3,8 @@
 fixture_sources = files('fixture.c', 'rc_fixture.c') + port_test_sources
 fixture = static_library('fixture', fixture_sources, dependencies: [port_test_deps, net_ipoib_internals])
 
-foreach name : ['native', 'mbufs', 'ethernet', 'control', 'groups', 'routes', 'connected', 'fallback']
+foreach name : ['native', 'mbufs', 'ethernet', 'control', 'groups', 'routes', 'connected', 'fallback',
+		'queues', 'ethdev']
 	executable(name, name + '.c', link_with: fixture, dependencies: [port_test_deps, net_ipoib])
 	executable(name + '_sanitized', name + '.c', link_with: fixture,
 		dependencies: [port_test_deps, net_ipoib_sanitized_parts],

@@ -286,7 +286,7 @@ main(int argc, char **argv)
 	hosts = verbs_host_open(HOSTS, DEPTH);
 	verbs_host_join(hosts);
 	/* Where the hosts' unicast goes. */
-	hosts->lid = strtoul(argv[1], NULL, 0);
+	hosts->to_lid = strtoul(argv[1], NULL, 0);
 	print_address();
 	while (fgets(line, sizeof(line), stdin) != NULL) {
 		const char *command = strtok(line, " \n");

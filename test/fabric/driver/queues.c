@@ -1,0 +1,352 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Several queues: how peers are spread, and what happens to queue pairs that have no lcore. */
+
+#include <pthread.h>
+
+#include "linux_bytes.h"
+#include "rc_fixture.h"
+
+#define MAX_QUEUES 16
+#define HOSTS 64
+
+static const struct rte_eth_conf rss = {.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS};
+
+static uint32_t
+qpn_for(const struct rte_pmd_ipoib_addr *peer)
+{
+	struct rte_pmd_ipoib_addr own;
+
+	require(rte_pmd_ipoib_addr_for_peer(port, peer, &own) == 0);
+	return rte_pmd_ipoib_qpn(own.qpn);
+}
+
+/* Returns the queue on which the next packet arrives. */
+static uint16_t
+receive_any(uint16_t queues, struct rte_mbuf **m)
+{
+	uint16_t queue = 0;
+
+	wait_until(rte_eth_rx_burst(port, queue = (queue + 1) % queues, m, 1) == 1);
+	return queue;
+}
+
+static void
+assert_even(const unsigned int *counts, uint16_t queues, unsigned int total)
+{
+	for (uint16_t queue = 0; queue < queues; queue++)
+		assert_in_range(counts[queue], total / queues - 2, total / queues + 2);
+}
+
+static void
+peers_spread_evenly_and_are_counted_by_queue(void **state __rte_unused)
+{
+	unsigned int counts[MAX_QUEUES] = {0};
+	struct rte_eth_stats stats;
+
+	host = verbs_host_open(HOSTS, 4);
+	fixture_open_with(NEAR "framing=native", &rss, MAX_QUEUES, 3);
+	for (unsigned int i = 0; i < HOSTS; i++) {
+		const struct rte_pmd_ipoib_addr addr = verbs_host_addr(host, i);
+		struct rte_mbuf *m;
+
+		verbs_host_send(host, i, qpn_for(&addr), numbered_datagram(i, 100), 100);
+		counts[receive_any(MAX_QUEUES, &m)]++;
+		assert_packet_equal(m, numbered_datagram(i, 100), 100);
+		rte_pktmbuf_free(m);
+	}
+	assert_even(counts, MAX_QUEUES, HOSTS);
+	stats = port_stats(port);
+	for (uint16_t queue = 0; queue < MAX_QUEUES; queue++) {
+		assert_int_equal(stats.q_ipackets[queue], counts[queue]);
+		assert_int_equal(stats.q_ibytes[queue], 100 * counts[queue]);
+	}
+	assert_int_equal(port_xstat(port, "rx_q15_packets"), counts[15]);
+	assert_int_equal(rte_eth_xstats_reset(port), 0);
+	assert_int_equal(port_stats(port).q_ipackets[15] + port_stats(port).ipackets, 0);
+}
+
+static void
+a_connection_arrives_where_its_peers_datagrams_do(void **state __rte_unused)
+{
+	unsigned int counts[4] = {0};
+
+	rc_fixture_open("framing=native", 4, 3000);
+	for (unsigned int i = 0; i < HOSTS; i++) {
+		const struct rte_pmd_ipoib_addr addr = rc_host_addr(far, 1 + i);
+		struct rte_pmd_ipoib_info info = port_info(port);
+		struct rte_mbuf *m;
+		uint16_t queue;
+
+		require(rte_pmd_ipoib_addr_for_peer(port, &addr, &info.addr) == 0);
+		rc_host_post_datagram(far, &info, numbered_datagram(1, 100), 100);
+		far_send(rc_host_connect(far, 1 + i, &info, 0x10), numbered_datagram(2, 3000),
+			 3000);
+		queue = receive_any(4, &m);
+		assert_int_equal(m->pkt_len, 100);
+		rte_pktmbuf_free(m);
+		rte_pktmbuf_free(port_receive_chain(queue));
+		counts[queue]++;
+	}
+	assert_even(counts, 4, HOSTS);
+}
+
+static void
+every_queue_pair_receives_whatever_the_configuration(void **state __rte_unused)
+{
+	rte_pmd_ipoib_peer_t peer;
+	uint32_t qpns[MAX_QUEUES];
+
+	fixture_open_with(NEAR "framing=native", &rss, 3, MAX_QUEUES);
+	peer = ready_peer(0);
+	for (uint16_t queue = 0; queue < MAX_QUEUES; queue++) {
+		struct rte_mbuf *m = numbered_mbuf(peer, queue, 100);
+
+		assert_int_equal(rte_eth_tx_burst(port, queue, &m, 1), 1);
+		qpns[queue] = host_expect(numbered_datagram(queue, 100), 100)->from_qpn;
+		assert_int_equal(port_stats(port).q_opackets[queue], 1);
+	}
+	for (uint16_t rx_queues = 3; rx_queues > 0; rx_queues--) {
+		for (uint16_t i = 0; i < MAX_QUEUES; i++) {
+			struct rte_mbuf *m;
+
+			verbs_host_send(host, 0, qpns[i], numbered_datagram(i, 100), 100);
+			assert_int_equal(receive_any(rx_queues, &m), i % rx_queues);
+			rte_pktmbuf_free(m);
+		}
+		require(rte_eth_dev_stop(port) == 0);
+		port_configure_with(port, &rss, pool, rx_queues - 1, 1, 2048 >> rx_queues);
+		port_start(port);
+	}
+	assert_int_equal(port_qpn(port), qpns[0]);
+	port_send(numbered_mbuf(peer, 1, 100));
+	host_expect(numbered_datagram(1, 100), 100);
+}
+
+static void
+a_flood_of_datagrams_does_not_starve_connections(void **state __rte_unused)
+{
+	struct rte_mbuf *m;
+	int polls = 0;
+
+	rc_fixture_open("framing=native", 1, 3000);
+	far_send(far_connect(0), numbered_datagram(1, 200), 200);
+	do {
+		verbs_host_send(host, 0, port_qpn(port), numbered_datagram(0, 100), 100);
+		wait_until(rte_eth_rx_queue_count(port, 0) >= 2);
+		m = port_receive();
+		polls = m->pkt_len == 200 ? -polls : polls + 1;
+		rte_pktmbuf_free(m);
+	} while (polls > 0 && polls < 2 * DESCRIPTORS);
+	assert_in_range(-polls, DESCRIPTORS - 1, DESCRIPTORS + 1);
+}
+
+/* Each thread has a queue of both ports, and sends one numbered flow from one to the other. */
+#define THREADS 4
+#define FLOW_LEN 20000
+#define WINDOW 48
+
+static struct flow {
+	pthread_t thread;
+	uint16_t to_port;
+	uint16_t queue;
+	uint16_t rx_queue;
+	rte_pmd_ipoib_peer_t peer;
+	uint32_t received;
+} flows[THREADS];
+
+static void *
+run_flow(void *context)
+{
+	struct flow *flow = context;
+	const time_t give_up = time(NULL) + 4 * WAIT_SECONDS;
+	uint32_t sent = 0;
+
+	while (flow->received < FLOW_LEN && time(NULL) < give_up) {
+		struct rte_mbuf *m;
+
+		for (; sent - flow->received < WINDOW && sent < FLOW_LEN; sent++) {
+			m = addressed(mbuf_with(pool, (uint32_t[]){8, sent}, 8), flow->peer);
+			while (rte_eth_tx_burst(port, flow->queue, &m, 1) == 0)
+				sched_yield();
+		}
+		for (; rte_eth_rx_burst(flow->to_port, flow->rx_queue, &m, 1) == 1;
+		     flow->received++) {
+			const uint32_t number = rte_pktmbuf_mtod(m, uint32_t *)[1];
+
+			rte_pktmbuf_free(m);
+			if (number != flow->received)
+				return NULL;
+		}
+		usleep(20);
+	}
+	return NULL;
+}
+
+/* Finds an address of each of the other port's queues, by asking as different peers. */
+static void
+aim_flows(uint16_t other)
+{
+	for (uint8_t i = 0, found = 0; found < THREADS; i++) {
+		struct rte_pmd_ipoib_addr addr = {.qpn = {0, 1, i}};
+		struct flow *flow = &flows[found];
+		struct rte_mbuf *m;
+		bool is_taken = false;
+
+		*flow = (struct flow){.to_port = other, .queue = found};
+		require(rte_pmd_ipoib_addr_for_peer(other, &addr, &addr) == 0);
+		require(rte_pmd_ipoib_peer_open(port, &addr, &flow->peer) == 0);
+		m = numbered_mbuf(flow->peer, 0, 8);
+		wait_until(rte_eth_tx_burst(port, flow->queue, &m, 1) == 1);
+		wait_until(rte_eth_rx_burst(other, flow->rx_queue = (flow->rx_queue + 1) % THREADS,
+					    &m, 1) == 1);
+		rte_pktmbuf_free(m);
+		for (uint8_t j = 0; j < found; j++)
+			is_taken |= flows[j].rx_queue == flow->rx_queue;
+		if (addr.flags != 0)
+			wait_until(peer_info(flow->peer).transport == RTE_PMD_IPOIB_TRANSPORT_RC);
+		found += !is_taken;
+	}
+}
+
+static void
+threads_share_nothing_and_no_flow_is_reordered(void **state)
+{
+	uint16_t other;
+
+	fixture_open_with(*state, &rss, THREADS, THREADS);
+	other = port_probe("net_ipoib1", *state);
+	port_configure_with(other, &rss, pool, THREADS, 1, DESCRIPTORS);
+	port_start(other);
+	aim_flows(other);
+	for (int i = 0; i < THREADS; i++)
+		require(pthread_create(&flows[i].thread, NULL, run_flow, &flows[i]) == 0);
+	for (int i = 0; i < THREADS; i++)
+		pthread_join(flows[i].thread, NULL);
+	port_remove(other);
+	for (int i = 0; i < THREADS; i++)
+		assert_int_equal(flows[i].received, FLOW_LEN);
+}
+
+/* Ethernet framing, where the port is 192.0.2.2. */
+
+static void
+send_arp(const struct rte_ether_addr *to, const char *operation, const char *target_ip)
+{
+	uint8_t frame[42];
+
+	unhex("ffffffffffff 020000000002 0806 0001080006040000 020000000002 c0000202 000000000000",
+	      frame);
+	if (to != NULL) {
+		memcpy(frame, to, sizeof(*to));
+		memcpy(frame + 32, to, sizeof(*to));
+	}
+	unhex(operation, frame + 21);
+	unhex(target_ip, frame + 38);
+	port_send(mbuf_with(pool, frame, sizeof(frame)));
+}
+
+static struct rte_mbuf *
+hear_arp(unsigned int from, const char *operation, const char *target_ip)
+{
+	const struct rte_pmd_ipoib_addr addr = verbs_host_addr(host, from);
+	uint8_t arp[60];
+
+	unhex(LINUX_ARP_REQUEST, arp);
+	unhex(operation, arp + 11);
+	memcpy(arp + 12, &addr, sizeof(addr));
+	arp[35] = 10 + from;
+	unhex(target_ip, arp + 56);
+	verbs_host_send(host, from, port_qpn(port), arp, sizeof(arp));
+	return port_receive();
+}
+
+static void
+arp_tells_each_host_its_queue_and_keeps_it_there(void **state __rte_unused)
+{
+	struct verbs_packet packet;
+	uint32_t qpns[8];
+	unsigned int moved = 0;
+	struct rte_mbuf *m;
+
+	host = verbs_host_open(RTE_DIM(qpns), 8);
+	fixture_open_with(NEAR "mac=02:00:00:00:00:02", &rss, 4, 1);
+	verbs_host_join(host);
+	for (unsigned int i = 0; i < RTE_DIM(qpns); i++) {
+		const struct rte_pmd_ipoib_addr addr = verbs_host_addr(host, i);
+
+		m = hear_arp(i, "01", "c0000202");
+		send_arp(&rte_pktmbuf_mtod(m, struct rte_ether_hdr *)->src_addr, "02", "c000020a");
+		rte_pktmbuf_free(m);
+		wait_until(verbs_host_poll(host, &packet));
+		qpns[i] = rte_pmd_ipoib_qpn(packet.bytes + 13);
+		assert_int_equal(qpns[i], qpn_for(&addr));
+		moved += qpns[i] != port_qpn(port);
+	}
+	assert_in_range(moved, 5, 7);
+
+	/* A question hides who asks, and the answer shows it again. */
+	send_arp(NULL, "01", "c000020b");
+	wait_until(verbs_host_poll(host, &packet));
+	assert_hex_equal(packet.bytes + 32, 4, "00000000");
+	m = hear_arp(1, "02", "00000000");
+	assert_hex_equal(rte_pktmbuf_mtod_offset(m, void *, 38), 4, "c0000202");
+	rte_pktmbuf_free(m);
+
+	send_arp(NULL, "01", "c0000202");
+	wait_until(verbs_host_poll(host, &packet));
+	assert_int_equal(rte_pmd_ipoib_qpn(packet.bytes + 13), port_qpn(port));
+	for (; moved > 0; moved--) {
+		unsigned int i = 0;
+
+		wait_until(verbs_host_poll(host, &packet));
+		while (host->qps[i]->qp_num != packet.to_qpn)
+			i++;
+		assert_int_equal(rte_pmd_ipoib_qpn(packet.bytes + 13), qpns[i]);
+		/* Gratuitous, which Linux obeys even right after the broadcast. */
+		assert_memory_equal(packet.bytes + 12, packet.bytes + 36, 24);
+	}
+}
+
+static void
+a_host_with_many_queues_keeps_one_mac(void **state __rte_unused)
+{
+	struct rte_mbuf *m;
+	struct rte_ether_addr mac;
+	uint8_t ip[64];
+
+	host = verbs_host_open(8, 8);
+	fixture_open(NEAR "mac=02:00:00:00:00:02");
+	m = hear_arp(0, "01", "c0000202");
+	mac = rte_pktmbuf_mtod(m, struct rte_ether_hdr *)->src_addr;
+	rte_pktmbuf_free(m);
+	wait_until(rte_pmd_ipoib_peer_of_mac(port, &mac, &(rte_pmd_ipoib_peer_t){0}) == 0);
+	for (unsigned int i = 0; i < 24; i++) {
+		unhex("08000000 4500003c 00000000 40110000 c000020a c0000202 04000400", ip);
+		verbs_host_send(host, i % 8, port_qpn(port), ip, sizeof(ip));
+		m = port_receive();
+		assert_memory_equal(rte_pktmbuf_mtod_offset(m, void *, 6), &mac, sizeof(mac));
+		rte_pktmbuf_free(m);
+	}
+}
+
+int
+main(void)
+{
+	static char datagram[] = NEAR "framing=native";
+	static char connected[] = NEAR "framing=native,mode=connected";
+	const struct CMUnitTest tests[] = {
+		plain_test(peers_spread_evenly_and_are_counted_by_queue),
+		rc_test(a_connection_arrives_where_its_peers_datagrams_do),
+		plain_test(every_queue_pair_receives_whatever_the_configuration),
+		rc_test(a_flood_of_datagrams_does_not_starve_connections),
+		{"threads_on_ud", threads_share_nothing_and_no_flow_is_reordered, NULL, tear_down,
+		 datagram},
+		{"threads_on_rc", threads_share_nothing_and_no_flow_is_reordered, NULL, tear_down,
+		 connected},
+		plain_test(arp_tells_each_host_its_queue_and_keeps_it_there),
+		plain_test(a_host_with_many_queues_keeps_one_mac),
+	};
+
+	return run_with_eal(tests, RTE_DIM(tests));
+}
