@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * bench cycles | instructions
+ * bench cycles [all] | instructions [all] | figures
  *
  * With "cycles" it prints each case's median. With "instructions" it must run under callgrind, and
  * leaves one dump for each case. The emulated adapter works only between the measured calls.
+ * "all" adds the cases that have no target. "figures" prints what is not a cost in CPU time.
  */
 
 #include <dlfcn.h>
+#include <sched.h>
 
 #include <rte_cycles.h>
 #include <valgrind/callgrind.h>
@@ -17,63 +19,77 @@
 #include "softib_step.h"
 #include "wait.h"
 
-/* A round is one lap of the driver's rings, so that each has its share of their ends. */
-#define BURSTS_PER_ROUND 64
-#define PACKETS_PER_ROUND (BURSTS_PER_ROUND * BURST)
+/* A round is one lap of the driver's longest rings, so that each has its share of their ends. */
+#define PACKETS_PER_ROUND 2048
 #define WARM_UP_ROUNDS 2
 #define TIMED_ROUNDS 101
-/* Past the wrap of the 16-bit send counter. */
-#define COUNTED_ROUNDS 16
+#define COUNTED_ROUNDS 4
 
-static struct bench_case cases[] = {
-	{.name = "ud_stock", .ops = &stock_ops},
-	{.name = "ud_native", .ops = &native_ops},
-	{.name = "ud_ethernet", .ops = &ethernet_ops},
+static struct rig ud_stock = {&ud_stock_ops};
+static struct rig ud_native = {&native_ops};
+static struct rig ud_ethernet = {&ethernet_ops};
+static struct rig rc_stock = {&rc_stock_ops, true};
+static struct rig rc_native = {&native_ops, true};
+static struct rig ud_scalar = {&native_ops, .is_scalar = true};
+static struct rig ud_inline = {&native_ops, .devargs = "inline=60"};
+static struct rig ud_compact = {&native_ops, .ibdev = "mlx5_2"};
+static struct rig ud_verbs = {&native_ops, .devargs = "datapath=verbs"};
+static struct rig ud_4k = {&native_ops, .longest = 4096, .data_room = 4224};
+static struct rig rc_64k = {&native_ops, true, .longest = LONGEST};
+
+static const struct bench_case {
+	const char *name;
+	struct rig *rig;
+	uint32_t burst; /* 0 for polls that find nothing, whose cost is given per poll */
+	uint32_t len;
+	bool has_target;
+	bool mixes_connections;
+	bool shows_work; /* among the figures */
+} all_cases[] = {
+	{"ud_stock", &ud_stock, BURST, DATAGRAM_LEN, true, .shows_work = true},
+	{"ud_native", &ud_native, BURST, DATAGRAM_LEN, true, .shows_work = true},
+	{"ud_ethernet", &ud_ethernet, BURST, DATAGRAM_LEN, true},
+	{"rc_stock", &rc_stock, BURST, DATAGRAM_LEN, true, .shows_work = true},
+	{"rc_native", &rc_native, BURST, DATAGRAM_LEN, true, .shows_work = true},
+	{"ud_stock_empty", &ud_stock, 0, 0, true},
+	{"ud_native_empty", &ud_native, 0, 0, true},
+	{"ud_stock_burst1", &ud_stock, 1, DATAGRAM_LEN, true},
+	{"ud_native_burst1", &ud_native, 1, DATAGRAM_LEN, true, .shows_work = true},
+	{"ud_native_burst2", &ud_native, 2, DATAGRAM_LEN},
+	{"ud_native_burst4", &ud_native, 4, DATAGRAM_LEN},
+	{"ud_native_burst8", &ud_native, 8, DATAGRAM_LEN},
+	{"ud_native_burst16", &ud_native, 16, DATAGRAM_LEN},
+	{"ud_native_burst64", &ud_native, 64, DATAGRAM_LEN},
+	{"ud_native_1500", &ud_native, BURST, 1504},
+	{"ud_native_4092", &ud_4k, BURST, 4096},
+	{"ud_native_scalar", &ud_scalar, BURST, DATAGRAM_LEN},
+	{"ud_native_inline", &ud_inline, BURST, DATAGRAM_LEN, .shows_work = true},
+	{"ud_native_compact_av", &ud_compact, BURST, DATAGRAM_LEN, .shows_work = true},
+	{"ud_native_verbs", &ud_verbs, BURST, DATAGRAM_LEN},
+	{"rc_stock_mixed", &rc_stock, BURST, DATAGRAM_LEN, .mixes_connections = true},
+	{"rc_native_mixed", &rc_native, BURST, DATAGRAM_LEN, .mixes_connections = true,
+	 .shows_work = true},
+	{"rc_native_1500", &rc_native, BURST, 1504},
+	{"rc_native_4092", &rc_64k, BURST, 4096},
+	{"rc_native_65520", &rc_64k, 16, LONGEST, .shows_work = true},
 };
 
+/* Those that are being measured. */
+static struct bench_case cases[RTE_DIM(all_cases)];
+static size_t case_count;
 static __typeof__(softib_step) *step_adapter;
 static __typeof__(softib_engine_pause) *pause_adapter;
+static __typeof__(softib_work_done) *read_work;
+static struct softib_work work_of_sends;
 
-const uint8_t *
-bench_datagram(uint32_t number)
+/*
+ * DPDK's mlx5 plugin calls this as it loads. libibverbs then reads /proc/PID/smaps for each ring
+ * that it makes, which under callgrind takes minutes for the far end's connections.
+ */
+int
+ibv_fork_init(void)
 {
-	static uint8_t bytes[DATAGRAM_LEN];
-
-	if (bytes[0] == 0)
-		unhex("08000000 45000032 00000000 40110000 c0000201 c0000202 04000400 001e0000",
-		      bytes);
-	memcpy(bytes + DATAGRAM_LEN - sizeof(number), &number, sizeof(number));
-	return bytes;
-}
-
-static uint32_t
-number_in(const uint8_t *packet, uint32_t len)
-{
-	uint32_t number;
-
-	require(len >= DATAGRAM_LEN);
-	memcpy(&number, packet + len - sizeof(number), sizeof(number));
-	require(number < BURST);
-	return number;
-}
-
-/* Each packet must have reached its own destination unharmed, and only once. */
-static void
-check_arrivals(struct verbs_host *host, const unsigned int to[BURST])
-{
-	static struct verbs_packet packet;
-	uint32_t arrived = 0;
-
-	while (verbs_host_poll(host, &packet)) {
-		const uint32_t number = number_in(packet.bytes, packet.len);
-
-		require(packet.len == DATAGRAM_LEN);
-		require(memcmp(packet.bytes, bench_datagram(number), DATAGRAM_LEN) == 0);
-		require(packet.to_qpn == host->qps[to[number]]->qp_num);
-		require((arrived & RTE_BIT32(number)) == 0);
-		arrived |= RTE_BIT32(number);
-	}
-	require(arrived == UINT32_MAX);
+	return 0;
 }
 
 static uint64_t
@@ -85,51 +101,85 @@ cycles_since(uint64_t start)
 	return (end - start) - (rte_rdtsc_precise() - end);
 }
 
-static uint64_t
-run_burst(struct bench_case *bench, uint64_t *seed)
+static void
+offer_burst(const struct bench_case *bench, unsigned int *from, unsigned int *to, uint64_t *seed)
 {
-	struct rte_mbuf *pkts[BURST];
-	unsigned int from[BURST];
-	unsigned int to[BURST];
+	const bool same = bench->rig->is_connected && !bench->mixes_connections;
+
+	for (uint32_t i = 0; i < bench->burst; i++) {
+		from[i] = same && i > 0 ? from[0] : next_random(seed) % DESTINATIONS;
+		to[i] = same && i > 0 ? to[0] : next_random(seed) % DESTINATIONS;
+		far_end_post(bench->rig, from[i], bench_datagram(i, bench->len), bench->len);
+		if (i % BURST == BURST - 1 || i == bench->burst - 1) {
+			step_adapter();
+			far_end_flush(bench->rig);
+		}
+	}
+}
+
+static void
+step_sends(void)
+{
+	const struct softib_work before = read_work();
+	struct softib_work after;
+
+	step_adapter();
+	after = read_work();
+	work_of_sends.wqe_bytes += after.wqe_bytes - before.wqe_bytes;
+	work_of_sends.doorbells += after.doorbells - before.doorbells;
+	work_of_sends.send_completions += after.send_completions - before.send_completions;
+}
+
+static uint64_t
+run_burst(const struct bench_case *bench, uint64_t *seed)
+{
+	struct rig *rig = bench->rig;
+	struct rte_mbuf *pkts[MAX_BURST];
+	unsigned int from[MAX_BURST];
+	unsigned int to[MAX_BURST];
 	uint64_t cycles;
 	uint64_t start;
 	uint16_t count;
 
-	for (uint32_t i = 0; i < BURST; i++) {
-		from[i] = next_random(seed) % DESTINATIONS;
-		to[i] = next_random(seed) % DESTINATIONS;
-		verbs_host_post(bench->host, from[i], bench->qpn, bench_datagram(i), DATAGRAM_LEN);
-	}
-	step_adapter();
-	verbs_host_flush(bench->host);
+	offer_burst(bench, from, to, seed);
 	start = rte_rdtsc_precise();
-	count = bench->ops->receive(bench, pkts, BURST);
+	count = rig->ops->receive(rig, pkts, RTE_MAX(bench->burst, (uint32_t)BURST));
 	cycles = cycles_since(start);
-	require(count == BURST);
+	require(count == bench->burst);
+	if (count == 0)
+		return cycles;
 
-	for (uint32_t i = 0; i < BURST; i++) {
-		const uint32_t number =
-			number_in(rte_pktmbuf_mtod(pkts[i], uint8_t *), pkts[i]->pkt_len);
+	for (uint32_t i = 0; i < count; i++) {
+		const uint32_t number = bench_number_in(pkts[i]);
 
-		bench->ops->address(bench, pkts[i], from[number], to[number]);
+		rig->ops->address(rig, pkts[i], from[number], to[number]);
 	}
 	start = rte_rdtsc_precise();
-	count = bench->ops->send(bench, pkts, BURST);
+	count = rig->ops->send(rig, pkts, count);
 	cycles += cycles_since(start);
-	require(count == BURST);
-	step_adapter();
-	check_arrivals(bench->host, to);
+	require(count == bench->burst);
+	step_sends();
+	far_end_check(rig, to, count, bench->len);
 	return cycles;
+}
+
+/* Emulating short bursts and long packets is slow, so they get shorter rounds. */
+static uint32_t
+packets_per_round(const struct bench_case *bench)
+{
+	return bench->len == LONGEST		       ? 32
+	       : bench->burst < 8 || bench->len > 2048 ? 256
+						       : PACKETS_PER_ROUND;
 }
 
 /* Returns the cycles. Every case sees the same senders and destinations in a given round. */
 static uint64_t
-run_round(struct bench_case *bench, unsigned int round)
+run_round(const struct bench_case *bench, unsigned int round)
 {
 	uint64_t seed = round + 1;
 	uint64_t cycles = 0;
 
-	for (int i = 0; i < BURSTS_PER_ROUND; i++)
+	for (uint32_t done = 0; done < packets_per_round(bench); done += RTE_MAX(bench->burst, 1u))
 		cycles += run_burst(bench, &seed);
 	return cycles;
 }
@@ -141,20 +191,25 @@ compare_cycles(const void *a, const void *b)
 	       (*(const int64_t *)a < *(const int64_t *)b);
 }
 
+/* Interleaved, so that a change in the machine's load hits all cases alike. */
 static void
 measure_cycles(void)
 {
-	int64_t cycles[RTE_DIM(cases)][TIMED_ROUNDS];
+	static int64_t cycles[RTE_DIM(cases)][TIMED_ROUNDS];
 
-	/* Interleaved, so that a change in the machine's load hits all cases alike. */
-	for (unsigned int round = 0; round < TIMED_ROUNDS; round++)
-		for (size_t i = 0; i < RTE_DIM(cases); i++)
+	for (unsigned int round = 0; round < TIMED_ROUNDS; round++) {
+		for (size_t i = 0; i < case_count; i++) {
+			/* Refills the caches, which the other cases have emptied. */
+			run_round(&cases[i], TIMED_ROUNDS + round);
 			cycles[i][round] = run_round(&cases[i], round);
-	for (size_t i = 0; i < RTE_DIM(cases); i++) {
+		}
+	}
+	for (size_t i = 0; i < case_count; i++) {
 		const size_t middle = TIMED_ROUNDS / 2;
 
 		qsort(cycles[i], TIMED_ROUNDS, sizeof(cycles[i][0]), compare_cycles);
-		printf("%s %.1f\n", cases[i].name, (double)cycles[i][middle] / PACKETS_PER_ROUND);
+		printf("%s %.1f\n", cases[i].name,
+		       (double)cycles[i][middle] / packets_per_round(&cases[i]));
 	}
 }
 
@@ -162,58 +217,127 @@ static void
 count_instructions(void)
 {
 	CALLGRIND_START_INSTRUMENTATION;
-	for (size_t i = 0; i < RTE_DIM(cases); i++) {
+	for (size_t i = 0; i < case_count; i++) {
 		char label[64];
 
 		CALLGRIND_ZERO_STATS;
 		for (unsigned int round = 0; round < COUNTED_ROUNDS; round++)
 			run_round(&cases[i], round);
-		snprintf(label, sizeof(label), "case %s %d", cases[i].name,
-			 COUNTED_ROUNDS * PACKETS_PER_ROUND);
+		snprintf(label, sizeof(label), "case %s %u", cases[i].name,
+			 COUNTED_ROUNDS * packets_per_round(&cases[i]));
 		CALLGRIND_DUMP_STATS_AT(label);
 	}
 	CALLGRIND_STOP_INSTRUMENTATION;
 }
 
+/* As the emulated adapter has counted it. */
 static void
-run(void (*measure)(void))
+print_work(void)
 {
-	struct verbs_host *host = verbs_host_open(DESTINATIONS, 8);
+	for (const struct bench_case *bench = cases; bench < cases + case_count; bench++) {
+		const double packets = packets_per_round(bench);
 
-	for (size_t i = 0; i < RTE_DIM(cases); i++) {
-		cases[i].host = host;
-		cases[i].pool = pool_create(cases[i].name, 2047, RTE_MBUF_DEFAULT_BUF_SIZE);
-		cases[i].ops->open(&cases[i], host);
+		if (!bench->shows_work)
+			continue;
+		work_of_sends = (struct softib_work){0};
+		run_round(bench, 0);
+		printf("%s wqe_bytes %.1f\n", bench->name, work_of_sends.wqe_bytes / packets);
+		printf("%s doorbells %.3f\n", bench->name, work_of_sends.doorbells / packets);
+		printf("%s send_completions %.3f\n", bench->name,
+		       work_of_sends.send_completions / packets);
 	}
+}
+
+static void
+open_rig(struct rig *rig, const char *name)
+{
+	if (rig->state != NULL)
+		return;
+	rig->longest = rig->longest != 0 ? rig->longest : 2048;
+	rig->pool = pool_create(name, rig->longest == LONGEST ? 8191 : 2047,
+				rig->data_room != 0 ? rig->data_room : RTE_MBUF_DEFAULT_BUF_SIZE);
+	rig->ops->open(rig);
+}
+
+static void
+close_rig(struct rig *rig)
+{
+	if (rig->state == NULL)
+		return;
+	rig->ops->close(rig);
+	if (rig->pool != NULL)
+		pool_destroy(rig->pool);
+	free(rig->state);
+	rig->state = NULL;
+}
+
+/* A thread that moved between cores would leave its caches behind. */
+static void
+stay_on_this_core(void)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	CPU_SET(sched_getcpu(), &one);
+	require(sched_setaffinity(0, sizeof(one), &one) == 0);
+}
+
+/* UD and RC take turns, because the emulator looks at every queue pair in every step. */
+static void
+run(void (*measure)(void), bool connected, bool wants_all)
+{
+	cpu_set_t cores;
+
+	case_count = 0;
+	for (size_t i = 0; i < RTE_DIM(all_cases); i++)
+		if (all_cases[i].rig->is_connected == connected &&
+		    (all_cases[i].has_target || wants_all))
+			cases[case_count++] = all_cases[i];
+	require(sched_getaffinity(0, sizeof(cores), &cores) == 0);
+	ud_host = verbs_host_open(connected ? 1 : DESTINATIONS, 8);
+	rc_host = rc_host_open(MAX_BURST, wants_all ? LONGEST : 2100);
+	for (size_t i = 0; i < case_count; i++)
+		open_rig(cases[i].rig, cases[i].name);
 	pause_adapter(true);
-	for (size_t i = 0; i < RTE_DIM(cases); i++)
+	stay_on_this_core();
+	for (size_t i = 0; i < case_count; i++)
 		for (unsigned int round = 0; round < WARM_UP_ROUNDS; round++)
 			run_round(&cases[i], round);
 	measure();
+	require(sched_setaffinity(0, sizeof(cores), &cores) == 0);
 	pause_adapter(false);
-	for (size_t i = 0; i < RTE_DIM(cases); i++) {
-		cases[i].ops->close(&cases[i]);
-		pool_destroy(cases[i].pool);
-	}
-	verbs_host_close(host);
+	for (size_t i = 0; i < case_count; i++)
+		close_rig(cases[i].rig);
+	rc_host_close(rc_host);
+	verbs_host_close(ud_host);
 }
 
 int
 main(int argc, char **argv)
 {
-	const bool wants_cycles = argc == 2 && strcmp(argv[1], "cycles") == 0;
+	const char *mode = argc > 1 ? argv[1] : "";
+	const bool wants_figures = strcmp(mode, "figures") == 0;
+	const bool wants_cycles = strcmp(mode, "cycles") == 0;
 
 	step_adapter = dlsym(RTLD_DEFAULT, "softib_step");
 	pause_adapter = dlsym(RTLD_DEFAULT, "softib_engine_pause");
-	if (step_adapter == NULL || pause_adapter == NULL ||
-	    (!wants_cycles && !RUNNING_ON_VALGRIND)) {
+	read_work = dlsym(RTLD_DEFAULT, "softib_work_done");
+	if (step_adapter == NULL || pause_adapter == NULL || read_work == NULL ||
+	    (!wants_cycles && !wants_figures && !RUNNING_ON_VALGRIND)) {
 		fputs("run this with ./dev bench\n", stderr);
 		return EXIT_FAILURE;
 	}
 	/* Outside a test, cmocka reports a failed check only if it is told to abort. */
 	setenv("CMOCKA_TEST_ABORT", "1", 1);
+	setlinebuf(stdout);
 	start_eal();
-	run(wants_cycles ? measure_cycles : count_instructions);
+	if (wants_figures)
+		print_footprint();
+	for (int connected = 0; connected < 2; connected++)
+		run(wants_figures  ? print_work
+		    : wants_cycles ? measure_cycles
+				   : count_instructions,
+		    connected, argc > 2 || wants_figures);
 	rte_eal_cleanup();
 	return EXIT_SUCCESS;
 }

@@ -15,7 +15,10 @@ CALLGRIND=(valgrind --quiet --tool=callgrind --fair-sched=yes --instr-atstart=no
 run_driver_cases() {
 	local mode=("$2")
 	[ "$1" = driver ] || mode+=(all)
+	local -x SOFTIB_DIR=$LAB/driver-fabric
+	softib up "$TOP/test/bench/fabric.ini" --partitions "$TOP/test/bench/partitions.conf" >&2
 	LD_BIND_NOW=1 softib exec n1 "${@:3}" "$BUILD/test/bench/bench" "${mode[@]}"
+	softib down >&2
 }
 
 # Prints lines of "CASE INSTRUCTIONS FUNCTION (FILE)", and leaves each GROUP.callgrind.
