@@ -14,13 +14,23 @@ for word; do
 	if [ "$word" = --json ] || [ "$word" = --profile ]; then
 		[ "$output" = table ] || die "give only one of --json and --profile"
 		output=${word#--}
-	elif printf '%s\n' driver "${ROUTER_CASES[@]}" | grep -qxF -- "$word"; then
+	elif printf '%s\n' driver driver_all "${ROUTER_CASES[@]}" | grep -qxF -- "$word"; then
 		groups+=("$word")
 	else
-		die "unknown argument '$word'; expected --json, --profile, or any of: driver ${ROUTER_CASES[*]}"
+		die "unknown argument '$word'; expected --json, --profile, or any of: driver driver_all ${ROUTER_CASES[*]}"
 	fi
 done
-[ ${#groups[@]} -gt 0 ] || groups=(driver l3fwd_lpm fwd_ipv4)
+is_whole=false
+if [ ${#groups[@]} -eq 0 ]; then
+	is_whole=true
+	mapfile -t groups < <(echo driver_all && routers_with_targets)
+fi
+
+# report FILTER: applies a function of report.jq or chart.jq to the costs.
+report() {
+	jq -r -L "$TOP/test/bench" --slurpfile targets "$TOP/test/bench/targets.json" \
+		--slurpfile figures figures.json "include \"report\"; include \"chart\"; $1" costs.json
+}
 
 # Inlined code is listed under the function that holds it, by the file that it came from.
 print_profile() {
@@ -34,7 +44,12 @@ print_profile() {
 softib up >&2
 measure_instructions "${groups[@]}" >costs.txt
 [ "$output" = profile ] || measure_cycles "${groups[@]}" >>costs.txt
+: >figures.txt
+if $is_whole && [ "$output" = table ]; then
+	run_driver_cases driver figures >figures.txt
+fi
 softib down >&2
+to_json <figures.txt >figures.json
 to_json <costs.txt >costs.json
 
 case $output in
@@ -46,7 +61,11 @@ profile)
 	print_profile
 	;;
 table)
-	jq -r -L "$TOP/test/bench" --slurpfile targets "$TOP/test/bench/targets.json" \
-		'include "report"; tables($targets[0])' costs.json
+	# shellcheck disable=SC2016 # jq's variables
+	report 'tables($targets[0]; $figures[0])'
+	$is_whole || exit 0
+	mkdir -p "$RESULTS"
+	report chart >"$RESULTS/chart.svg"
+	printf '\nThe chart is in %s.\n' "$RESULTS/chart.svg"
 	;;
 esac

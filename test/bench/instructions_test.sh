@@ -7,8 +7,9 @@
 # shellcheck source=measure.sh
 . "$TOP/test/bench/measure.sh"
 
+mapfile -t routers < <(routers_with_targets)
 softib up
-measure_instructions driver l3fwd_lpm fwd_ipv4 >costs.txt
+measure_instructions driver "${routers[@]}" >costs.txt
 softib down
 cat costs.txt
 

@@ -28,11 +28,18 @@ def ratio_cells($target; $kind):
 		if meets($target; $target[$kind]) then "met" else "MISSED" end
 	end;
 
-def tables($targets):
+def cost_cell: if . == null then "" else fixed(1) end;
+
+# The figures are {"CASE": {"KIND": N}}.
+def tables($targets; $figures):
 	"CPU cost per packet, on an emulated adapter. These are not packet rates.",
 	([["case", "instructions", "cycles"],
-		(to_entries[] | [.key, (.value.instructions, .value.cycles | fixed(1))])] | table),
+		(to_entries[] | [.key, (.value.instructions, .value.cycles | cost_cell)])] | table),
 	([["ratio", "instructions", "target", "", "cycles", "target", ""],
 		($targets[] as $target | select(has_cases($target))
 		| ["\($target.of) / \($target.to)", ratio_cells($target; "instructions", "cycles")])]
+		| select(length > 1) | table),
+	([["figure", "value"],
+		($figures | to_entries[] | .key as $case | .value | to_entries[]
+		| ["\($case) \(.key)", (.value | tostring)])]
 		| select(length > 1) | table);
