@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Reads callgrind's dumps, which are labelled "case NAME PACKETS", and prints lines of
-# "NAME INSTRUCTIONS FUNCTION (FILE)", per packet. Of a case's several dumps it takes the median,
-# because a router's timers fire far too often at callgrind's pace.
+# "NAME INSTRUCTIONS FUNCTION (FILE)", per packet. Of a case's several dumps it takes the cheapest,
+# because at callgrind's pace a router's timers fire far too often, and more so on a busy machine.
 
 /^part:/ { dump++ }
 /^desc: Trigger: Client Request: case / {
@@ -21,20 +21,13 @@
 	total[dump] += $2
 }
 
-function is_median(candidate,    other, count, below) {
-	for (other = 1; other <= dump; other++) {
-		if (name[other] != name[candidate])
-			continue
-		count++
-		below += total[other] < total[candidate] ||
-			(total[other] == total[candidate] && other < candidate)
-	}
-	return below == int(count / 2)
-}
-
 END {
 	for (i = 1; i <= dump; i++) {
-		if (name[i] == "" || !is_median(i))
+		if (name[i] != "" && (!(name[i] in cheapest) || total[i] < total[cheapest[name[i]]]))
+			cheapest[name[i]] = i
+	}
+	for (i = 1; i <= dump; i++) {
+		if (name[i] == "" || cheapest[name[i]] != i)
 			continue
 		for (key in cost) {
 			split(key, parts, SUBSEP)

@@ -15,7 +15,7 @@ declare -A ROUTER_SCENARIOS=(
 # shellcheck disable=SC2034 # for the scripts that source this file
 ROUTER_CASES=(l3fwd_lpm fwd_ipv4 l3fwd_lpm6 fwd_ipv6 fwd_ipv4_10k_routes fwd_ipv4_100k_routes)
 L3FWD=$UNPACKED/usr/share/dpdk/examples/l3fwd/build/l3fwd
-COUNTED_ROUNDS=5
+COUNTED_ROUNDS=8
 TIMED_ROUNDS=101
 
 # write_scenario CASE: makes the folder CASE, with the routes for both routers.
