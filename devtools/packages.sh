@@ -9,7 +9,7 @@ BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf xz-utils dpkg-dev libdpd
 # The lib* packages here are what the unpacked programs link against.
 LAB_PACKAGES=(dpdk-dev ibverbs-providers infiniband-diags iproute2 iputils-ping ethtool tshark jq
 	mount util-linux libopensm9 libosmcomp5 libosmvendor5 libwrap0 libiperf0)
-TEST_PACKAGES=(ibverbs-utils perftest socat)
+TEST_PACKAGES=(curl ibverbs-utils perftest socat)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck jq)
 # These bring a system service, and a stray OpenSM would take over a real cluster.
 # So they are unpacked under build/ and never installed.

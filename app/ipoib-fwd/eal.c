@@ -13,8 +13,9 @@
 
 #include "log.h"
 
-#define NO_HUGE_DEFAULT_MIB "256"
-#define MAX_WORDS (2 * CONFIG_MAX_EAL_WORDS + 2 * CONFIG_MAX_IFACES + 8)
+#define NO_HUGE_BASE_MIB 256
+#define NO_HUGE_MIB_PER_PORT 96
+#define MAX_WORDS (2 * CONFIG_MAX_EAL_WORDS + 2 * CONFIG_MAX_PORTS * CONFIG_MAX_MEMBERS + 8)
 
 struct words {
 	int count;
@@ -101,19 +102,28 @@ allows_pci(const struct words *words, const struct rte_pci_addr *wanted)
 	return false;
 }
 
+static void
+allow_device(struct words *words, const struct words *given, const struct config_device *device)
+{
+	struct rte_pci_addr addr;
+
+	if (parse_pci(device->devargs, &addr) && !allows_pci(given, &addr)) {
+		add(words, "-a");
+		add(words, device->devargs);
+	}
+}
+
 /* Left alone, EAL would take over every PCI device that it has a driver for. */
 static void
 limit_pci(struct words *words, const struct words *given, const struct config *config)
 {
-	struct rte_pci_addr addr;
-
 	if (has(given, pci_filter_options))
 		return;
-	for (unsigned int i = 0; i < config->iface_count; i++) {
-		if (parse_pci(config->ifaces[i].devargs, &addr) && !allows_pci(given, &addr)) {
-			add(words, "-a");
-			add(words, config->ifaces[i].devargs);
-		}
+	for (const struct config_port *port = config->ports;
+	     port < config->ports + config->port_count; port++) {
+		allow_device(words, given, &port->device);
+		for (unsigned int i = 0; i < port->member_count; i++)
+			allow_device(words, given, &port->members[i]);
 	}
 	if (!allows_pci(words, NULL) && !allows_pci(given, NULL))
 		add(words, "--no-pci");
@@ -135,13 +145,21 @@ limit_lcores(struct words *words, const struct words *given)
 	add(words, option);
 }
 
+static unsigned int
+default_mib(const struct config *config)
+{
+	return NO_HUGE_BASE_MIB + NO_HUGE_MIB_PER_PORT * config->port_count;
+}
+
 static void
-choose_memory(struct words *words, const struct words *given)
+choose_memory(struct words *words, const struct words *given, const struct config *config)
 {
 	bool no_huge = has(given, no_huge_options);
+	static char option[16];
 
+	snprintf(option, sizeof(option), "-m%u", default_mib(config));
 	if (no_huge && !has(given, memory_options))
-		add(words, "-m" NO_HUGE_DEFAULT_MIB);
+		add(words, option);
 	/* With no files in common, several gateways run side by side. */
 	if (has(given, shared_file_options))
 		return;
@@ -165,6 +183,48 @@ add_config_options(struct words *words, const struct config *config, bool withou
 	}
 }
 
+static int
+collect_given(struct words *given, const struct config *config, char **options, int option_count)
+{
+	if (option_count > CONFIG_MAX_EAL_WORDS)
+		return log_failure("expected at most %d words of EAL options",
+				   CONFIG_MAX_EAL_WORDS);
+	add_config_options(given, config, any_match(options, option_count, lcore_options));
+	for (int i = 0; i < option_count; i++)
+		add(given, options[i]);
+	return 0;
+}
+
+/* --socket-mem has an amount for each NUMA node. */
+static unsigned long
+sum_of_list(const char *list)
+{
+	char *end;
+	unsigned long sum = strtoul(list, &end, 10);
+
+	while (*end == ',')
+		sum += strtoul(end + 1, &end, 10);
+	return sum;
+}
+
+struct eal_needs
+eal_needs(const struct config *config, char **options, int option_count)
+{
+	struct eal_needs needs = {.mib = default_mib(config)};
+	struct words given = {0};
+
+	collect_given(&given, config, options, option_count);
+	needs.hugepages = !has(&given, no_huge_options);
+	for (int i = 0; i < given.count; i++) {
+		const char *value = match(given.list[i], memory_options);
+
+		if (value != NULL)
+			needs.mib = sum_of_list(
+				*value == '\0' && i + 1 < given.count ? given.list[i + 1] : value);
+	}
+	return needs;
+}
+
 int
 eal_start(const struct config *config, char *program, char **options, int option_count)
 {
@@ -172,17 +232,13 @@ eal_start(const struct config *config, char *program, char **options, int option
 	struct words given = {0};
 	int used;
 
-	if (option_count > CONFIG_MAX_EAL_WORDS)
-		return log_failure("expected at most %d words of EAL options",
-				   CONFIG_MAX_EAL_WORDS);
-	add_config_options(&given, config, any_match(options, option_count, lcore_options));
-	for (int i = 0; i < option_count; i++)
-		add(&given, options[i]);
+	if (collect_given(&given, config, options, option_count) < 0)
+		return -1;
 	/* The defaults go first, because EAL ignores whatever follows a word that is no option. */
 	add(&words, program);
 	limit_pci(&words, &given, config);
 	limit_lcores(&words, &given);
-	choose_memory(&words, &given);
+	choose_memory(&words, &given, config);
 	for (int i = 0; i < given.count; i++)
 		add(&words, given.list[i]);
 

@@ -11,6 +11,14 @@
  */
 int eal_start(const struct config *config, char *program, char **options, int option_count);
 
+struct eal_needs {
+	bool hugepages;
+	unsigned long mib; /* what the options ask for, or else an estimate */
+};
+
+/* What starting with these options would take. */
+struct eal_needs eal_needs(const struct config *config, char **options, int option_count);
+
 /* Logs that EAL's memory is too small for something, and how to get more. Returns -1. */
 int eal_out_of_memory(const char *what);
 

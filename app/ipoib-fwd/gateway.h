@@ -3,42 +3,62 @@
 #ifndef FWD_GATEWAY_H
 #define FWD_GATEWAY_H
 
-#include "iface.h"
+#include "ports/pools.h"
+#include "tables/plan.h"
 
 struct resolver;
 struct worker;
 
 /* Everything that a running gateway owns. */
 struct gateway {
-	const struct config *config;
-	struct rte_mempool *pool;
-	struct rte_pmd_ipoib_mbuf_layout ipoib_layout;
+	/* Lcores read these in every round. */
+	struct plan *plan; /* the resolver sets it; use gateway_plan() */
+	bool stopping;
+	bool resolver_has_news;
+
+	struct rte_pmd_ipoib_mbuf_layout ipoib_layout __rte_cache_aligned;
 	struct rte_rcu_qsbr *rcu;
 	struct resolver *resolver;
 	struct neighbor_table *neighbors;
-	struct route_table *routes;
-	bool stopping;
 	unsigned int worker_count;
 	struct worker *workers[RTE_MAX_LCORE]; /* one for each lcore; the first also resolves */
-	unsigned int iface_count;
-	struct iface ifaces[CONFIG_MAX_IFACES];
+
+	/* The control thread's own. */
+	struct config *config; /* the plan's, or the one that is on its way to a plan */
+	bool running; /* whether the lcores poll */
+	struct port ports[CONFIG_MAX_PORTS];
+	struct pool_list pools;
+	int port_events; /* an eventfd, which drivers signal so that the links are read at once */
 };
 
-/* Builds the tables and the workers, but touches no port. Logs the cause if it returns NULL. */
-struct gateway *gateway_create(const struct config *config);
+/* Takes over the config, opens its ports and installs a plan. Logs the cause if it gives NULL. */
+struct gateway *gateway_create(struct config *config);
 
-/* Frees every mbuf that the gateway holds. The ports must still be open, for their peer handles. */
-void gateway_free_datapath(struct gateway *gateway);
-void gateway_free(struct gateway *gateway);
+/* Returns how many mbufs had not come back to their pools. */
+unsigned int gateway_free(struct gateway *gateway);
 
-/* Polls on every lcore until gateway_stop(). */
+/* Gives a plan each of its config's ports that is open and is not marked. Returns 0 or -1. */
+int gateway_attach_ports(struct gateway *gateway, struct plan *plan, const bool *left_out);
+
+/*
+ * Makes the lcores use a plan, while they go on forwarding. Gives the former one, which none of
+ * them uses any more.
+ */
+struct plan *gateway_install(struct gateway *gateway, struct plan *plan);
+
+/* Returns once every lcore has finished the round that it is in. */
+void gateway_await_lcores(struct gateway *gateway);
+
+/* Polls on every lcore until gateway_stop(). Set running before another thread can see it. */
 void gateway_run(struct gateway *gateway);
 
 /* For any thread. */
-static inline void
-gateway_stop(struct gateway *gateway)
+void gateway_stop(struct gateway *gateway);
+
+static inline struct plan *
+gateway_plan(const struct gateway *gateway)
 {
-	__atomic_store_n(&gateway->stopping, true, __ATOMIC_RELAXED);
+	return __atomic_load_n(&gateway->plan, __ATOMIC_ACQUIRE);
 }
 
 static inline bool

@@ -11,13 +11,8 @@
 int
 ip_addr_parse(const char *text, struct ip_addr *addr)
 {
-	struct in6_addr v6;
-	struct in_addr v4;
-
-	if (inet_pton(AF_INET, text, &v4) != 1)
-		return inet_pton(AF_INET6, text, &v6) == 1 ? -EAFNOSUPPORT : -EINVAL;
-	*addr = ip_addr_v4(v4.s_addr);
-	return 0;
+	*addr = (struct ip_addr){.family = strchr(text, ':') != NULL ? AF_INET6 : AF_INET};
+	return inet_pton(addr->family, text, addr->bytes) == 1 ? 0 : -EINVAL;
 }
 
 int
@@ -42,7 +37,7 @@ ip_prefix_parse(const char *text, struct ip_prefix *prefix)
 	if (digits[0] == '\0' || digits[strspn(digits, "0123456789")] != '\0')
 		return -EINVAL;
 	length = strtoul(digits, NULL, 10);
-	if (length > IPV4_BITS)
+	if (length > ip_bits(&prefix->addr))
 		return -EINVAL;
 	prefix->length = length;
 	return 0;
@@ -84,29 +79,43 @@ ip_prefix_compare(const struct ip_prefix *a, const struct ip_prefix *b)
 }
 
 static rte_be32_t
-host_bits(const struct ip_prefix *prefix)
+host_bits(const struct ip_prefix *prefix, int word)
 {
-	return rte_cpu_to_be_32(ipv4_host_mask(prefix->length));
+	int length = prefix->length - word * IPV4_BITS;
+
+	if (length >= IPV4_BITS)
+		return 0;
+	return rte_cpu_to_be_32(ipv4_host_mask(length > 0 ? length : 0));
 }
 
 bool
 ip_prefix_contains(const struct ip_prefix *prefix, const struct ip_addr *addr)
 {
-	return addr->family == prefix->addr.family &&
-	       ((addr->v4 ^ prefix->addr.v4) & ~host_bits(prefix)) == 0;
+	if (addr->family != prefix->addr.family)
+		return false;
+	for (int word = 0; word * IPV4_BITS < prefix->length; word++) {
+		if (((addr->words[word] ^ prefix->addr.words[word]) & ~host_bits(prefix, word)) !=
+		    0)
+			return false;
+	}
+	return true;
 }
 
 struct ip_prefix
 ip_prefix_network(const struct ip_prefix *prefix)
 {
-	return (struct ip_prefix){ip_addr_v4(prefix->addr.v4 & ~host_bits(prefix)), prefix->length};
+	struct ip_prefix network = *prefix;
+
+	for (int word = 0; word < IPV6_BITS / IPV4_BITS; word++)
+		network.addr.words[word] &= ~host_bits(prefix, word);
+	return network;
 }
 
 bool
 ip_prefix_broadcast(const struct ip_prefix *prefix, struct ip_addr *broadcast)
 {
-	*broadcast = ip_addr_v4(prefix->addr.v4 | host_bits(prefix));
-	return prefix->length < IPV4_BITS - 1;
+	*broadcast = ip_addr_v4(prefix->addr.v4 | host_bits(prefix, 0));
+	return !ip_is_v6(&prefix->addr) && prefix->length < IPV4_BITS - 1;
 }
 
 bool
@@ -114,5 +123,5 @@ ip_prefix_is_broadcast(const struct ip_prefix *prefix, const struct ip_addr *add
 {
 	struct ip_addr broadcast;
 
-	return ip_prefix_broadcast(prefix, &broadcast) && ip_addr_compare(addr, &broadcast) == 0;
+	return ip_prefix_broadcast(prefix, &broadcast) && ip_addr_equal(addr, &broadcast);
 }

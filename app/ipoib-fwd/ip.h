@@ -3,15 +3,19 @@
 #ifndef FWD_IP_H
 #define FWD_IP_H
 
-/* IP addresses and prefixes as the config and the tables hold them. */
+/* IP addresses and prefixes of either family, as the config and the tables hold them. */
 
 #include <netinet/in.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #include <rte_byteorder.h>
 
 #define IPV4_BITS 32
+#define IPV6_BITS 128
+#define IPV6_ADDR_SIZE 16
+#define IPV6_LINK_LOCAL_START 0xfe80
 
 /* Has no padding, and unused words are zero, so it can be hashed and compared as bytes. */
 struct ip_addr {
@@ -19,6 +23,7 @@ struct ip_addr {
 	union {
 		rte_be32_t words[4];
 		rte_be32_t v4;
+		uint8_t bytes[IPV6_ADDR_SIZE];
 	};
 };
 
@@ -39,6 +44,33 @@ ip_addr_v4(rte_be32_t v4)
 	return (struct ip_addr){.family = AF_INET, .words = {v4}};
 }
 
+static inline struct ip_addr
+ip_addr_v6(const uint8_t *bytes)
+{
+	struct ip_addr addr = {.family = AF_INET6};
+
+	memcpy(addr.bytes, bytes, sizeof(addr.bytes));
+	return addr;
+}
+
+static inline bool
+ip_is_v6(const struct ip_addr *addr)
+{
+	return addr->family == AF_INET6;
+}
+
+static inline uint8_t
+ip_bits(const struct ip_addr *addr)
+{
+	return ip_is_v6(addr) ? IPV6_BITS : IPV4_BITS;
+}
+
+static inline bool
+ip_addr_equal(const struct ip_addr *a, const struct ip_addr *b)
+{
+	return a->family == b->family && memcmp(a->bytes, b->bytes, sizeof(a->bytes)) == 0;
+}
+
 /* In host byte order. */
 static inline uint32_t
 ipv4_host_mask(uint8_t length)
@@ -55,7 +87,44 @@ ipv4_is_host(rte_be32_t addr)
 	return first != 0 && first != 127 && first < 224;
 }
 
-/* These return 0, -EAFNOSUPPORT for IPv6, or -EINVAL. */
+/* False for ::/16 (unspecified, loopback, mapped), and from link-local up to multicast. */
+static inline bool
+ipv6_is_routable(const uint8_t *addr)
+{
+	rte_be16_t first;
+
+	memcpy(&first, addr, sizeof(first));
+	return (uint16_t)(rte_be_to_cpu_16(first) - 1) < IPV6_LINK_LOCAL_START - 1;
+}
+
+static inline bool
+ip_is_routable(const struct ip_addr *addr)
+{
+	return ip_is_v6(addr) ? ipv6_is_routable(addr->bytes) : ipv4_is_host(addr->v4);
+}
+
+static inline bool
+ip_is_link_local(const struct ip_addr *addr)
+{
+	return ip_is_v6(addr) && addr->bytes[0] == 0xfe && (addr->bytes[1] & 0xc0) == 0x80;
+}
+
+/* Multicast, or IPv4's broadcast to the whole link. */
+static inline bool
+ip_is_group(const struct ip_addr *addr)
+{
+	if (ip_is_v6(addr))
+		return addr->bytes[0] == 0xff;
+	return addr->bytes[0] >> 4 == 0xe || addr->v4 == INADDR_BROADCAST;
+}
+
+static inline bool
+ip_is_unspecified(const struct ip_addr *addr)
+{
+	return (addr->words[0] | addr->words[1] | addr->words[2] | addr->words[3]) == 0;
+}
+
+/* These return 0 or -EINVAL. */
 int ip_addr_parse(const char *text, struct ip_addr *addr);
 int ip_prefix_parse(const char *text, struct ip_prefix *prefix);
 
@@ -69,7 +138,7 @@ bool ip_prefix_contains(const struct ip_prefix *prefix, const struct ip_addr *ad
 /* The prefix with its host bits cleared. */
 struct ip_prefix ip_prefix_network(const struct ip_prefix *prefix);
 
-/* False if the subnet has no broadcast address, as a /31 (RFC 3021) and a /32 do not. */
+/* False if the subnet has no broadcast address, as IPv6, a /31 (RFC 3021) and a /32 do not. */
 bool ip_prefix_broadcast(const struct ip_prefix *prefix, struct ip_addr *broadcast);
 bool ip_prefix_is_broadcast(const struct ip_prefix *prefix, const struct ip_addr *addr);
 

@@ -5,15 +5,26 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
+
+static __thread char last_failure[1024];
 
 void
-log_line(const char *format, ...)
+log_write(bool is_failure, const char *format, ...)
 {
-	char text[1024];
+	char text[sizeof(last_failure)];
 	va_list args;
 
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
 	fprintf(stderr, "%s: %s\n", program_invocation_short_name, text);
+	if (is_failure)
+		memcpy(last_failure, text, sizeof(text));
+}
+
+const char *
+log_last_failure(void)
+{
+	return last_failure;
 }

@@ -3,10 +3,18 @@
 #ifndef FWD_LOG_H
 #define FWD_LOG_H
 
-/* Writes one line to standard error. Not for polling lcores, because it may block. */
-void log_line(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#include <stdbool.h>
 
-/* Logs why something cannot be done, and yields -1 for the caller to return. */
-#define log_failure(...) (log_line(__VA_ARGS__), -1)
+void log_write(bool is_failure, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Writes one line to standard error. Not for polling lcores, because it may block. */
+#define log_line(...) log_write(false, __VA_ARGS__)
+
+/* Logs why something cannot be done. The second also yields -1 for the caller to return. */
+#define log_cause(...) log_write(true, __VA_ARGS__)
+#define log_failure(...) (log_cause(__VA_ARGS__), -1)
+
+/* The last cause that this thread logged, so that a client can be told why its command failed. */
+const char *log_last_failure(void);
 
 #endif /* FWD_LOG_H */

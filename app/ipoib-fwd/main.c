@@ -8,12 +8,12 @@
 #include <rte_eal.h>
 #include <rte_version.h>
 
+#include "control/control.h"
 #include "control/listener.h"
-#include "control/server.h"
-#include "eal.h"
+#include "control/notify.h"
+#include "datapath/burst.h"
+#include "host_check.h"
 #include "log.h"
-#include "monitor.h"
-#include "port.h"
 
 /* The command line or the config file is wrong, so starting again will not help. */
 #define EXIT_USAGE 2
@@ -25,14 +25,16 @@ struct options {
 	const char *config_path;
 	const char *socket_path;
 	bool check_only;
+	bool strict;
 };
 
 static const char usage[] =
-	"Usage: ipoib-fwd [EAL OPTIONS --] --config FILE [--check] [--socket PATH]\n"
-	"Routes IPv4 between InfiniBand and Ethernet ports.\n"
+	"Usage: ipoib-fwd [EAL OPTIONS --] --config FILE [--check [--strict]] [--socket PATH]\n"
+	"Routes IPv4 and IPv6 between InfiniBand and Ethernet ports.\n"
 	"\n"
 	"  --config FILE  the interfaces and routes\n"
-	"  --check        check the file and exit, without touching any device\n"
+	"  --check        check the file, report on this machine, and exit\n"
+	"  --strict       with --check, exit with 1 if the machine has a fault\n"
 	"  --socket PATH  where ipoibctl reaches this gateway\n"
 	"  --help         print this text\n"
 	"  --version      print the version\n"
@@ -51,9 +53,13 @@ static struct options
 parse_options(int argc, char **argv)
 {
 	static const struct option known[] = {
-		{"config", required_argument, NULL, 'c'}, {"check", no_argument, NULL, 'k'},
-		{"socket", required_argument, NULL, 's'}, {"help", no_argument, NULL, 'h'},
-		{"version", no_argument, NULL, 'v'},	  {0},
+		{"config", required_argument, NULL, 'c'},
+		{"check", no_argument, NULL, 'k'},
+		{"socket", required_argument, NULL, 's'},
+		{"help", no_argument, NULL, 'h'},
+		{"version", no_argument, NULL, 'v'},
+		{"strict", no_argument, NULL, 't'},
+		{0},
 	};
 	struct options options = {.program = argv[0], .eal_options = argv + 1};
 	int option, word;
@@ -72,6 +78,9 @@ parse_options(int argc, char **argv)
 			break;
 		case 'k':
 			options.check_only = true;
+			break;
+		case 't':
+			options.strict = true;
 			break;
 		case 's':
 			options.socket_path = optarg;
@@ -93,51 +102,32 @@ parse_options(int argc, char **argv)
 		usage_error("unexpected argument ", argv[optind]);
 	if (options.config_path == NULL)
 		usage_error("expected ", "--config FILE");
+	if (options.strict && !options.check_only)
+		usage_error("expected --check with ", "--strict");
 	return options;
 }
 
-static struct config *
-load_config(const char *path)
-{
-	FILE *file = fopen(path, "re");
-	struct config_error error;
-	struct config *config;
-
-	if (file == NULL) {
-		log_line("cannot open %s: %s", path, strerror(errno));
-		return NULL;
-	}
-	config = config_read(file, &error);
-	fclose(file);
-	if (config == NULL)
-		fprintf(stderr, "%s:%u: %s\n", path, error.line, error.text);
-	return config;
-}
-
 static int
-forward_until_stopped(struct gateway *gateway, const struct listener *listener)
+forward_until_stopped(struct gateway *gateway, const struct options *options,
+		      const struct listener *listener)
 {
-	struct monitor monitor;
-	struct server server;
-	int ret;
+	static struct control control;
 
-	if (monitor_start(&monitor, gateway) < 0)
+	gateway->running = true;
+	if (control_start(&control, gateway, options->config_path, listener->fd) < 0)
 		return -1;
-	ret = server_start(&server, gateway, listener->fd);
-	if (ret == 0) {
-		log_line("ready: forwarding on %u lcore%s, control socket %s",
-			 gateway->worker_count, gateway->worker_count == 1 ? "" : "s",
-			 listener->address.sun_path);
-		gateway_run(gateway);
-		server_join(&server);
-	}
-	gateway_stop(gateway);
-	monitor_join(&monitor);
-	return ret;
+	log_line("ready: forwarding on %u lcore%s, with %s header checks, control socket %s",
+		 gateway->worker_count, gateway->worker_count == 1 ? "" : "s",
+		 burst_ipv4_path()->name, listener->address.sun_path);
+	notify_systemd("READY=1");
+	gateway_run(gateway);
+	control_join(&control);
+	return 0;
 }
 
+/* These take over the config. */
 static int
-run_gateway(const struct config *config, const struct listener *listener)
+run_gateway(struct config *config, const struct options *options, const struct listener *listener)
 {
 	struct gateway *gateway = gateway_create(config);
 	unsigned int missing_mbufs;
@@ -145,12 +135,8 @@ run_gateway(const struct config *config, const struct listener *listener)
 
 	if (gateway == NULL)
 		return -1;
-	ret = ports_start(gateway);
-	if (ret == 0)
-		ret = forward_until_stopped(gateway, listener);
-	gateway_free_datapath(gateway);
-	missing_mbufs = ports_close(gateway);
-	gateway_free(gateway);
+	ret = forward_until_stopped(gateway, options, listener);
+	missing_mbufs = gateway_free(gateway);
 	if (missing_mbufs > 0)
 		log_line("stopped, but %u mbufs were not returned", missing_mbufs);
 	else if (ret == 0)
@@ -159,38 +145,52 @@ run_gateway(const struct config *config, const struct listener *listener)
 }
 
 static int
-run(const struct config *config, const struct options *options)
+run(struct config *config, const struct options *options)
 {
 	struct listener listener;
-	int ret;
+	int ret = -1;
 
-	monitor_block_signals();
+	control_block_signals();
 	/* First, so that a second gateway that is started by mistake touches no device. */
-	if (listener_open(&listener, options->socket_path) < 0)
+	if (listener_open(&listener, options->socket_path) < 0) {
+		config_free(config);
 		return -1;
-	ret = eal_start(config, options->program, options->eal_options, options->eal_option_count);
-	if (ret == 0) {
-		ret = run_gateway(config, &listener);
+	}
+	if (eal_start(config, options->program, options->eal_options, options->eal_option_count) ==
+	    0) {
+		ret = run_gateway(config, options, &listener);
 		rte_eal_cleanup();
+	} else {
+		config_free(config);
 	}
 	listener_close(&listener);
 	return ret;
+}
+
+static int
+check(struct config *config, const struct options *options)
+{
+	unsigned int faults;
+
+	printf("%s: ok (interfaces: %u, static routes: %u)\n", options->config_path,
+	       config->iface_count, config->route_count);
+	faults = host_check(config,
+			    eal_needs(config, options->eal_options, options->eal_option_count));
+	config_free(config);
+	return faults > 0 && options->strict ? -1 : 0;
 }
 
 int
 main(int argc, char **argv)
 {
 	const struct options options = parse_options(argc, argv);
-	struct config *config = load_config(options.config_path);
-	int status = EXIT_SUCCESS;
+	struct config_error error;
+	struct config *config = config_load(options.config_path, &error);
 
-	if (config == NULL)
+	if (config == NULL) {
+		fprintf(stderr, "%s\n", error.text);
 		return EXIT_USAGE;
-	if (options.check_only)
-		printf("%s: ok (interfaces: %u, static routes: %u)\n", options.config_path,
-		       config->iface_count, config->route_count);
-	else if (run(config, &options) < 0)
-		status = EXIT_FAILURE;
-	config_free(config);
-	return status;
+	}
+	return (options.check_only ? check : run)(config, &options) < 0 ? EXIT_FAILURE
+									: EXIT_SUCCESS;
 }

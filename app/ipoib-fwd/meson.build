@@ -1,30 +1,85 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # The lists are separate so that ipoibctl and the unit tests can take the parts that they need.
 fwd_include = declare_dependency(include_directories: '.')
-fwd_dependencies = [fwd_include, net_ipoib, inih, jansson, threads]
+fwd_dependencies = [fwd_include, net_ipoib, cc.find_library('rte_net_bond'), ibumad, inih, jansson,
+	threads]
 
 fwd_client_sources = files('control/address.c', 'log.c')
-fwd_config_sources = files('config/check.c', 'config/config.c', 'config/keys.c', 'config/syntax.c',
-	'ip.c')
-fwd_core_sources = fwd_client_sources + fwd_config_sources + files(
+fwd_core_sources = fwd_client_sources + files(
+	'config/check_ifaces.c',
+	'config/check_routes.c',
+	'config/config.c',
+	'config/global_keys.c',
+	'config/iface_keys.c',
+	'config/intern.c',
+	'config/queries.c',
+	'config/route_keys.c',
+	'config/syntax.c',
+	'config/values.c',
+	'control/commands.c',
+	'control/control.c',
+	'control/listener.c',
+	'control/metrics.c',
+	'control/notify.c',
+	'control/reload.c',
 	'control/report.c',
+	'control/report_links.c',
+	'control/report_routes.c',
+	'control/report_stats.c',
 	'control/request.c',
+	'control/resolve.c',
+	'control/sa_query.c',
+	'control/server.c',
 	'counters.c',
-	'datapath/arp.c',
-	'datapath/arp_codec.c',
+	'datapath/burst.c',
+	'datapath/capture.c',
+	'datapath/dhcp_relay.c',
 	'datapath/forward.c',
 	'datapath/icmp.c',
-	'datapath/resolver.c',
-	'datapath/slow_path.c',
-	'datapath/target.c',
+	'datapath/idle.c',
+	'datapath/input.c',
+	'datapath/input_ipv4.c',
+	'datapath/input_ipv6.c',
+	'datapath/next_hop.c',
+	'datapath/output.c',
+	'datapath/transmit.c',
+	'datapath/vlan.c',
 	'datapath/worker.c',
 	'eal.c',
 	'gateway.c',
+	'ip.c',
+	'ports/device.c',
+	'ports/monitor.c',
+	'ports/pools.c',
+	'ports/port.c',
+	'ports/queues.c',
+	'resolver/addresses.c',
+	'resolver/arp.c',
+	'resolver/hosts.c',
+	'resolver/nd.c',
+	'resolver/neighbor_ops.c',
+	'resolver/resolver.c',
 	'tables/neighbor.c',
+	'tables/neighbor_index.c',
+	'tables/neighbor_table.c',
+	'tables/plan.c',
 	'tables/route.c',
+	'tables/route_build.c',
+	'tables/target.c',
+	'tables/trie.c',
+	'wire/arp.c',
+	'wire/ipv4_options.c',
+	'wire/ipv6.c',
+	'wire/nd.c',
+	'wire/tcp.c',
 )
+if host_machine.cpu_family() == 'x86_64'
+	fwd_core_sources += files('datapath/burst_avx2.c')
+endif
 
-executable('ipoib-fwd', fwd_core_sources,
-	files('control/listener.c', 'control/server.c', 'main.c', 'monitor.c', 'port.c'),
+# Packing the fast loop's scalar stores into vectors takes more instructions than it saves.
+fwd_core = static_library('fwd_core', fwd_core_sources, dependencies: fwd_dependencies,
+	c_args: cc.get_supported_arguments('-fno-tree-slp-vectorize'))
+executable('ipoib-fwd', files('host_check.c', 'main.c'), link_with: fwd_core,
 	dependencies: fwd_dependencies,
 	install: true, install_rpath: get_option('prefix') / get_option('libdir'))

@@ -12,7 +12,8 @@
 #include "control/address.h"
 #include "log.h"
 
-#define PATIENCE_SECONDS 15
+/* A reload that opens devices keeps the gateway from answering for seconds. */
+#define PATIENCE_SECONDS 60
 
 static const char *
 cure_for(int error)
@@ -24,17 +25,21 @@ cure_for(int error)
 	return "start ipoib-fwd, or name its socket with --socket";
 }
 
-static int
-connect_to(const struct sockaddr_un *address)
+int
+client_connect(const char *socket_path)
 {
 	const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
-	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	struct sockaddr_un address;
+	int fd;
 
+	if (control_address(socket_path, &address) < 0)
+		return -1;
+	fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof(patience)) == 0 &&
 	    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience)) == 0 &&
-	    connect(fd, (const struct sockaddr *)address, sizeof(*address)) == 0)
+	    connect(fd, (const struct sockaddr *)&address, sizeof(address)) == 0)
 		return fd;
-	log_line("cannot reach a gateway at %s: %s; %s", address->sun_path, strerror(errno),
+	log_line("cannot reach a gateway at %s: %s; %s", address.sun_path, strerror(errno),
 		 cure_for(errno));
 	if (fd >= 0)
 		close(fd);
@@ -53,30 +58,27 @@ receive_part(void *buffer, size_t size, void *fd)
 	return recv(*(int *)fd, buffer, size, 0);
 }
 
-json_t *
-client_ask(const char *socket_path, const char *command)
+static size_t
+receive_byte_of_line(void *buffer, size_t size, void *fd)
 {
-	struct sockaddr_un address;
-	json_t *request, *reply = NULL;
-	int fd;
+	size = receive_part(buffer, 1, fd);
+	return size == 1 && *(char *)buffer == '\n' ? 0 : size;
+}
 
-	if (control_address(socket_path, &address) < 0)
-		return NULL;
-	fd = connect_to(&address);
-	if (fd < 0)
-		return NULL;
-	request = json_pack("{s:s}", "command", command);
+json_t *
+client_ask(int fd, json_t *request, bool more_follows)
+{
+	json_t *reply = NULL;
+
 	errno = 0;
 	if (json_dump_callback(request, send_part, &fd, JSON_COMPACT) == 0 &&
 	    send_part("\n", 1, &fd) == 0)
-		reply = json_load_callback(receive_part, &fd, 0, NULL);
+		reply = json_load_callback(more_follows ? receive_byte_of_line : receive_part, &fd,
+					   0, NULL);
 	if (reply == NULL && errno == EAGAIN)
-		log_line("no answer from %s within %d s; see the gateway's log", address.sun_path,
-			 PATIENCE_SECONDS);
+		log_line("no answer within %d s; see the gateway's log", PATIENCE_SECONDS);
 	else if (reply == NULL)
-		log_line("no complete answer from %s; is it the socket of a running ipoib-fwd?",
-			 address.sun_path);
+		log_line("no complete answer; is that the socket of a running ipoib-fwd?");
 	json_decref(request);
-	close(fd);
 	return reply;
 }

@@ -1,116 +1,235 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* ipoibctl: shows the state of a running ipoib-fwd. */
+/* ipoibctl: shows and changes the state of a running ipoib-fwd. */
 
 #include <errno.h>
 #include <getopt.h>
-#include <stdbool.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "capture.h"
 #include "client.h"
 #include "log.h"
 #include "views.h"
 
 #define EXIT_USAGE 2
 #define EXIT_NO_GATEWAY 3
+#define EXIT_UNRESOLVED 4
+#define MAX_ARGUMENTS 2
+
+struct options {
+	const char *socket_path;
+	bool as_json;
+	unsigned long count;
+	char **arguments;
+	int argument_count;
+};
+
+static const struct command {
+	const char *name;
+	const char *form;
+	int required;
+	int allowed;
+	const char *keys[MAX_ARGUMENTS]; /* of the arguments that go to the gateway */
+} commands[] = {
+	{"interfaces", "", 0, 0, {NULL}},
+	{"neighbors", "", 0, 0, {NULL}},
+	{"routes", "", 0, 0, {NULL}},
+	{"groups", "", 0, 0, {NULL}},
+	{"stats", "", 0, 0, {NULL}},
+	{"resolve", " IP [INTERFACE]", 1, 2, {"address", "interface"}},
+	{"mode", " INTERFACE datagram|connected", 2, 2, {"interface", "mode"}},
+	{"reload", "", 0, 0, {NULL}},
+	{"capture", " INTERFACE FILE", 2, 2, {"interface"}},
+};
 
 static const char usage[] =
 	"Usage: ipoibctl [--socket PATH] [--json] COMMAND\n"
-	"Shows the state of a running ipoib-fwd.\n"
+	"Shows and changes the state of a running ipoib-fwd.\n"
 	"\n"
-	"  interfaces     links and their addresses\n"
-	"  neighbors      the ARP cache, with each host's GID or MAC\n"
-	"  routes         connected and static routes\n"
-	"  stats          packets, and every drop by its reason\n"
+	"  interfaces              links and their addresses\n"
+	"  neighbors               the ARP and ND cache, with each host's GID or MAC\n"
+	"  routes                  connected and static routes\n"
+	"  groups                  the multicast groups of the IPoIB interfaces\n"
+	"  stats                   packets, and every drop by its reason\n"
+	"  resolve IP [INTERFACE]  an IPoIB host's GID and path, or the step that fails\n"
+	"  mode INTERFACE datagram|connected\n"
+	"                          switch an IPoIB interface's mode\n"
+	"  reload                  apply the config file again\n"
+	"  capture INTERFACE FILE  write its packets as pcap; '-' is standard output\n"
 	"\n"
 	"  --socket PATH  the gateway's control socket, if it was started with one\n"
 	"  --json         print JSON instead of a table\n"
+	"  --count N      end a capture after N packets\n"
 	"  --help         print this text\n"
 	"  --version      print the version\n"
 	"\n"
-	"Exit status: 0 done, 1 failed, 2 wrong usage, 3 no gateway answered.\n";
+	"Exit status: 0 done, 1 failed, 2 wrong usage, 3 no gateway answered, 4 not resolved.\n";
 
 static int
-show(const struct view *view, json_t *reply, bool as_json)
+show(const struct command *command, json_t *reply, bool as_json)
 {
-	const char *error = json_string_value(json_object_get(reply, "error"));
-	json_t *rows = json_object_get(reply, view->command);
+	json_t *rows = json_object_get(reply, command->name), *first = json_array_get(rows, 0);
+	const char *reason = json_string_value(json_object_get(first, "reason"));
 
-	if (!json_is_array(rows)) {
-		log_line("the gateway refused: %s", error != NULL ? error : "it gave no reason");
-		return EXIT_FAILURE;
-	}
 	if (as_json) {
 		json_dumpf(reply, stdout, JSON_INDENT(2));
 		putchar('\n');
+	} else if (reason != NULL) {
+		log_line("%s: %s", json_string_value(json_object_get(first, "address")), reason);
 	} else {
-		view_print(view, rows);
+		view_print(view_find(command->name), rows);
 	}
 	if (fflush(stdout) != 0 || ferror(stdout)) {
 		log_line("cannot write the output: %s", strerror(errno));
 		return EXIT_FAILURE;
 	}
-	return EXIT_SUCCESS;
+	return reason != NULL ? EXIT_UNRESOLVED : EXIT_SUCCESS;
 }
 
 static int
-run(const char *command, const char *socket_path, bool as_json)
+capture(int fd, const char *path, unsigned long count)
 {
-	const struct view *view = view_find(command);
-	json_t *reply;
-	int status;
+	FILE *out = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
+	int ret;
 
-	if (view == NULL) {
-		log_line("unknown command '%s'; expected interfaces, neighbors, routes or stats",
-			 command);
-		return EXIT_USAGE;
+	if (out == NULL) {
+		log_line("cannot write %s: %s", path, strerror(errno));
+		return EXIT_FAILURE;
 	}
-	reply = client_ask(socket_path, command);
+	ret = capture_copy(fd, out, count);
+	return fclose(out) == 0 && ret == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* NULL if an argument is not UTF-8. */
+static json_t *
+build_request(const struct command *command, const struct options *options)
+{
+	json_t *request = json_pack("{s:s}", "command", command->name);
+
+	for (int i = 0;
+	     i < options->argument_count && i < MAX_ARGUMENTS && command->keys[i] != NULL; i++) {
+		if (json_object_set_new(request, command->keys[i],
+					json_string(options->arguments[i])) < 0) {
+			json_decref(request);
+			return NULL;
+		}
+	}
+	return request;
+}
+
+/* Takes over the request. */
+static int
+converse(int fd, const struct command *command, json_t *request, const struct options *options)
+{
+	const bool is_capture = strcmp(command->name, "capture") == 0;
+	json_t *reply = client_ask(fd, request, is_capture);
+	const char *error = json_string_value(json_object_get(reply, "error"));
+	int status = EXIT_FAILURE;
+
 	if (reply == NULL)
 		return EXIT_NO_GATEWAY;
-	status = show(view, reply, as_json);
+	if (!json_is_array(json_object_get(reply, command->name)))
+		log_line("%s", error != NULL ? error : "the gateway refused, and gave no reason");
+	else if (is_capture)
+		status = capture(fd, options->arguments[1], options->count);
+	else
+		status = show(command, reply, options->as_json);
 	json_decref(reply);
 	return status;
 }
 
-int
-main(int argc, char **argv)
+static int
+run(const struct command *command, const struct options *options)
+{
+	json_t *request = NULL;
+	int fd, status;
+
+	if (options->argument_count >= command->required &&
+	    options->argument_count <= command->allowed)
+		request = build_request(command, options);
+	if (request == NULL) {
+		log_line("expected 'ipoibctl %s%s'; see 'ipoibctl --help'", command->name,
+			 command->form);
+		return EXIT_USAGE;
+	}
+	fd = client_connect(options->socket_path);
+	if (fd < 0) {
+		json_decref(request);
+		return EXIT_NO_GATEWAY;
+	}
+	status = converse(fd, command, request, options);
+	close(fd);
+	return status;
+}
+
+static unsigned long
+parse_count(const char *text)
+{
+	char *end;
+	long count = strtol(text, &end, 10);
+
+	if (count > 0 && *end == '\0')
+		return count;
+	log_line("--count: expected a whole number from 1, found '%s'", text);
+	exit(EXIT_USAGE);
+}
+
+static struct options
+parse_options(int argc, char **argv)
 {
 	static const struct option known[] = {
-		{"socket", required_argument, NULL, 's'},
-		{"json", no_argument, NULL, 'j'},
-		{"help", no_argument, NULL, 'h'},
-		{"version", no_argument, NULL, 'v'},
-		{0},
+		{"socket", required_argument, NULL, 's'}, {"json", no_argument, NULL, 'j'},
+		{"count", required_argument, NULL, 'c'},  {"help", no_argument, NULL, 'h'},
+		{"version", no_argument, NULL, 'v'},	  {0},
 	};
-	const char *socket_path = NULL;
-	bool as_json = false;
+	struct options options = {0};
 	int option;
 
 	while ((option = getopt_long(argc, argv, "h", known, NULL)) != -1) {
 		switch (option) {
 		case 's':
-			socket_path = optarg;
+			options.socket_path = optarg;
 			break;
 		case 'j':
-			as_json = true;
+			options.as_json = true;
+			break;
+		case 'c':
+			options.count = parse_count(optarg);
 			break;
 		case 'h':
 			fputs(usage, stdout);
-			return EXIT_SUCCESS;
+			exit(EXIT_SUCCESS);
 		case 'v':
 			puts("ipoibctl " PROJECT_VERSION);
-			return EXIT_SUCCESS;
+			exit(EXIT_SUCCESS);
 		default:
 			log_line("see 'ipoibctl --help'");
-			return EXIT_USAGE;
+			exit(EXIT_USAGE);
 		}
 	}
-	if (argc - optind != 1) {
-		log_line("expected one command; see 'ipoibctl --help'");
+	options.arguments = argv + optind + 1;
+	options.argument_count = argc - optind - 1;
+	return options;
+}
+
+int
+main(int argc, char **argv)
+{
+	const struct options options = parse_options(argc, argv);
+
+	if (options.argument_count < 0) {
+		log_line("expected a command; see 'ipoibctl --help'");
 		return EXIT_USAGE;
 	}
-	return run(argv[optind], socket_path, as_json);
+	for (size_t i = 0; i < sizeof(commands) / sizeof(commands[0]); i++) {
+		if (strcmp(commands[i].name, argv[optind]) == 0)
+			return run(&commands[i], &options);
+	}
+	log_line("unknown command '%s'; expected interfaces, neighbors, routes, groups, stats, "
+		 "resolve, "
+		 "mode, reload or capture",
+		 argv[optind]);
+	return EXIT_USAGE;
 }

@@ -42,11 +42,31 @@ add_link(struct table *table, const json_t *row)
 	add_number(table, row, "lid", 0);
 }
 
+static void
+add_interface_state(struct table *table, json_t *row, const char *address)
+{
+	const json_t *reason = json_object_get(row, "down_reason");
+	const json_t *unusable =
+		json_object_get(json_object_get(row, "unusable_addresses"), address);
+	const json_t *member;
+	size_t i, active = 0;
+
+	json_array_foreach(json_object_get(row, "members"), i, member)
+		active += json_is_true(json_object_get(member, "active"));
+	if (json_is_string(reason))
+		table_add(table, "down (%s)", text_of(reason));
+	else if (unusable != NULL)
+		table_add(table, "up (address %s)", text_of(unusable));
+	else if (active < i)
+		table_add(table, "up (%zu of %zu members)", active, i);
+	else
+		add_text(table, row, "state");
+}
+
 /* One line for each address, so that every line can be read, or searched for, on its own. */
 static void
 add_interface(struct table *table, json_t *row)
 {
-	const json_t *reason = json_object_get(row, "down_reason");
 	const json_t *addresses = json_object_get(row, "addresses");
 	size_t i = 0;
 
@@ -57,10 +77,10 @@ add_interface(struct table *table, json_t *row)
 		add_link(table, row);
 		add_number(table, row, "pkey", 4);
 		add_number(table, row, "mtu", 0);
-		if (json_is_string(reason))
-			table_add(table, "down (%s)", text_of(reason));
-		else
-			add_text(table, row, "state");
+		add_text(table, row, "mode");
+		add_number(table, row, "vlan", 0);
+		add_text(table, row, "table");
+		add_interface_state(table, row, text_of(json_array_get(addresses, i)));
 	} while (++i < json_array_size(addresses));
 }
 
@@ -70,6 +90,7 @@ add_neighbor(struct table *table, json_t *row)
 	add_text(table, row, "address");
 	add_text(table, row, "interface");
 	add_link(table, row);
+	add_text(table, row, "transport");
 	add_number(table, row, "mtu", 0);
 	add_text(table, row, "state");
 	table_add(table, "%llds",
@@ -86,8 +107,40 @@ add_route(struct table *table, json_t *row)
 		add_text(table, row, "destination");
 		add_text(table, hop, "via");
 		add_text(table, hop, "interface");
-		add_text(table, row, "type");
+		add_text(table, row, "table");
+		table_add(table, "%s%s", text_of(json_object_get(row, "type")),
+			  json_is_false(json_object_get(hop, "alive")) ? " (dead)" : "");
 	}
+}
+
+static void
+add_group(struct table *table, json_t *row)
+{
+	add_text(table, row, "interface");
+	add_text(table, row, "mgid");
+	add_number(table, row, "mlid", 4);
+	add_text(table, row, "role");
+	add_text(table, row, "state");
+}
+
+static void
+add_path(struct table *table, json_t *row)
+{
+	add_text(table, row, "address");
+	add_text(table, row, "interface");
+	add_link(table, row);
+	add_number(table, row, "sl", 0);
+	add_number(table, row, "pkey", 4);
+	add_text(table, row, "transport");
+	add_number(table, row, "mtu", 0);
+}
+
+static void
+add_reload(struct table *table, json_t *row)
+{
+	add_text(table, row, "file");
+	add_number(table, row, "interfaces", 0);
+	add_number(table, row, "static_routes", 0);
 }
 
 /* The groups that have a prefix are long, so their zeros are left out. */
@@ -115,15 +168,23 @@ add_stats(struct table *table, json_t *row)
 	add_counts(table, row, "port", "port.");
 }
 
+#define INTERFACE_HEADINGS                                                                 \
+	"NAME", "TYPE", "ADDRESS", "GID/MAC", "QPN", "LID", "PKEY", "MTU", "MODE", "VLAN", \
+		"TABLE", "STATE"
+
 static const struct view views[] = {
-	{"interfaces",
-	 {"NAME", "TYPE", "ADDRESS", "GID/MAC", "QPN", "LID", "PKEY", "MTU", "STATE"},
-	 add_interface},
+	{"interfaces", {INTERFACE_HEADINGS}, add_interface},
 	{"neighbors",
-	 {"ADDRESS", "INTERFACE", "GID/MAC", "QPN", "LID", "MTU", "STATE", "AGE"},
+	 {"ADDRESS", "INTERFACE", "GID/MAC", "QPN", "LID", "TRANSPORT", "MTU", "STATE", "AGE"},
 	 add_neighbor},
-	{"routes", {"DESTINATION", "VIA", "INTERFACE", "TYPE"}, add_route},
+	{"routes", {"DESTINATION", "VIA", "INTERFACE", "TABLE", "TYPE"}, add_route},
+	{"groups", {"INTERFACE", "MGID", "MLID", "ROLE", "STATE"}, add_group},
 	{"stats", {"INTERFACE", "COUNTER", "VALUE"}, add_stats},
+	{"resolve",
+	 {"ADDRESS", "INTERFACE", "GID", "QPN", "LID", "SL", "PKEY", "TRANSPORT", "MTU"},
+	 add_path},
+	{"mode", {INTERFACE_HEADINGS}, add_interface},
+	{"reload", {"RELOADED", "INTERFACES", "ROUTES"}, add_reload},
 };
 
 const struct view *

@@ -3,12 +3,14 @@
 #ifndef FWD_CONFIG_CHECK_H
 #define FWD_CONFIG_CHECK_H
 
+/* The mistakes that no single line shows. Each returns 0 or -EINVAL. */
+
 #include "config/config.h"
 
-/*
- * Finds the mistakes that no single line shows. On the way it sorts the routes and gives each next
- * hop its interface. Returns 0 or -EINVAL.
- */
-int config_check(struct config *config, struct config_error *error);
+/* On the way it lists the ports, and gives IPv6 interfaces their link-local address. */
+int config_check_ifaces(struct config *config, struct config_error *error);
+
+/* On the way it sorts the routes, and gives each next hop its interface. */
+int config_check_routes(struct config *config, struct config_error *error);
 
 #endif /* FWD_CONFIG_CHECK_H */

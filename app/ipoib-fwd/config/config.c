@@ -4,18 +4,20 @@
 
 #include "config/config.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <rte_ether.h>
-#include <rte_string_fns.h>
+#include <rte_common.h>
 
 #include "config/check.h"
 #include "config/keys.h"
-#include "config/syntax.h"
 
-#define SECTION_NAMES "[eal], [interface NAME], [routes], [neighbors] or [forwarding]"
+#define SECTION_NAMES "[eal], [interface NAME], [routes], [neighbors], [forwarding] or [metrics]"
+
+static const struct section *const sections[] = {
+	&eal_section,	    &iface_section,	 &routes_section,
+	&neighbors_section, &forwarding_section, &metrics_section,
+};
 
 static const struct config_neighbors default_neighbors = {
 	.reachable_ms = 30000,
@@ -24,51 +26,17 @@ static const struct config_neighbors default_neighbors = {
 	.probes = 3,
 	.hold_packets = 64,
 	.limit = 16384,
+	.solicit_rate = 20000,
 };
+#define DEFAULT_LONGEST_SLEEP_MS 10
 #define DEFAULT_ICMP_ERROR_RATE 1000
 
 struct progress {
 	struct parser parser;
 	const struct section *section;
-	unsigned int key_lines[SECTION_COUNT][SECTION_MAX_KEYS]; /* 0 until the key is set */
+	unsigned int *section_lines; /* the present section's part of key_lines */
+	unsigned int key_lines[RTE_DIM(sections)][SECTION_MAX_KEYS]; /* 0 until the key is set */
 };
-
-static bool
-is_valid_name(const char *name)
-{
-	size_t length = 0;
-
-	while (isalnum((unsigned char)name[length]) ||
-	       (length > 0 && name[length] != '\0' && strchr("._-", name[length]) != NULL))
-		length++;
-	return name[length] == '\0' && length > 0 && length <= CONFIG_MAX_NAME;
-}
-
-static int
-begin_iface(struct parser *p, const char *name)
-{
-	struct config *config = p->config;
-
-	if (!is_valid_name(name))
-		return config_mistake(p->error, p->line,
-				      "expected [interface NAME], with a name of 1 to %d letters, "
-				      "digits, '.', '_' or '-', found the name '%.80s'",
-				      CONFIG_MAX_NAME, name);
-	for (unsigned int i = 0; i < config->iface_count; i++) {
-		if (strcasecmp(config->ifaces[i].name, name) == 0)
-			return config_mistake(p->error, p->line,
-					      "interface %s is already on line %u; "
-					      "expected another name",
-					      name, config->ifaces[i].line);
-	}
-	if (config->iface_count == CONFIG_MAX_IFACES)
-		return config_mistake(p->error, p->line, "expected at most %d interfaces",
-				      CONFIG_MAX_IFACES);
-	p->iface = &config->ifaces[config->iface_count++];
-	p->iface->line = p->line;
-	rte_strlcpy(p->iface->name, name, sizeof(p->iface->name));
-	return 0;
-}
 
 static int
 on_section(void *context, unsigned int line, char *title)
@@ -78,16 +46,17 @@ on_section(void *context, unsigned int line, char *title)
 	const char *rest = title + word_size + strspn(title + word_size, BLANKS);
 
 	progress->parser.line = line;
-	for (int id = 0; id < SECTION_COUNT; id++) {
-		const struct section *section = &config_sections[id];
+	for (size_t id = 0; id < RTE_DIM(sections); id++) {
+		const struct section *section = sections[id];
 
 		if (strlen(section->name) != word_size ||
 		    strncasecmp(section->name, title, word_size) != 0)
 			continue;
 		progress->section = section;
-		if (id == SECTION_INTERFACE) {
+		progress->section_lines = progress->key_lines[id];
+		if (section->begin != NULL) {
 			memset(progress->key_lines[id], 0, sizeof(progress->key_lines[id]));
-			return begin_iface(&progress->parser, rest);
+			return section->begin(&progress->parser, rest);
 		}
 		if (*rest == '\0')
 			return 0;
@@ -129,7 +98,7 @@ on_key(void *context, unsigned int line, const char *name, char *value)
 		key++;
 	if (key->name == NULL)
 		return unknown_key(p, section, name);
-	first_line = &progress->key_lines[section - config_sections][key - section->keys];
+	first_line = &progress->section_lines[key - section->keys];
 	if (*first_line != 0 && !key->repeatable)
 		return config_mistake(p->error, line,
 				      "%s is already set on line %u; expected it only once",
@@ -139,24 +108,73 @@ on_key(void *context, unsigned int line, const char *name, char *value)
 	return key->parse(p, value);
 }
 
+static int
+parse(FILE *file, struct config *config, struct config_error *error)
+{
+	static const struct syntax_handlers handlers = {.section = on_section, .key = on_key};
+	struct progress progress = {.parser = {.config = config, .error = error}};
+	struct parser *p = &progress.parser;
+	int ret;
+
+	p->next_hops.item_size = sizeof(struct config_next_hop);
+	p->next_hops.key_size = offsetof(struct config_next_hop, iface);
+	p->hop_sets.item_size = sizeof(struct config_hop_set);
+	p->hop_sets.key_size = sizeof(struct config_hop_set);
+	ret = syntax_read(file, &handlers, &progress, error);
+	config->next_hops = p->next_hops.items;
+	config->next_hop_count = p->next_hops.count;
+	config->hop_sets = p->hop_sets.items;
+	config->hop_set_count = p->hop_sets.count;
+	free(p->next_hops.index);
+	free(p->hop_sets.index);
+	return ret;
+}
+
 struct config *
 config_read(FILE *file, struct config_error *error)
 {
-	static const struct syntax_handlers handlers = {.section = on_section, .key = on_key};
 	struct config *config = calloc(1, sizeof(*config));
-	struct progress progress = {.parser = {.config = config, .error = error}};
 
 	if (config == NULL) {
 		config_error_set(error, 1, "out of memory");
 		return NULL;
 	}
+	config->tables[config->table_count++].name = (struct config_name){"main"};
 	config->neighbors = default_neighbors;
+	config->longest_sleep_ms = DEFAULT_LONGEST_SLEEP_MS;
 	config->icmp_error_rate = DEFAULT_ICMP_ERROR_RATE;
-	if (syntax_read(file, &handlers, &progress, error) < 0 || config_check(config, error) < 0) {
+	if (parse(file, config, error) < 0 || config_check_ifaces(config, error) < 0 ||
+	    config_check_routes(config, error) < 0) {
 		config_free(config);
 		return NULL;
 	}
 	return config;
+}
+
+struct config *
+config_load(const char *path, struct config_error *error)
+{
+	FILE *file = fopen(path, "re");
+	struct config_error mistake;
+	struct config *config;
+
+	if (file == NULL) {
+		config_error_set(error, 0, "cannot open %s: %s", path, strerror(errno));
+		return NULL;
+	}
+	config = config_read(file, &mistake);
+	fclose(file);
+	if (config == NULL)
+		config_error_set(error, mistake.line, "%s:%u: %s", path, mistake.line,
+				 mistake.text);
+	return config;
+}
+
+static void
+free_device(struct config_device *device)
+{
+	free(device->name);
+	free(device->devargs);
 }
 
 void
@@ -167,39 +185,14 @@ config_free(struct config *config)
 	for (unsigned int i = 0; i < config->eal_word_count; i++)
 		free(config->eal_words[i]);
 	for (unsigned int i = 0; i < config->iface_count; i++) {
-		free(config->ifaces[i].device_name);
-		free(config->ifaces[i].devargs);
+		struct config_port *port = &config->ifaces[i].written;
+
+		free_device(&port->device);
+		for (unsigned int j = 0; j < port->member_count; j++)
+			free_device(&port->members[j]);
 	}
+	free(config->next_hops);
+	free(config->hop_sets);
 	free(config->routes);
 	free(config);
-}
-
-uint16_t
-config_iface_mtu(const struct config_iface *iface)
-{
-	if (iface->mtu != 0)
-		return iface->mtu;
-	return iface->type == LINK_IPOIB ? UINT16_MAX : RTE_ETHER_MTU;
-}
-
-const struct ip_prefix *
-config_iface_subnet(const struct config_iface *iface, const struct ip_addr *addr)
-{
-	for (unsigned int i = 0; i < iface->address_count; i++) {
-		const struct ip_prefix *prefix = &iface->addresses[i].prefix;
-
-		if (ip_prefix_contains(prefix, addr) && !ip_prefix_is_broadcast(prefix, addr))
-			return prefix;
-	}
-	return NULL;
-}
-
-bool
-config_iface_has_address(const struct config_iface *iface, const struct ip_addr *addr)
-{
-	for (unsigned int i = 0; i < iface->address_count; i++) {
-		if (ip_addr_compare(&iface->addresses[i].prefix.addr, addr) == 0)
-			return true;
-	}
-	return false;
 }

@@ -14,17 +14,32 @@
 #define CONFIG_MAX_FILE_MIB 64
 #define CONFIG_MAX_LINE 4096 /* without its comment */
 #define CONFIG_MAX_EAL_WORDS 256
-#define CONFIG_MAX_IFACES 32
+#define CONFIG_MAX_PORTS 32
+#define CONFIG_MAX_MEMBERS 8 /* of one bond */
+#define CONFIG_MAX_QUEUES 128 /* of one port */
+#define CONFIG_MAX_IFACES 128
+#define CONFIG_MAX_TABLES 64
 #define CONFIG_MAX_NAME 15
 #define CONFIG_MAX_ADDRESSES 16 /* of one interface */
-#define CONFIG_MAX_ROUTES 250000
-#define CONFIG_MAX_NEXT_HOPS 1024
+#define CONFIG_ADDRESS_SLOTS                                                \
+	(CONFIG_MAX_ADDRESSES + 1) /* with the link-local one that is added \
+				    */
+#define CONFIG_MAX_DHCP_SERVERS 4
+#define CONFIG_MAX_ROUTES 1000000
+#define CONFIG_MAX_NEXT_HOPS 65536
+#define CONFIG_MAX_ROUTE_HOPS 16
+#define CONFIG_MAX_HOP_SETS 131072
 #define CONFIG_MAX_ETHERNET_MTU 9216
-#define CONFIG_MAX_HELD 1024 /* packets waiting for ARP, over all neighbours */
+#define CONFIG_MAX_HELD 1024 /* packets waiting for their neighbour, over all neighbours */
+#define CONFIG_MAIN_TABLE 0
 
 enum link_type {
 	LINK_ETHERNET,
 	LINK_IPOIB,
+};
+
+struct config_name {
+	char text[CONFIG_MAX_NAME + 1];
 };
 
 struct config_address {
@@ -32,28 +47,68 @@ struct config_address {
 	unsigned int line;
 };
 
-struct config_iface {
-	char name[CONFIG_MAX_NAME + 1];
-	char *device_name; /* the devargs up to their first comma */
+struct config_device {
+	char *name; /* the devargs up to their first comma */
 	char *devargs; /* complete, as DPDK gets them */
+};
+
+/* A DPDK port. VLAN interfaces share one. */
+struct config_port {
+	struct config_device device;
 	enum link_type type;
-	uint32_t mtu; /* 0 if not set */
-	unsigned int address_count;
-	struct config_address addresses[CONFIG_MAX_ADDRESSES];
+	unsigned int member_count;
+	struct config_device members[CONFIG_MAX_MEMBERS];
+	uint32_t queues; /* 0 if not set */
+	unsigned int lcore_count;
+	uint16_t lcores[CONFIG_MAX_QUEUES];
+	uint32_t mtu; /* the largest of its interfaces'; 0 on IPoIB if that is not set */
+	const char *iface_name; /* its first interface's, for messages */
 	unsigned int line;
-	unsigned int device_line;
 	unsigned int mtu_line;
+	unsigned int lcores_line;
+};
+
+struct config_iface {
+	struct config_name name;
+	struct config_port written; /* what this section says of the port */
+	unsigned int port;
+	unsigned int table;
+	uint32_t vlan; /* 0 if untagged */
+	uint32_t mtu; /* 0 if not set */
+	bool proxy_arp;
+	unsigned int address_count;
+	struct config_address addresses[CONFIG_ADDRESS_SLOTS];
+	unsigned int dhcp_server_count;
+	struct config_address dhcp_servers[CONFIG_MAX_DHCP_SERVERS];
+	unsigned int line;
+	unsigned int mtu_line;
+	unsigned int vlan_line;
+};
+
+struct config_table {
+	struct config_name name;
+	unsigned int line;
 };
 
 struct config_next_hop {
 	struct ip_addr via;
+	uint32_t table;
+	struct config_name dev; /* in lower case; empty if not given */
+	/* What follows is no part of its identity. */
 	unsigned int iface;
 	unsigned int line; /* of its first route */
 };
 
+/* The next hops of a route. Routes that have the same ones share this. */
+struct config_hop_set {
+	uint32_t count;
+	uint16_t hops[CONFIG_MAX_ROUTE_HOPS];
+};
+
 struct config_route {
 	struct ip_prefix prefix;
-	unsigned int next_hop;
+	unsigned int table;
+	unsigned int hop_set;
 	unsigned int line;
 };
 
@@ -64,37 +119,75 @@ struct config_neighbors {
 	uint32_t probes;
 	uint32_t hold_packets;
 	uint32_t limit;
+	uint32_t solicit_rate;
+};
+
+struct config_metrics {
+	struct ip_addr addr;
+	uint32_t port; /* 0 if they are off */
 };
 
 struct config {
 	unsigned int eal_word_count;
 	char *eal_words[CONFIG_MAX_EAL_WORDS];
+	unsigned int port_count;
+	struct config_port ports[CONFIG_MAX_PORTS]; /* their strings belong to the interfaces */
 	unsigned int iface_count;
 	struct config_iface ifaces[CONFIG_MAX_IFACES];
+	unsigned int table_count;
+	struct config_table tables[CONFIG_MAX_TABLES];
 	unsigned int next_hop_count;
-	struct config_next_hop next_hops[CONFIG_MAX_NEXT_HOPS];
+	struct config_next_hop *next_hops;
+	unsigned int hop_set_count;
+	struct config_hop_set *hop_sets;
 	unsigned int route_count;
-	struct config_route *routes; /* sorted by prefix */
+	struct config_route *routes; /* sorted by table and prefix */
 	struct config_neighbors neighbors;
+	struct config_metrics metrics;
 	bool spin;
+	uint32_t longest_sleep_ms;
 	uint32_t icmp_error_rate;
+	uint32_t mss_ceiling; /* 0 if TCP's MSS is left alone */
 };
 
 struct config_error {
 	unsigned int line;
-	char text[512];
+	char text[1024];
 };
 
 /* Returns NULL at the first mistake, and describes it in *error. */
 struct config *config_read(FILE *file, struct config_error *error);
+/* The same for a path. After a mistake, the error's text names the file and the line. */
+struct config *config_load(const char *path, struct config_error *error);
 void config_free(struct config *config);
+
+static inline bool
+config_iface_is_ipoib(const struct config_iface *iface)
+{
+	return iface->written.type == LINK_IPOIB;
+}
 
 /* An Ethernet interface's MTU, or the ceiling on an IPoIB one's. */
 uint16_t config_iface_mtu(const struct config_iface *iface);
 
-/* The interface's first address whose subnet has addr as a host, or NULL. */
-const struct ip_prefix *config_iface_subnet(const struct config_iface *iface,
-					    const struct ip_addr *addr);
-bool config_iface_has_address(const struct config_iface *iface, const struct ip_addr *addr);
+/* These give an index into the interface's addresses, or -1. */
+int config_iface_subnet(const struct config_iface *iface, const struct ip_addr *host);
+int config_iface_address(const struct config_iface *iface, const struct ip_addr *addr);
+int config_iface_first(const struct config_iface *iface, uint32_t family);
+int config_iface_link_local(const struct config_iface *iface);
+
+static inline bool
+config_iface_has_address(const struct config_iface *iface, const struct ip_addr *addr)
+{
+	return config_iface_address(iface, addr) >= 0;
+}
+
+bool config_port_is_bond(const struct config_port *port);
+bool config_port_starts_connected(const struct config_port *port);
+
+/* Whether an open port would serve as either. */
+bool config_port_equal(const struct config_port *a, const struct config_port *b);
+/* Whether they have a device in common. */
+bool config_ports_collide(const struct config_port *a, const struct config_port *b);
 
 #endif /* FWD_CONFIG_CONFIG_H */

@@ -6,8 +6,10 @@
 /* The sections and keys that a file may have, and how each value is read. */
 
 #include "config/config.h"
+#include "config/intern.h"
+#include "config/syntax.h"
 
-#define SECTION_MAX_KEYS 8
+#define SECTION_MAX_KEYS 12
 
 struct parser {
 	struct config *config;
@@ -15,7 +17,10 @@ struct parser {
 	unsigned int line;
 	const char *key;
 	struct config_iface *iface; /* whose section is being read */
+	unsigned int table; /* whose routes are being read */
 	unsigned int route_room;
+	struct intern next_hops;
+	struct intern hop_sets;
 };
 
 struct key {
@@ -26,18 +31,28 @@ struct key {
 
 struct section {
 	const char *name;
+	/* Takes what follows the name in the title. NULL if nothing may. */
+	int (*begin)(struct parser *parser, const char *argument);
 	struct key keys[SECTION_MAX_KEYS + 1]; /* ends with a nameless one */
 };
 
-enum section_id {
-	SECTION_EAL,
-	SECTION_INTERFACE,
-	SECTION_ROUTES,
-	SECTION_NEIGHBORS,
-	SECTION_FORWARDING,
-	SECTION_COUNT,
-};
+extern const struct section eal_section, iface_section, routes_section, neighbors_section,
+	forwarding_section, metrics_section;
 
-extern const struct section config_sections[SECTION_COUNT];
+/* These describe a mistake on the present line, and yield -EINVAL. */
+#define parser_mistake(p, ...) config_mistake((p)->error, (p)->line, __VA_ARGS__)
+#define parser_expected(p, what, found) \
+	parser_mistake(p, "%s: expected %s, found '%.80s'", (p)->key, what, found)
+#define parser_over_limit(p, limit, things) \
+	parser_mistake(p, "expected at most %d %s", limit, things)
+#define parser_out_of_memory(p) parser_mistake(p, "out of memory")
+
+/* Values of several keys. Each returns 0 or -EINVAL. */
+int parse_number(struct parser *p, const char *value, uint32_t min, uint32_t max, uint32_t *out);
+int parse_duration(struct parser *p, const char *value, uint32_t *ms);
+int parse_switch(struct parser *p, const char *value, bool *on);
+int parse_name(struct parser *p, const char *form, const char *value, struct config_name *name);
+/* A table comes to exist by being named. */
+int parse_table(struct parser *p, const char *form, const char *value, unsigned int *table);
 
 #endif /* FWD_CONFIG_KEYS_H */

@@ -44,12 +44,12 @@ config_error_set(struct config_error *error, unsigned int line, const char *form
 static int
 next_byte(struct reader *r)
 {
-	int c = getc(r->file);
+	int c = getc_unlocked(r->file);
 
 	r->bytes_read++;
 	if (c != '\r')
 		return c;
-	c = getc(r->file);
+	c = getc_unlocked(r->file);
 	if (c != '\n')
 		ungetc(c, r->file);
 	return '\n';
@@ -83,6 +83,8 @@ append(struct reader *r, int c)
 		return config_mistake(r->error, r->line, "expected a line of at most %d characters",
 				      CONFIG_MAX_LINE);
 	r->text[r->length++] = c;
+	if (isgraph(c))
+		return 0;
 	remove_suffix(r, BYTE_ORDER_MARK);
 	if (isspace(c))
 		r->length--;

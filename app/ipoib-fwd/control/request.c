@@ -2,68 +2,85 @@
 
 #include "control/request.h"
 
-#include <stdlib.h>
+#include "control/control.h"
 
-#include "control/report.h"
+/* With its newline. */
+#define REQUEST_MAX_SIZE 1024
 
 static const struct command {
 	const char *name;
 	void (*report)(const struct gateway *gateway, struct report *report);
+	void (*act)(struct request *request, struct report *report);
 } commands[] = {
-	{"interfaces", report_interfaces},
-	{"neighbors", report_neighbors},
-	{"routes", report_routes},
-	{"stats", report_stats},
+	{"interfaces", report_interfaces, NULL},
+	{"neighbors", report_neighbors, NULL},
+	{"routes", report_routes, NULL},
+	{"groups", report_groups, NULL},
+	{"stats", report_stats, NULL},
+	{"resolve", NULL, command_resolve},
+	{"mode", NULL, command_mode},
+	{"reload", NULL, command_reload},
+	{"capture", NULL, command_capture},
 };
 
-/* Gives the command, or NULL and the reason. */
-static const struct command *
-parse(const char *text, size_t size, const char **fault)
+const struct iface *
+request_iface(const struct request *request, struct report *report)
 {
-	const struct command *command = NULL;
-	const char *name;
-	json_t *request;
+	const char *name = request->interface != NULL ? request->interface : "";
+	const struct iface *iface = plan_find_iface(gateway_plan(request->control->gateway), name);
 
-	if (size >= REQUEST_MAX_SIZE) {
-		*fault = "expected a request of less than " RTE_STR(REQUEST_MAX_SIZE) " bytes";
-		return NULL;
-	}
-	request = json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL);
-	if (request == NULL || json_unpack(request, "{s:s!}", "command", &name) < 0) {
-		*fault = "expected one line of the form {\"command\": \"NAME\"}";
-	} else {
-		*fault = "unknown command; expected interfaces, neighbors, routes or stats";
-		for (unsigned int i = 0; i < RTE_DIM(commands); i++) {
-			if (strcmp(commands[i].name, name) == 0)
-				command = &commands[i];
-		}
-	}
-	json_decref(request);
-	return command;
+	if (iface == NULL)
+		report_refuse(report,
+			      "there is no interface '%.80s'; 'ipoibctl interfaces' lists them",
+			      name);
+	else if (iface->port == NULL)
+		report_refuse(report,
+			      "the device of interface %s is closed; see the log, and reload",
+			      name);
+	return iface != NULL && iface->port != NULL ? iface : NULL;
 }
 
-char *
-request_answer(const struct gateway *gateway, const char *request, size_t size, size_t *reply_size)
+static void
+run(struct request *request, const char *name, struct report *report)
 {
-	const char *fault = NULL;
-	const struct command *command = parse(request, size, &fault);
-	char *reply = NULL;
-	struct report report = {.out = open_memstream(&reply, reply_size)};
+	for (const struct command *command = commands; command < commands + RTE_DIM(commands);
+	     command++) {
+		if (strcmp(command->name, name) != 0)
+			continue;
+		report->name = command->name;
+		if (command->report != NULL)
+			command->report(request->control->gateway, report);
+		else
+			command->act(request, report);
+		return;
+	}
+	report_refuse(report, "unknown command; expected interfaces, neighbors, routes, groups, "
+			      "stats, resolve, mode, reload or capture");
+}
 
-	if (report.out == NULL)
-		return NULL;
-	if (command == NULL) {
-		report_add(&report, json_pack("{s:s}", "error", fault));
-	} else {
-		fprintf(report.out, "{\"%s\":[", command->name);
-		command->report(gateway, &report);
-		fputs("]}", report.out);
-	}
-	fputc('\n', report.out);
-	report.failed |= ferror(report.out) != 0;
-	if (fclose(report.out) != 0 || report.failed) {
-		free(reply);
-		return NULL;
-	}
+static struct reply
+answer(struct control *control, const char *text, size_t size)
+{
+	json_t *parsed = json_loadb(text, size, JSON_REJECT_DUPLICATES, NULL);
+	struct request request = {.control = control};
+	struct reply reply = {0};
+	struct report report;
+	const char *name;
+
+	report_begin(&report, NULL);
+	if (size >= REQUEST_MAX_SIZE)
+		report_refuse(&report, "expected a request of less than %d bytes",
+			      REQUEST_MAX_SIZE);
+	else if (parsed == NULL || json_unpack(parsed, "{s:s, s?s, s?s, s?s!}", "command", &name,
+					       "interface", &request.interface, "address",
+					       &request.address, "mode", &request.mode) < 0)
+		report_refuse(&report, "expected one line of the form {\"command\": \"NAME\"}");
+	else
+		run(&request, name, &report);
+	json_decref(parsed);
+	reply.text = report_end(&report, &reply.size);
+	reply.sequel = request.sequel;
 	return reply;
 }
+
+const struct protocol request_protocol = {"\n", REQUEST_MAX_SIZE, answer};

@@ -4,17 +4,33 @@
 #define FWD_CONTROL_REQUEST_H
 
 /*
- * The control protocol. A request is {"command": NAME}. The reply is {NAME: [ROW, ...]} or
- * {"error": TEXT}, on one line.
+ * The control protocol. A request is {"command": NAME}, with the command's arguments as further
+ * keys. The reply is {NAME: [ROW, ...]} or {"error": TEXT}, on one line.
  */
 
-#include "gateway.h"
+#include "control/report.h"
+#include "control/server.h"
 
-/* With its newline. */
-#define REQUEST_MAX_SIZE 1024
+extern const struct protocol request_protocol;
 
-/* Takes any bytes. Gives a reply for the caller to free, or NULL if memory is short. */
-char *request_answer(const struct gateway *gateway, const char *request, size_t size,
-		     size_t *reply_size);
+/* A request's arguments, each of which may be NULL. */
+struct request {
+	struct control *control;
+	const char *interface;
+	const char *address;
+	const char *mode;
+	struct sequel *sequel; /* set by a command whose reply goes on */
+};
+
+/* Each adds rows to the report, or makes it a refusal. */
+void command_mode(struct request *request, struct report *report);
+void command_reload(struct request *request, struct report *report);
+/* Its line is followed by a pcap stream. */
+void command_capture(struct request *request, struct report *report);
+/* Its line is the sequel. */
+void command_resolve(struct request *request, struct report *report);
+
+/* Makes the report a refusal if it gives NULL. */
+const struct iface *request_iface(const struct request *request, struct report *report);
 
 #endif /* FWD_CONTROL_REQUEST_H */

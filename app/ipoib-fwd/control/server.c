@@ -3,26 +3,49 @@
 #include "control/server.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "datapath/worker.h"
-#include "log.h"
 
 /* How long a client may take over its request, and over each part of the reply. */
 #define CLIENT_PATIENCE_MS 10000
-/* How often the thread looks at the deadlines, and whether the gateway is stopping. */
-#define TICK_MS 100
+#define ACCEPT_PAUSE_MS 100
 
 static void
 hang_up(struct client *client)
 {
 	if (client->fd >= 0)
 		close(client->fd);
-	free(client->reply);
+	if (client->reply.sequel != NULL)
+		client->reply.sequel->free(client->reply.sequel);
+	free(client->reply.text);
 	*client = (struct client){.fd = -1};
+}
+
+void
+server_init(struct server *server, const struct protocol *protocol, struct control *control,
+	    int listener)
+{
+	*server = (struct server){.protocol = protocol, .control = control, .listener = listener};
+	for (int i = 0; i < SERVER_MAX_CLIENTS; i++)
+		server->clients[i].fd = -1;
+}
+
+void
+server_hang_up(struct server *server)
+{
+	for (int i = 0; i < SERVER_MAX_CLIENTS; i++)
+		hang_up(&server->clients[i]);
+}
+
+/* A reader of a long stream, such as a person at a pager, may pause for as long as it likes. */
+static void
+renew_deadline(struct client *client)
+{
+	client->deadline =
+		client->reply.sequel != NULL ? UINT64_MAX : worker_clock() + CLIENT_PATIENCE_MS;
 }
 
 /* When all slots are taken, the client that has been silent longest makes room. */
@@ -34,7 +57,7 @@ accept_client(struct server *server)
 
 	if (fd < 0) {
 		/* Out of descriptors, the listener stays readable and poll() would spin. */
-		poll(NULL, 0, TICK_MS);
+		server->paused_until = worker_clock() + ACCEPT_PAUSE_MS;
 		return;
 	}
 	for (int i = 1; i < SERVER_MAX_CLIENTS; i++) {
@@ -43,65 +66,95 @@ accept_client(struct server *server)
 	}
 	hang_up(slot);
 	slot->fd = fd;
-	slot->deadline = worker_clock() + CLIENT_PATIENCE_MS;
+	renew_deadline(slot);
 }
 
 /* These two return false when the connection is done with. */
 static bool
-read_request(const struct gateway *gateway, struct client *client)
+read_request(struct server *server, struct client *client)
 {
+	const struct protocol *protocol = server->protocol;
 	ssize_t size = recv(client->fd, client->request + client->received,
-			    sizeof(client->request) - client->received, 0);
-	const char *newline;
+			    protocol->max_request - client->received, 0);
+	const char *end;
 
 	if (size < 0)
 		return errno == EAGAIN || errno == EINTR;
 	client->received += size;
-	newline = memchr(client->request, '\n', client->received);
-	if (newline == NULL && size > 0 && client->received < sizeof(client->request))
+	end = memmem(client->request, client->received, protocol->terminator,
+		     strlen(protocol->terminator));
+	if (end == NULL && size > 0 && client->received < protocol->max_request)
 		return true;
-	if (newline != NULL)
-		client->received = newline - client->request;
-	client->reply =
-		request_answer(gateway, client->request, client->received, &client->reply_size);
-	client->deadline = worker_clock() + CLIENT_PATIENCE_MS;
-	return client->reply != NULL;
+	if (end != NULL)
+		client->received = end - client->request;
+	client->reply = protocol->answer(server->control, client->request, client->received);
+	client->unsent = client->reply.text;
+	client->unsent_size = client->reply.size;
+	renew_deadline(client);
+	return client->reply.text != NULL;
 }
 
 static bool
 write_reply(struct client *client)
 {
-	ssize_t size = send(client->fd, client->reply + client->sent,
-			    client->reply_size - client->sent, MSG_NOSIGNAL);
+	struct sequel *sequel = client->reply.sequel;
+	ssize_t size = client->unsent_size == 0 ? 0
+						: send(client->fd, client->unsent,
+						       client->unsent_size, MSG_NOSIGNAL);
 
 	if (size < 0)
 		return errno == EAGAIN || errno == EINTR;
-	client->sent += size;
-	client->deadline = worker_clock() + CLIENT_PATIENCE_MS;
-	return client->sent < client->reply_size;
+	client->unsent += size;
+	client->unsent_size -= size;
+	renew_deadline(client);
+	if (client->unsent_size > 0)
+		return true;
+	client->unsent = sequel != NULL ? sequel->next(sequel, &client->unsent_size) : NULL;
+	return client->unsent != NULL;
 }
 
-static void
-serve(struct server *server)
+static bool
+awaits_sequel(const struct client *client)
 {
-	struct pollfd fds[SERVER_MAX_CLIENTS + 1];
+	return client->reply.sequel != NULL && client->unsent_size == 0;
+}
+
+bool
+server_prepare(const struct server *server, struct pollfd fds[SERVER_FDS])
+{
+	bool busy = false;
 
 	for (int i = 0; i < SERVER_MAX_CLIENTS; i++) {
 		const struct client *client = &server->clients[i];
 
-		fds[i] = (struct pollfd){client->fd, client->reply == NULL ? POLLIN : POLLOUT, 0};
+		fds[i] = (struct pollfd){client->fd, client->reply.text == NULL ? POLLIN : POLLOUT,
+					 0};
+		if (awaits_sequel(client)) {
+			fds[i].events = 0;
+			busy = true;
+		}
 	}
-	fds[SERVER_MAX_CLIENTS] = (struct pollfd){server->listener, POLLIN, 0};
-	if (poll(fds, RTE_DIM(fds), TICK_MS) < 0)
-		return;
+	fds[SERVER_MAX_CLIENTS] = (struct pollfd){
+		worker_clock() >= server->paused_until ? server->listener : -1, POLLIN, 0};
+	return busy;
+}
+
+void
+server_serve(struct server *server, const struct pollfd fds[SERVER_FDS])
+{
+	/* A request may take long, which is not the other clients' fault. */
+	const uint64_t now = worker_clock();
+
 	for (int i = 0; i < SERVER_MAX_CLIENTS; i++) {
 		struct client *client = &server->clients[i];
 		bool keep;
 
-		if (fds[i].revents == 0)
-			keep = client->fd < 0 || worker_clock() < client->deadline;
-		else if (client->reply == NULL)
-			keep = read_request(server->gateway, client);
+		if (awaits_sequel(client))
+			keep = fds[i].revents == 0 && write_reply(client);
+		else if (fds[i].revents == 0)
+			keep = client->fd < 0 || now < client->deadline;
+		else if (client->reply.text == NULL)
+			keep = read_request(server, client);
 		else
 			keep = write_reply(client);
 		if (!keep)
@@ -109,35 +162,4 @@ serve(struct server *server)
 	}
 	if (fds[SERVER_MAX_CLIENTS].revents != 0)
 		accept_client(server);
-}
-
-static void *
-run(void *context)
-{
-	struct server *server = context;
-
-	while (!gateway_is_stopping(server->gateway))
-		serve(server);
-	for (int i = 0; i < SERVER_MAX_CLIENTS; i++)
-		hang_up(&server->clients[i]);
-	return NULL;
-}
-
-int
-server_start(struct server *server, const struct gateway *gateway, int listener)
-{
-	int ret;
-
-	server->gateway = gateway;
-	server->listener = listener;
-	for (int i = 0; i < SERVER_MAX_CLIENTS; i++)
-		server->clients[i] = (struct client){.fd = -1};
-	ret = rte_ctrl_thread_create(&server->thread, "fwd-control", NULL, run, server);
-	return ret == 0 ? 0 : log_failure("cannot start a thread: %s", strerror(-ret));
-}
-
-void
-server_join(struct server *server)
-{
-	pthread_join(server->thread, NULL);
 }

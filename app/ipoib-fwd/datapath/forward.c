@@ -1,103 +1,174 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * The fast loop. It forwards plain IPv4 to resolved neighbours, and passes everything else to the
- * slow path, which works out why. A burst goes through it in stages, so that one packet's cache
- * misses on large tables overlap with the next one's.
+ * The fast loop. A burst is first examined as a whole (burst.h), so that one packet's cache misses
+ * overlap with the next one's. Then its packets leave in runs, each for one interface. Whatever
+ * ends a run and cannot start another goes to the slow path, which works out why.
  */
 
 #include "datapath/forward.h"
 
-#include <rte_prefetch.h>
+#include "datapath/burst.h"
+#include "datapath/input.h"
+#include "datapath/next_hop.h"
+#include "datapath/packet.h"
+#include "datapath/transmit.h"
+#include "wire/tcp.h"
 
-#include "datapath/ipv4.h"
-#include "datapath/link.h"
-#include "datapath/slow_path.h"
-
-struct burst {
+/* A burst of one IP version, on its way through. */
+struct pass {
+	struct worker *worker;
+	struct worker_iface *in;
+	struct rte_mbuf **frames;
 	unsigned int count;
-	struct rte_mbuf *packets[BURST_SIZE];
-	uint32_t destinations[BURST_SIZE]; /* in host byte order */
-	struct adjacency *adjacencies[BURST_SIZE];
+	bool is_ipoib;
+	bool is_ipv6;
 };
 
-static __rte_always_inline bool
-is_plain_ipv4(const struct worker *worker, const struct worker_iface *in, const struct rte_mbuf *m,
-	      bool is_ipoib)
+static __rte_always_inline unsigned int
+send_run_as(const struct pass *pass, const struct burst *burst, size_t first,
+	    struct worker_iface *out, enum framing framing)
 {
-	const uint16_t offset = link_header_size(is_ipoib);
-	const struct rte_ipv4_hdr *ip = rte_pktmbuf_mtod_offset(m, struct rte_ipv4_hdr *, offset);
+	const struct link_template template = out->templates[pass->is_ipv6];
+	const uint16_t shift = link_received_size(pass->is_ipoib) - link_header_size(framing);
+	const size_t hop_word = pass->is_ipv6 ? IPV6_HOP_WORD : IPV4_HOP_WORD;
+	struct rte_mbuf **backlog = transmit_reserve(pass->worker, out->tx) - first;
+	const uint32_t key = gate_key(out - pass->worker->ifaces);
+	struct rte_mbuf *const *frames = pass->frames;
+	const size_t end = pass->count;
+	size_t i;
 
-	return m->nb_segs == 1 && m->data_len >= offset + sizeof(*ip) &&
-	       link_ether_type(m, is_ipoib) == RTE_BE16(RTE_ETHER_TYPE_IPV4) &&
-	       link_is_for_us(worker, in, m, is_ipoib) && ip->version_ihl == RTE_IPV4_VHL_DEF &&
-	       ipv4_check(ip, m->data_len - offset) == DROP_NONE && ip->time_to_live > 1;
-}
-
-static __rte_always_inline void
-validate(struct worker *worker, struct worker_iface *in, struct rte_mbuf **frames, uint16_t count,
-	 struct burst *burst, bool is_ipoib)
-{
-	unsigned int kept = 0;
-
-	for (unsigned int i = 0; i < count; i++)
-		rte_prefetch0(rte_pktmbuf_mtod(frames[i], void *));
-	for (unsigned int i = 0; i < count; i++) {
+	for (i = first; i < end && adjacency_admits(burst->adjacencies[i], key, burst->lengths[i]);
+	     i++) {
+		const uint32_t size = burst->lengths[i] + link_header_size(framing);
+		const uint64_t target = adjacency_target(burst->adjacencies[i]);
+		uint8_t *header = burst->headers[i];
 		struct rte_mbuf *m = frames[i];
 
-		if (unlikely(!is_plain_ipv4(worker, in, m, is_ipoib))) {
-			slow_path_frame(worker, in, m);
-			continue;
-		}
-		ipv4_unframe(m, link_header_size(is_ipoib));
-		burst->destinations[kept] = rte_be_to_cpu_32(ipv4_header(m)->dst_addr);
-		burst->packets[kept++] = m;
+		memcpy(header + hop_word, &burst->hop_words[i], sizeof(burst->hop_words[i]));
+		link_write(&template, framing, m, header, target);
+		m->data_off += shift;
+		m->data_len = size;
+		m->pkt_len = size;
+		backlog[i] = m;
 	}
-	burst->count = kept;
+	transmit_commit(out, i - first);
+	return i - first;
 }
 
-static inline void
-route(const struct route_table *table, struct burst *burst)
+/* Sends packets for as long as they are ready for the first one's interface. Says how many. */
+static __rte_noinline unsigned int
+send_run(const struct pass *pass, const struct burst *burst, size_t first)
 {
-	uint64_t groups[BURST_SIZE];
+	struct worker_iface *out =
+		&pass->worker->ifaces[gate_iface(adjacency_gate(burst->adjacencies[first]))];
 
-	rte_fib_lookup_bulk(table->ipv4, burst->destinations, groups, burst->count);
-	for (unsigned int i = 0; i < burst->count; i++) {
-		burst->adjacencies[i] =
-			route_adjacency(&table->groups[groups[i]], burst->destinations[i]);
-		rte_prefetch0(burst->adjacencies[i]);
+	if (unlikely(out->tx == NULL))
+		return 0;
+	/* With a constant, each call compiles to a loop for that framing alone. */
+	switch (out->framing) {
+	case FRAMING_IPOIB:
+		return send_run_as(pass, burst, first, out, FRAMING_IPOIB);
+	case FRAMING_ETHERNET:
+		return send_run_as(pass, burst, first, out, FRAMING_ETHERNET);
+	default:
+		return send_run_as(pass, burst, first, out, FRAMING_VLAN);
 	}
 }
 
-static inline void
-encapsulate(struct worker *worker, struct worker_iface *in, const struct burst *burst)
+/*
+ * Does for the rest of a burst what the tries cannot: chooses among next hops, and finds hosts by
+ * hashing.
+ */
+static __rte_noinline void
+complete_routes(const struct pass *pass, struct burst *burst, size_t first)
 {
-	for (unsigned int i = 0; i < burst->count; i++) {
+	for (size_t i = first; i < pass->count; i++) {
 		struct adjacency *adj = burst->adjacencies[i];
-		struct rte_mbuf *m = burst->packets[i];
 
-		if (unlikely(m->data_len > adjacency_mtu(adj))) {
-			slow_path_route(worker, in, m);
+		if (burst->lengths[i] == NOT_PLAIN)
 			continue;
-		}
-		ipv4_decrement_ttl(ipv4_header(m));
-		link_send(worker, &worker->ifaces[adj->iface], m, RTE_ETHER_TYPE_IPV4,
-			  adjacency_use(adj));
+		if (adjacency_mtu(adj) == 0)
+			adj = next_hop_adjacency(pass->worker, pass->in->iface->routes,
+						 burst->headers[i], burst->lengths[i]);
+		if (adj != NULL)
+			burst->adjacencies[i] = adj;
 	}
+}
+
+/* Their MSS is clamped on the slow path. */
+static __rte_noinline void
+single_out_syns(const struct pass *pass, struct burst *burst)
+{
+	for (size_t i = 0; i < pass->count; i++) {
+		struct ip_payload payload;
+
+		if (burst->lengths[i] == NOT_PLAIN)
+			continue;
+		payload = ip_payload_of(burst->headers[i], burst->lengths[i]);
+		if (payload.protocol == IPPROTO_TCP && payload.offset != 0 &&
+		    tcp_is_syn(burst->headers[i] + payload.offset,
+			       burst->lengths[i] - payload.offset))
+			burst->lengths[i] = NOT_PLAIN;
+	}
+}
+
+static inline void
+examine(const struct pass *pass, struct burst *burst)
+{
+	if (pass->is_ipv6)
+		burst_examine_ipv6(&pass->in->examiner, pass->frames, pass->count, burst);
+	else
+		pass->worker->examine_ipv4(&pass->in->examiner, pass->frames, pass->count, burst);
+	if (unlikely(pass->worker->clamps_mss))
+		single_out_syns(pass, burst);
+}
+
+static inline bool
+is_ipv6(const struct pass *pass, const struct rte_mbuf *m)
+{
+	return link_ether_type(m, pass->is_ipoib) == RTE_BE16(RTE_ETHER_TYPE_IPV6) &&
+	       pass->in->examiner.has_ipv6;
+}
+
+/* Leaves the frames of the other IP version at the start of the array, and says how many. */
+static inline unsigned int
+forward_pass(const struct pass *pass)
+{
+	unsigned int left = 0;
+	bool completed = false;
+	struct burst burst;
+
+	examine(pass, &burst);
+	for (size_t i = 0; i < pass->count;) {
+		struct rte_mbuf *m = pass->frames[i];
+		unsigned int sent = burst.lengths[i] == NOT_PLAIN ? 0 : send_run(pass, &burst, i);
+
+		if (likely(sent > 0)) {
+			i += sent;
+		} else if (!completed && burst.lengths[i] != NOT_PLAIN) {
+			complete_routes(pass, &burst, i);
+			completed = true;
+		} else if (is_ipv6(pass, m) != pass->is_ipv6) {
+			pass->frames[left++] = m;
+			i++;
+		} else {
+			input_frame(pass->worker, pass->in, m);
+			i++;
+		}
+	}
+	return left;
 }
 
 void
 forward_burst(struct worker *worker, struct worker_iface *in, struct rte_mbuf **frames,
-	      uint16_t count)
+	      unsigned int count)
 {
-	struct burst burst;
+	struct pass pass = {worker, in, frames, count, in->examiner.is_ipoib, false};
 
 	counter_add(&in->counters.events[COUNT_RX_PACKETS], count);
-	/* With a constant, each call compiles to a loop for that link type alone. */
-	if (in->is_ipoib)
-		validate(worker, in, frames, count, &burst, true);
-	else
-		validate(worker, in, frames, count, &burst, false);
-	route(in->iface->routes, &burst);
-	encapsulate(worker, in, &burst);
+	do {
+		pass.is_ipv6 = is_ipv6(&pass, frames[0]);
+		pass.count = forward_pass(&pass);
+	} while (unlikely(pass.count > 0));
 }

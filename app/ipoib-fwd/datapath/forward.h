@@ -5,8 +5,11 @@
 
 #include "datapath/worker.h"
 
-/* Takes over up to BURST_SIZE received frames. What is to be sent ends up in the backlogs. */
+/* These take over up to BURST_SIZE received frames. What is to be sent ends up in the backlogs. */
 void forward_burst(struct worker *worker, struct worker_iface *in, struct rte_mbuf **frames,
-		   uint16_t count);
+		   unsigned int count);
+/* For a port that has VLANs. */
+void forward_tagged_burst(struct worker *worker, const struct plan_port *port,
+			  struct rte_mbuf **frames, unsigned int count);
 
 #endif /* FWD_DATAPATH_FORWARD_H */

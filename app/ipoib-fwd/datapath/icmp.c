@@ -2,170 +2,219 @@
 
 #include "datapath/icmp.h"
 
-#include <rte_cycles.h>
-#include <rte_icmp.h>
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
 
-#include "datapath/ipv4.h"
-#include "datapath/slow_path.h"
+#include "datapath/output.h"
+#include "datapath/packet.h"
 
 /* RFC 1812 4.3.2.3: quote as much of the cause as fits in this many bytes. */
-#define ERROR_MAX_SIZE 576
-#define ERROR_BURST 50
+#define IPV4_ERROR_MAX_SIZE 576
+#define IPV6_TRAFFIC_CLASS_DSCP 0x0fc00000
 
-struct icmp_packet {
-	struct rte_ipv4_hdr ip;
-	struct rte_icmp_hdr icmp;
-	uint8_t data[];
-} __rte_packed;
+/* Both versions' messages start alike. */
+struct icmp_header {
+	uint8_t type;
+	uint8_t code;
+	rte_be16_t checksum;
+	rte_be32_t value;
+} __attribute__((packed));
 
-void
-icmp_limit_init(struct worker *worker)
+static const struct {
+	uint8_t type, code, type6, code6;
+} error_codes[] = {
+	[ICMP_ERROR_NO_ROUTE] = {ICMP_DEST_UNREACH, ICMP_NET_UNREACH, ICMP6_DST_UNREACH,
+				 ICMP6_DST_UNREACH_NOROUTE},
+	[ICMP_ERROR_NO_HOST] = {ICMP_DEST_UNREACH, ICMP_HOST_UNREACH, ICMP6_DST_UNREACH,
+				ICMP6_DST_UNREACH_ADDR},
+	[ICMP_ERROR_NO_PORT] = {ICMP_DEST_UNREACH, ICMP_PORT_UNREACH, ICMP6_DST_UNREACH,
+				ICMP6_DST_UNREACH_NOPORT},
+	[ICMP_ERROR_NO_PROTOCOL] = {ICMP_DEST_UNREACH, ICMP_PROT_UNREACH, ICMP6_PARAM_PROB,
+				    ICMP6_PARAMPROB_NEXTHEADER},
+	[ICMP_ERROR_TOO_BIG] = {ICMP_DEST_UNREACH, ICMP_FRAG_NEEDED, ICMP6_PACKET_TOO_BIG, 0},
+	[ICMP_ERROR_TIME_EXCEEDED] = {ICMP_TIME_EXCEEDED, ICMP_EXC_TTL, ICMP6_TIME_EXCEEDED,
+				      ICMP6_TIME_EXCEED_TRANSIT},
+	[ICMP_ERROR_BAD_HEADER] = {ICMP_PARAMETERPROB, 0, ICMP6_PARAM_PROB, ICMP6_PARAMPROB_HEADER},
+	[ICMP_ERROR_SOURCE_ROUTE] = {ICMP_DEST_UNREACH, ICMP_SR_FAILED, 0, 0},
+	[ICMP_ERROR_UNKNOWN_OPTION] = {0, 0, ICMP6_PARAM_PROB, ICMP6_PARAMPROB_OPTION},
+	[ICMP_ERROR_BEYOND_SCOPE] = {0, 0, ICMP6_DST_UNREACH, ICMP6_DST_UNREACH_BEYONDSCOPE},
+};
+
+static uint16_t
+ip_header_size(bool is_ipv6)
 {
-	uint32_t rate = worker->gateway->config->icmp_error_rate;
-	struct rte_meter_srtcm_params bucket = {
-		.cir = rate,
-		.cbs = RTE_MIN(rate, (uint32_t)ERROR_BURST),
-	};
-
-	if (rate == 0)
-		return;
-	rte_meter_srtcm_profile_config(&worker->icmp_profile, &bucket);
-	rte_meter_srtcm_config(&worker->icmp_meter, &worker->icmp_profile);
+	return is_ipv6 ? sizeof(struct ipv6_header) : sizeof(struct rte_ipv4_hdr);
 }
 
-static bool
-within_limit(struct worker *worker)
+/* 0xffff if the message's checksum is right. */
+static uint16_t
+message_sum(const struct rte_mbuf *m, uint16_t offset)
 {
-	return worker->gateway->config->icmp_error_rate > 0 &&
-	       rte_meter_srtcm_color_blind_check(&worker->icmp_meter, &worker->icmp_profile,
-						 rte_get_tsc_cycles(), 1) == RTE_COLOR_GREEN;
+	uint16_t sum = 0;
+
+	rte_raw_cksum_mbuf(m, offset, m->pkt_len - offset, &sum);
+	return packet_is_ipv6(m) ? icmp6_sum(ipv6_header(m), m->pkt_len - offset, sum) : sum;
 }
 
-/* Writes the IP header and both checksums of a packet whose ICMP message is in place. */
+/* Writes the IP header and the checksum of a packet whose message is in place. */
 static void
-finish(struct rte_mbuf *m, rte_be32_t source, rte_be32_t destination, uint8_t tos)
+finish(struct worker *worker, struct rte_mbuf *m, const struct ip_addr *source,
+       const struct ip_addr *destination, uint8_t traffic_class)
 {
-	struct icmp_packet *packet = rte_pktmbuf_mtod(m, struct icmp_packet *);
+	const uint16_t offset = ip_header_size(ip_is_v6(source));
+	struct icmp_header *icmp = (struct icmp_header *)packet_bytes(m, offset);
 
-	packet->icmp.icmp_cksum = 0;
-	packet->icmp.icmp_cksum = ~rte_raw_cksum(&packet->icmp, m->data_len - sizeof(packet->ip));
-	/* A packet that may not be fragmented needs no identification (RFC 6864). */
-	packet->ip = (struct rte_ipv4_hdr){
-		.version_ihl = RTE_IPV4_VHL_DEF,
-		.type_of_service = tos,
-		.total_length = rte_cpu_to_be_16(m->data_len),
-		.fragment_offset = RTE_BE16(RTE_IPV4_HDR_DF_FLAG),
-		.time_to_live = IPDEFTTL,
-		.next_proto_id = IPPROTO_ICMP,
-		.src_addr = source,
-		.dst_addr = destination,
-	};
-	packet->ip.hdr_checksum = ~ipv4_header_sum(ipv4_header(m), sizeof(packet->ip));
+	if (ip_is_v6(source)) {
+		ipv6_write_header(ipv6_header(m), source, destination, IPPROTO_ICMPV6, IPDEFTTL,
+				  m->pkt_len - offset);
+		ipv6_header(m)->version_class_flow |= rte_cpu_to_be_32(traffic_class << 20);
+	} else {
+		output_write_ipv4_header(worker, m, source->v4, destination->v4, IPPROTO_ICMP,
+					 traffic_class);
+	}
+	icmp->checksum = 0;
+	icmp->checksum = ~message_sum(m, offset);
+}
+
+static uint8_t
+dscp_of(const struct rte_mbuf *m)
+{
+	if (packet_is_ipv6(m))
+		return (rte_be_to_cpu_32(ipv6_header(m)->version_class_flow) &
+			IPV6_TRAFFIC_CLASS_DSCP) >>
+		       20;
+	return IPTOS_DSCP(ipv4_header(m)->type_of_service);
 }
 
 void
-icmp_receive(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m)
+icmp_receive(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m, uint16_t offset)
 {
-	const struct rte_ipv4_hdr request = *ipv4_header(m);
-	const struct ip_addr source = ip_addr_v4(request.src_addr);
-	const struct next_hop_group *back = route_lookup(in->iface->routes, &source);
-	uint16_t offset = rte_ipv4_hdr_len(&request), size = m->data_len - offset;
-	struct rte_icmp_hdr *icmp = rte_pktmbuf_mtod_offset(m, struct rte_icmp_hdr *, offset);
+	const struct ip_addr asker = packet_source(m), asked = packet_destination(m);
+	const struct ip_addr *own =
+		ip_is_group(&asked) ? iface_source_for(in->iface, &asker) : &asked;
+	struct icmp_header *icmp = (struct icmp_header *)packet_bytes(m, offset);
+	const bool is_ipv6 = ip_is_v6(&asker);
+	const uint8_t dscp = dscp_of(m);
 
-	if (size < sizeof(*icmp) || rte_raw_cksum(icmp, size) != UINT16_MAX) {
+	if (m->data_len < offset + sizeof(*icmp) || message_sum(m, offset) != UINT16_MAX) {
 		worker_drop(in, m, DROP_ICMP_MALFORMED);
-	} else if (icmp->icmp_type != ICMP_ECHO) {
+	} else if (icmp->type != (is_ipv6 ? ICMP6_ECHO_REQUEST : ICMP_ECHO)) {
 		worker_drop(in, m, DROP_LOCAL_NO_SERVICE);
-	} else if (!route_forwards(back)) {
-		worker_drop(in, m, back->type == ROUTE_NONE ? DROP_NO_ROUTE : DROP_MARTIAN_SOURCE);
+	} else if (own == NULL) {
+		worker_drop(in, m, DROP_ADDRESS_NOT_USABLE);
 	} else {
-		/* The reply takes the request's place, less its IP options. */
-		rte_pktmbuf_adj(m, offset - sizeof(request));
-		icmp->icmp_type = ICMP_ECHOREPLY;
-		icmp->icmp_code = 0;
-		finish(m, request.dst_addr, request.src_addr, IPTOS_DSCP(request.type_of_service));
+		/* The reply takes the request's place, less its options or extension headers. */
+		rte_pktmbuf_adj(m, offset - ip_header_size(is_ipv6));
+		icmp->type = is_ipv6 ? ICMP6_ECHO_REPLY : ICMP_ECHOREPLY;
+		icmp->code = 0;
+		finish(worker, m, own, &asker, dscp);
 		worker_count(in, COUNT_ECHO_REPLIES_SENT);
-		slow_path_output(worker, back, m);
+		output_own(worker, in, m);
 	}
 }
 
-/* RFC 1812 4.3.2.7. Broadcasts and martians are dropped before they get here. */
+/* Never in answer to another error, or to what may be one. */
 static bool
 deserves_error(const struct rte_mbuf *cause)
 {
-	const struct rte_ipv4_hdr *ip = ipv4_header(cause);
-	uint16_t offset = rte_ipv4_hdr_len(ip);
+	const struct ip_payload payload = packet_payload(cause);
+	const bool is_ipv6 = packet_is_ipv6(cause);
 	uint8_t type;
 
-	if (ip->fragment_offset & RTE_BE16(RTE_IPV4_HDR_OFFSET_MASK))
-		return false;
-	if (ip->next_proto_id != IPPROTO_ICMP)
+	/* A later IPv6 fragment must draw "too big", or its sender would never learn. */
+	if (payload.offset == 0)
+		return is_ipv6 && payload.is_fragment;
+	if (payload.protocol != (is_ipv6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP))
 		return true;
-	if (cause->data_len == offset)
+	if (cause->data_len <= payload.offset)
 		return false;
-	type = *rte_pktmbuf_mtod_offset(cause, const uint8_t *, offset);
-	return ICMP_INFOTYPE(type);
+	type = *packet_bytes(cause, payload.offset);
+	return is_ipv6 ? (type & ICMP6_INFOMSG_MASK) != 0 && type != ND_REDIRECT
+		       : ICMP_INFOTYPE(type);
 }
 
-/* An error about a packet for the gateway comes from the address that the packet was for. */
-static rte_be32_t
-error_source(const struct route_table *routes, const struct rte_mbuf *cause,
-	     const struct iface *out, const struct ip_addr *neighbor)
+/* The interface that faces a packet's source. NULL also for the gateway's own packets. */
+static struct worker_iface *
+facing(struct worker *worker, struct worker_iface *where, const struct ip_addr *source)
 {
-	const struct ip_addr destination = ip_addr_v4(ipv4_header(cause)->dst_addr);
+	const struct route_target *back = route_lookup(worker->plan, where->iface->routes, source);
 
-	if (route_lookup(routes, &destination)->type == ROUTE_LOCAL)
-		return destination.v4;
-	return iface_source_for(out, neighbor);
+	if (ip_is_link_local(source))
+		return config_iface_has_address(where->iface->config, source) ? NULL : where;
+	if (!route_forwards(back))
+		return NULL;
+	for (unsigned int i = 0; back->type == ROUTE_MULTIPATH; i++) {
+		const struct route_target *hop = route_hop(worker->plan, back->hops, i);
+
+		if (iface_is_up(&worker->plan->ifaces[hop->key.iface]) ||
+		    i + 1 == back->hops->count)
+			back = hop;
+	}
+	if (back->type == ROUTE_CONNECTED && !iface_is_up(&worker->plan->ifaces[back->key.iface]))
+		return &worker->ifaces[back->other_side];
+	return &worker->ifaces[back->key.iface];
 }
 
-/* Fills an empty mbuf with an error that is no longer than size, but for the IP header's fields. */
+/* Fills an empty mbuf with an error, but for its IP header and checksum. */
 static void
-write_error(struct rte_mbuf *m, const struct rte_mbuf *cause, struct icmp_error error,
-	    uint16_t size)
+write_error(struct rte_mbuf *m, const struct rte_mbuf *cause, enum icmp_error error, uint32_t value,
+	    uint16_t mtu)
 {
-	struct icmp_packet *packet = rte_pktmbuf_mtod(m, struct icmp_packet *);
-	uint16_t quoted = RTE_MIN(cause->data_len, (uint16_t)(size - sizeof(*packet)));
+	const bool is_ipv6 = packet_is_ipv6(cause);
+	const uint16_t headers = ip_header_size(is_ipv6) + sizeof(struct icmp_header);
+	const uint16_t size = is_ipv6 ? IPV6_MIN_MTU : RTE_MIN(mtu, IPV4_ERROR_MAX_SIZE);
+	const uint16_t quoted = RTE_MIN(cause->data_len, (uint16_t)(size - headers));
+	struct icmp_header *icmp = (struct icmp_header *)packet_bytes(m, ip_header_size(is_ipv6));
 
-	m->data_len = sizeof(*packet) + quoted;
-	m->pkt_len = m->data_len;
-	packet->icmp = (struct rte_icmp_hdr){
-		.icmp_type = error.type,
-		.icmp_code = error.code,
-		.icmp_seq_nb = rte_cpu_to_be_16(error.mtu), /* RFC 1191 puts the MTU there */
+	/* IPv4 has its pointer in the first byte, and its MTU (RFC 1191) in the last two. */
+	if (!is_ipv6 && error == ICMP_ERROR_BAD_HEADER)
+		value <<= 24;
+	*icmp = (struct icmp_header){
+		.type = is_ipv6 ? error_codes[error].type6 : error_codes[error].type,
+		.code = is_ipv6 ? error_codes[error].code6 : error_codes[error].code,
+		.value = rte_cpu_to_be_32(value),
 	};
-	memcpy(packet->data, ipv4_header(cause), quoted);
+	memcpy(icmp + 1, packet_bytes(cause, 0), quoted);
+	packet_set_length(m, headers + quoted);
 }
 
-void
-icmp_send_error(struct worker *worker, const struct route_table *routes,
-		const struct rte_mbuf *cause, struct icmp_error error)
+static void
+send_error(struct worker *worker, struct worker_iface *where, const struct rte_mbuf *cause,
+	   enum icmp_error error, uint32_t value)
 {
-	const struct ip_addr source = ip_addr_v4(ipv4_header(cause)->src_addr);
-	const struct next_hop_group *back = route_lookup(routes, &source);
-	struct neighbor_key neighbor;
-	struct worker_iface *out;
+	const struct ip_addr source = packet_source(cause), destination = packet_destination(cause);
+	const enum route_type type =
+		route_lookup(worker->plan, where->iface->routes, &destination)->type;
+	struct worker_iface *out = facing(worker, where, &source);
+	const struct ip_addr *own;
 	struct rte_mbuf *m;
 
-	/* This also spares the gateway's own packets, whose source has a local route. */
-	if (!route_forwards(back) || !deserves_error(cause))
+	if (out == NULL || !iface_is_up(out->iface) || type == ROUTE_NOT_UNICAST ||
+	    !deserves_error(cause))
 		return;
-	neighbor = route_neighbor(back, &source);
-	out = &worker->ifaces[neighbor.iface];
-	if (!iface_is_up(out->iface))
+	/* An error about a packet for the gateway comes from the address that the packet was for.
+	 */
+	own = type == ROUTE_LOCAL ? &destination : iface_source_for(out->iface, &source);
+	if (own == NULL)
 		return;
-	if (!within_limit(worker)) {
+	if (!limiter_allows(error == ICMP_ERROR_TOO_BIG ? &worker->too_big_limiter
+							: &worker->error_limiter)) {
 		worker_count(out, COUNT_ICMP_ERRORS_LIMITED);
 		return;
 	}
-	m = rte_pktmbuf_alloc(worker->gateway->pool);
-	if (m == NULL) {
-		worker_drop(out, NULL, DROP_NO_MBUF);
+	m = worker_alloc(out);
+	if (m == NULL)
 		return;
-	}
-	write_error(m, cause, error, RTE_MIN(iface_mtu(out->iface), ERROR_MAX_SIZE));
-	finish(m, error_source(routes, cause, out->iface, &neighbor.addr), source.v4,
-	       IPTOS_PREC_INTERNETCONTROL);
+	write_error(m, cause, error, value, iface_mtu(out->iface));
+	finish(worker, m, own, &source, IPTOS_PREC_INTERNETCONTROL);
 	worker_count(out, COUNT_ICMP_ERRORS_SENT);
-	slow_path_output(worker, back, m);
+	output_own(worker, out, m);
+}
+
+void
+icmp_reject(struct worker *worker, struct worker_iface *where, struct rte_mbuf *m, enum drop reason,
+	    enum icmp_error error, uint32_t value)
+{
+	send_error(worker, where, m, error, value);
+	worker_drop(where, m, reason);
 }

@@ -3,25 +3,32 @@
 #ifndef FWD_DATAPATH_ICMP_H
 #define FWD_DATAPATH_ICMP_H
 
-/* ICMP that the gateway answers or sends. Packets here are checked IPv4 with no link header. */
-
-#include <netinet/ip_icmp.h>
+/* ICMP and ICMPv6 that the gateway answers or sends. */
 
 #include "datapath/worker.h"
 
-struct icmp_error {
-	uint8_t type;
-	uint8_t code;
-	uint16_t mtu; /* for ICMP_FRAG_NEEDED */
+enum icmp_error {
+	ICMP_ERROR_NO_ROUTE,
+	ICMP_ERROR_NO_HOST,
+	ICMP_ERROR_NO_PORT,
+	ICMP_ERROR_NO_PROTOCOL, /* the value is the offset of IPv6's next-header field */
+	ICMP_ERROR_TOO_BIG, /* the value is the MTU */
+	ICMP_ERROR_TIME_EXCEEDED,
+	ICMP_ERROR_BAD_HEADER, /* the value is the wrong byte's offset */
+	ICMP_ERROR_SOURCE_ROUTE, /* IPv4 only */
+	ICMP_ERROR_UNKNOWN_OPTION, /* IPv6 only; the value is its offset */
+	ICMP_ERROR_BEYOND_SCOPE, /* IPv6 only */
 };
 
-void icmp_limit_init(struct worker *worker);
+/* Takes over an unfragmented packet for the gateway, whose message starts at the offset. */
+void icmp_receive(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m,
+		  uint16_t offset);
 
-/* Takes over an unfragmented ICMP packet for one of the gateway's addresses. */
-void icmp_receive(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m);
-
-/* Answers a packet, unless RFC 1812 or the rate limit forbids it. The caller keeps the packet. */
-void icmp_send_error(struct worker *worker, const struct route_table *routes,
-		     const struct rte_mbuf *cause, struct icmp_error error);
+/*
+ * Drops a packet, and answers it unless RFC 1812, RFC 4443 or the rate limit forbids that. The
+ * interface counts the drop, and names the routing table and the link of a link-local source.
+ */
+void icmp_reject(struct worker *worker, struct worker_iface *where, struct rte_mbuf *m,
+		 enum drop reason, enum icmp_error error, uint32_t value);
 
 #endif /* FWD_DATAPATH_ICMP_H */

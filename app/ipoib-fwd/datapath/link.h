@@ -3,14 +3,23 @@
 #ifndef FWD_DATAPATH_LINK_H
 #define FWD_DATAPATH_LINK_H
 
-/* The two link layers' headers. */
+/* The link layers' headers. A received frame's VLAN tag is gone before these see it. */
 
 #include "datapath/worker.h"
 
 static inline uint16_t
-link_header_size(bool is_ipoib)
+link_header_size(enum framing framing)
 {
-	return is_ipoib ? sizeof(struct rte_pmd_ipoib_hdr) : sizeof(struct rte_ether_hdr);
+	if (framing == FRAMING_IPOIB)
+		return sizeof(struct rte_pmd_ipoib_hdr);
+	return sizeof(struct rte_ether_hdr) +
+	       (framing == FRAMING_VLAN ? sizeof(struct rte_vlan_hdr) : 0);
+}
+
+static inline uint16_t
+link_received_size(bool is_ipoib)
+{
+	return link_header_size(is_ipoib ? FRAMING_IPOIB : FRAMING_ETHERNET);
 }
 
 static inline rte_be16_t
@@ -21,56 +30,67 @@ link_ether_type(const struct rte_mbuf *m, bool is_ipoib)
 	return rte_pktmbuf_mtod(m, const struct rte_ether_hdr *)->ether_type;
 }
 
-/* Whether a received frame is unicast, and for this interface. */
-static inline bool
-link_is_for_us(const struct worker *worker, const struct worker_iface *in, const struct rte_mbuf *m,
-	       bool is_ipoib)
+/* The ID in an Ethernet frame's tag, or -1 if it has none. */
+static inline int
+link_vlan(const struct rte_mbuf *m)
 {
-	if (is_ipoib)
-		return (m->ol_flags & worker->ipoib_layout.rx_multicast) == 0;
-	return memcmp(rte_pktmbuf_mtod(m, const void *), &in->mac, sizeof(in->mac)) == 0;
+	const struct rte_ether_hdr *ether = rte_pktmbuf_mtod(m, const struct rte_ether_hdr *);
+
+	if (m->data_len < link_header_size(FRAMING_VLAN) ||
+	    ether->ether_type != RTE_BE16(RTE_ETHER_TYPE_VLAN))
+		return -1;
+	return rte_be_to_cpu_16(((const struct rte_vlan_hdr *)(ether + 1))->vlan_tci) % VLAN_IDS;
 }
 
-static inline uint64_t
-link_mac_target(const struct rte_ether_addr *mac)
+/* The interface that a frame on this port belongs to, or NULL. */
+static inline const struct iface *
+link_iface_of(const struct plan_port *port, const struct rte_mbuf *m)
 {
-	uint64_t target = 0;
+	int vlan = port->vlans != NULL ? link_vlan(m) : -1;
 
-	memcpy(&target, mac, sizeof(*mac));
-	return target;
+	return vlan < 0 ? port->untagged : port->vlans[vlan];
 }
 
-static inline uint64_t
-link_broadcast_target(bool is_ipoib)
+static inline struct link_template
+link_template(const struct worker *worker, const struct iface *out, uint16_t ether_type)
 {
-	return is_ipoib ? RTE_PMD_IPOIB_PEER_BROADCAST : UINT64_MAX;
+	const rte_be16_t type = rte_cpu_to_be_16(ether_type),
+			 tagged = RTE_BE16(RTE_ETHER_TYPE_VLAN);
+	const rte_be16_t tag_end[] = {rte_cpu_to_be_16(out->config->vlan), type};
+	struct link_template template = {.peer_offset = worker->ipoib_layout.peer_offset};
+
+	if (out->framing == FRAMING_IPOIB) {
+		memcpy(template.start, &type, sizeof(type));
+	} else {
+		memcpy(template.start, &out->port->mac, RTE_ETHER_ADDR_LEN);
+		memcpy(template.start + RTE_ETHER_ADDR_LEN,
+		       out->framing == FRAMING_VLAN ? &tagged : &type, sizeof(type));
+		memcpy(template.tag_end, tag_end, sizeof(tag_end));
+	}
+	return template;
 }
 
 /*
- * Puts the link's header before a one-segment packet and queues it. There is always room, because
- * a received packet keeps most of its mbuf's headroom.
+ * Writes the header that ends at the payload, but leaves the mbuf's lengths alone. There is always
+ * room, because a received packet keeps most of its mbuf's headroom.
  */
-static inline void
-link_send(struct worker *worker, struct worker_iface *out, struct rte_mbuf *m, uint16_t ether_type,
-	  uint64_t target)
+static __rte_always_inline void
+link_write(const struct link_template *template, enum framing framing, struct rte_mbuf *m,
+	   uint8_t *payload, uint64_t target)
 {
-	uint16_t size = link_header_size(out->is_ipoib);
+	uint8_t *header = payload - link_header_size(framing);
 
-	m->data_off -= size;
-	m->data_len += size;
-	m->pkt_len = m->data_len;
-	if (out->is_ipoib) {
-		*rte_pktmbuf_mtod(m, struct rte_pmd_ipoib_hdr *) =
-			(struct rte_pmd_ipoib_hdr){.ether_type = rte_cpu_to_be_16(ether_type)};
-		*rte_pmd_ipoib_mbuf_peer(m, &worker->ipoib_layout) = target;
-	} else {
-		struct rte_ether_hdr *header = rte_pktmbuf_mtod(m, struct rte_ether_hdr *);
-
-		memcpy(&header->dst_addr, &target, sizeof(header->dst_addr));
-		header->src_addr = out->mac;
-		header->ether_type = rte_cpu_to_be_16(ether_type);
+	if (framing == FRAMING_IPOIB) {
+		memcpy(header, template->start, sizeof(struct rte_pmd_ipoib_hdr));
+		*RTE_MBUF_DYNFIELD(m, template->peer_offset, rte_pmd_ipoib_peer_t *) = target;
+		return;
 	}
-	worker_transmit(out, m);
+	/* The second store overwrites the two bytes that follow the MAC in the first. */
+	memcpy(header, &target, sizeof(target));
+	memcpy(header + RTE_ETHER_ADDR_LEN, template->start, sizeof(template->start));
+	if (framing == FRAMING_VLAN)
+		memcpy(payload - sizeof(template->tag_end), template->tag_end,
+		       sizeof(template->tag_end));
 }
 
 #endif /* FWD_DATAPATH_LINK_H */

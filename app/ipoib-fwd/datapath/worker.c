@@ -2,51 +2,52 @@
 
 #include "datapath/worker.h"
 
-#include <rte_cycles.h>
 #include <rte_ethdev.h>
 #include <rte_malloc.h>
 
+#include "datapath/burst.h"
+#include "datapath/capture.h"
 #include "datapath/forward.h"
-#include "datapath/icmp.h"
-#include "datapath/resolver.h"
-#include "datapath/target.h"
+#include "datapath/idle.h"
+#include "datapath/transmit.h"
+#include "eal.h"
+#include "resolver/resolver.h"
+#include "tables/neighbor_index.h"
 
-/* A port that takes nothing for this long is stuck, and what waits for it has become useless. */
-#define TX_PATIENCE_MS 1000
-#define IDLE_ROUNDS_BEFORE_SLEEP 64
-#define FIRST_SLEEP_US 16
-#define LONGEST_SLEEP_US 1000
-
-struct backoff {
-	unsigned int idle_rounds;
-	unsigned int sleep_us;
-};
+#define ICMP_ERROR_BURST 50
+/* Reading the clock costs as much as forwarding several packets, and these take microseconds. */
+#define BUSY_ROUNDS_PER_TICK 32
 
 uint64_t
 worker_clock(void)
 {
-	return rte_get_timer_cycles() / (rte_get_timer_hz() / MS_PER_S);
+	return rte_get_tsc_cycles() / (rte_get_tsc_hz() / MS_PER_S);
 }
 
 struct worker *
 worker_create(struct gateway *gateway, unsigned int index, unsigned int lcore)
 {
-	size_t size = sizeof(struct worker) + gateway->iface_count * sizeof(struct worker_iface);
-	struct worker *worker = rte_zmalloc_socket("worker", size, 0, SOCKET_ID_ANY);
+	struct worker *worker =
+		rte_zmalloc_socket("worker", sizeof(*worker), 0, rte_lcore_to_socket_id(lcore));
 
 	if (worker == NULL)
+		worker = rte_zmalloc("worker", sizeof(*worker), 0);
+	if (worker != NULL)
+		worker->to_resolver = resolver_ring_create(index);
+	if (worker == NULL || worker->to_resolver == NULL) {
+		rte_free(worker);
+		eal_out_of_memory("the lcores' state");
 		return NULL;
+	}
 	worker->gateway = gateway;
 	worker->index = index;
 	worker->lcore = lcore;
-	for (unsigned int i = 0; i < gateway->iface_count; i++) {
-		worker->ifaces[i].iface = &gateway->ifaces[i];
-		worker->ifaces[i].is_ipoib = gateway->ifaces[i].type == LINK_IPOIB;
-	}
-	icmp_limit_init(worker);
-	worker->to_resolver = resolver_ring_create(index);
-	if (worker->to_resolver == NULL) {
-		rte_free(worker);
+	worker->now = worker_clock();
+	worker->resolver_due = UINT64_MAX;
+	worker->ipoib_layout = gateway->ipoib_layout;
+	worker->examine_ipv4 = burst_ipv4_path()->examine;
+	if (idle_init(&worker->idle) < 0) {
+		worker_free(worker);
 		return NULL;
 	}
 	return worker;
@@ -55,135 +56,158 @@ worker_create(struct gateway *gateway, unsigned int index, unsigned int lcore)
 void
 worker_free(struct worker *worker)
 {
-	for (unsigned int i = 0; i < worker->gateway->iface_count; i++)
-		rte_pktmbuf_free_bulk(worker->ifaces[i].tx_backlog, worker->ifaces[i].tx_count);
+	for (unsigned int i = 0; i < worker->sender_count; i++)
+		rte_pktmbuf_free_bulk(worker->senders[i]->backlog, worker->senders[i]->count);
 	resolver_ring_free(worker->to_resolver);
+	idle_fini(&worker->idle);
 	rte_free(worker);
 }
 
-void
-workers_attach_ports(struct gateway *gateway)
+struct counters
+workers_total(const struct gateway *gateway, const struct iface *iface)
 {
-	unsigned int first = 0; /* the worker that gets the next port's first queue */
+	struct counters total = {0};
 
-	for (unsigned int i = 0; i < gateway->iface_count; i++) {
-		const struct iface *iface = &gateway->ifaces[i];
+	for (unsigned int i = 0; i < gateway->worker_count; i++)
+		counters_accumulate(&total, &gateway->workers[i]->ifaces[iface->index].counters);
+	return total;
+}
 
-		for (unsigned int turn = 0; turn < gateway->worker_count; turn++) {
-			struct worker *worker =
-				gateway->workers[(first + turn) % gateway->worker_count];
-			struct worker_iface *port = &worker->ifaces[i];
+static void
+adopt_port(struct worker *worker, const struct plan_port *attached)
+{
+	struct port *port = attached->port;
+	struct worker_port *tx = &worker->ports[port->index];
 
-			worker->ipoib_layout = gateway->ipoib_layout;
-			port->mac = iface->mac;
-			port->queue = turn % iface->queue_count;
-			port->receives = turn < iface->queue_count;
-		}
-		first += iface->queue_count;
+	tx->port = port;
+	tx->queue = worker->index % port->tx_queues;
+	tx->keeps_alive = port->is_bond && port->rx_workers[0] == worker->index;
+	worker->senders[worker->sender_count++] = tx;
+	for (uint16_t queue = 0; queue < port->rx_queues; queue++) {
+		if (port->rx_workers[queue] != worker->index)
+			continue;
+		worker->queues[worker->queue_count++] = (struct worker_queue){
+			.port_id = port->id,
+			.queue = queue,
+			.port = port,
+			.in = attached->vlans == NULL ? &worker->ifaces[attached->first->index]
+						      : NULL,
+		};
 	}
 }
 
-/* Says how many packets the port took: none, if another lcore is using the queue. */
-static uint16_t
-offer_backlog(struct worker_iface *out)
+static void
+adopt_iface(struct worker *worker, const struct plan *plan, const struct iface *iface,
+	    struct worker_iface *own)
 {
-	const struct iface *iface = out->iface;
-	rte_spinlock_t *lock = iface->tx_locks != NULL ? &iface->tx_locks[out->queue].lock : NULL;
-	uint16_t sent = 0, taken;
-
-	if (lock != NULL && !rte_spinlock_trylock(lock))
-		return 0;
-	do {
-		taken = rte_eth_tx_burst(iface->port_id, out->queue, out->tx_backlog + sent,
-					 out->tx_count - sent);
-		sent += taken;
-	} while (taken > 0 && sent < out->tx_count);
-	if (lock != NULL)
-		rte_spinlock_unlock(lock);
-	return sent;
-}
-
-void
-worker_flush(struct worker *worker, struct worker_iface *out)
-{
-	uint16_t sent;
-
-	if (out->tx_count == 0)
+	if (iface->config != NULL && own->iface != NULL && own->iface->config == NULL)
+		own->counters = (struct counters){0};
+	own->iface = iface;
+	own->tx = NULL;
+	if (iface->config == NULL || iface->port == NULL)
 		return;
-	sent = offer_backlog(out);
-	if (likely(sent > 0)) {
-		counter_add(&out->counters.events[COUNT_TX_PACKETS], sent);
-		out->tx_count -= sent;
-		out->tx_deadline = 0;
-		for (uint16_t i = 0; i < out->tx_count; i++)
-			out->tx_backlog[i] = out->tx_backlog[sent + i];
-	} else if (out->tx_deadline == 0) {
-		out->tx_deadline = worker->now + TX_PATIENCE_MS;
-	} else if (worker->now >= out->tx_deadline) {
-		counter_add(&out->counters.drops[DROP_TX_QUEUE_FULL], out->tx_count);
-		rte_pktmbuf_free_bulk(out->tx_backlog, out->tx_count);
-		out->tx_count = 0;
-		out->tx_deadline = 0;
-	}
-	while (unlikely(out->spent_count > 0) && out->tx_count == 0)
-		target_release(out->iface, out->spent_targets[--out->spent_count]);
+	own->tx = &worker->ports[iface->port->index];
+	own->framing = iface->framing;
+	own->templates[0] = link_template(worker, iface, RTE_ETHER_TYPE_IPV4);
+	own->templates[1] = link_template(worker, iface, RTE_ETHER_TYPE_IPV6);
+	own->examiner = (struct examiner){
+		.adjacencies = plan->adjacencies,
+		.ipv4 = iface->routes->ipv4,
+		.multicast_flag = worker->ipoib_layout.rx_multicast,
+		.mac = iface->port->mac,
+		.is_ipoib = iface->framing == FRAMING_IPOIB,
+		.has_ipv6 = iface->has_ipv6,
+		.ipv6 = iface->routes->ipv6,
+		.targets = plan->targets,
+		.neighbors = worker->neighbors,
+	};
 }
 
-/* Visits each queue once. Returns whether there was any work. */
-static bool
-poll_round(struct worker *worker)
+void
+worker_adopt(struct worker *worker)
 {
-	struct worker_iface *end = worker->ifaces + worker->gateway->iface_count;
-	struct rte_mbuf *packets[BURST_SIZE];
+	struct plan *plan = gateway_plan(worker->gateway);
+
+	for (unsigned int i = 0; i < worker->sender_count; i++) {
+		if (plan->ports[worker->senders[i]->port->index].port == NULL)
+			transmit_abandon(worker, worker->senders[i], 0, DROP_LINK_DOWN);
+	}
+	worker->sender_count = 0;
+	worker->queue_count = 0;
+	for (unsigned int i = 0; i < RTE_DIM(plan->ports); i++) {
+		if (plan->ports[i].port != NULL)
+			adopt_port(worker, &plan->ports[i]);
+	}
+	worker->neighbors = neighbor_table_index(worker->gateway->neighbors);
+	worker->clamps_mss = plan->config->mss_ceiling != 0;
+	for (unsigned int i = 0; i < IFACE_SLOTS; i++)
+		adopt_iface(worker, plan, &plan->ifaces[i], &worker->ifaces[i]);
+	limiter_set(&worker->error_limiter, plan->config->icmp_error_rate, ICMP_ERROR_BURST);
+	limiter_set(&worker->too_big_limiter, plan->config->icmp_error_rate, UINT32_MAX);
+	/* Orders every use of the former plan before the store that lets it be freed. */
+	__atomic_store_n(&worker->plan, plan, __ATOMIC_RELEASE);
+}
+
+static inline unsigned int
+receive(struct worker *worker, const struct worker_queue *queue)
+{
+	struct rte_mbuf *frames[BURST_SIZE];
+	uint16_t count = rte_eth_rx_burst(queue->port_id, queue->queue, frames, BURST_SIZE);
+
+	if (count == 0)
+		return 0;
+	if (unlikely(port_capture(queue->port) != NULL))
+		capture_frames(worker, queue->port, frames, count, false);
+	if (queue->in != NULL)
+		forward_burst(worker, queue->in, frames, count);
+	else
+		forward_tagged_burst(worker, &worker->plan->ports[queue->port->index], frames,
+				     count);
+	return count;
+}
+
+bool
+worker_round(struct worker *worker)
+{
+	struct gateway *gateway = worker->gateway;
 	unsigned int work = 0;
 
-	worker->now = worker_clock();
-	for (struct worker_iface *in = worker->ifaces; in < end; in++) {
-		uint16_t count;
-
-		if (!in->receives)
-			continue;
-		count = rte_eth_rx_burst(in->iface->port_id, in->queue, packets, BURST_SIZE);
-		if (count > 0)
-			forward_burst(worker, in, packets, count);
-		work += count;
+	if (unlikely(gateway_plan(gateway) != worker->plan))
+		worker_adopt(worker);
+	for (unsigned int i = 0; i < worker->queue_count; i++)
+		work += receive(worker, &worker->queues[i]);
+	if (unlikely(worker->has_submitted)) {
+		worker->has_submitted = false;
+		resolver_notify(gateway);
 	}
-	if (worker->index == RESOLVER_WORKER)
-		work += resolver_poll(worker->gateway->resolver);
-	for (struct worker_iface *out = worker->ifaces; out < end; out++)
-		worker_flush(worker, out);
+	if (worker->index == RESOLVER_WORKER &&
+	    unlikely(resolver_has_news(gateway) || worker->now >= worker->resolver_due))
+		work += resolver_poll(gateway->resolver);
+	for (unsigned int i = 0; i < worker->sender_count; i++) {
+		if (worker->senders[i]->count > 0 || unlikely(worker->senders[i]->keeps_alive))
+			transmit_flush(worker, worker->senders[i]);
+	}
 	return work > 0;
-}
-
-/* Spins for a moment, since traffic comes in trains, and then sleeps longer each time. */
-static void
-back_off(struct backoff *backoff)
-{
-	if (backoff->idle_rounds < IDLE_ROUNDS_BEFORE_SLEEP) {
-		backoff->idle_rounds++;
-		backoff->sleep_us = FIRST_SLEEP_US;
-		return;
-	}
-	rte_delay_us_sleep(backoff->sleep_us);
-	backoff->sleep_us = RTE_MIN(2 * backoff->sleep_us, (unsigned int)LONGEST_SLEEP_US);
 }
 
 void
 worker_run(struct worker *worker)
 {
 	struct gateway *gateway = worker->gateway;
-	struct backoff backoff = {0};
+	unsigned int busy_rounds = 0;
 
 	rte_rcu_qsbr_thread_register(gateway->rcu, worker->index);
 	rte_rcu_qsbr_thread_online(gateway->rcu, worker->index);
 	while (!gateway_is_stopping(gateway)) {
-		bool busy = poll_round(worker);
-
+		if (busy_rounds++ % BUSY_ROUNDS_PER_TICK == 0)
+			worker->now = worker_clock();
+		if (worker_round(worker)) {
+			worker->idle.rounds = 0;
+		} else if (!worker->plan->config->spin) {
+			idle_rest(worker);
+			busy_rounds = 0;
+		}
 		rte_rcu_qsbr_quiescent(gateway->rcu, worker->index);
-		if (busy || gateway->config->spin)
-			backoff.idle_rounds = 0;
-		else
-			back_off(&backoff);
 	}
 	rte_rcu_qsbr_thread_offline(gateway->rcu, worker->index);
 	rte_rcu_qsbr_thread_unregister(gateway->rcu, worker->index);

@@ -18,16 +18,14 @@
 #include "tables/adjacency.h"
 #include "tables/link_addr.h"
 
-/* A subnet this long or longer gets an adjacency for each address: 1 MiB for a /16. */
-#define NEIGHBOR_ARRAY_MIN_LENGTH 16
-
 enum neighbor_state {
-	NEIGHBOR_NONE, /* a free entry, or a next hop that nothing was sent to yet */
+	NEIGHBOR_NONE, /* a free entry */
 	NEIGHBOR_INCOMPLETE, /* being asked for; packets are held */
 	NEIGHBOR_REACHABLE, /* heard from lately */
 	NEIGHBOR_STALE, /* still usable; the next packet leads to a probe */
 	NEIGHBOR_PROBING, /* in use, and being asked whether it is still there */
 	NEIGHBOR_FAILED, /* gave no answer; the next packet asks again */
+	NEIGHBOR_STATE_COUNT,
 };
 
 struct neighbor_key {
@@ -35,27 +33,47 @@ struct neighbor_key {
 	uint32_t iface;
 };
 
+/* What a host says of itself. */
+struct neighbor_link {
+	union link_addr addr;
+	uint8_t nd_form; /* enum rte_pmd_ipoib_nd_form */
+};
+
 struct neighbor_info {
 	struct neighbor_key key;
 	enum neighbor_state state;
 	uint64_t since; /* the last answer; while unresolved, the last change of state */
-	/* The rest holds only while the neighbour is resolved. */
-	uint64_t target;
-	union link_addr link;
+	uint32_t answer; /* tells the last one from any earlier one; 0 if there was none */
+	struct neighbor_link link; /* the last one heard, or zeros */
+	/* These hold only while the neighbour is resolved. */
 	uint16_t mtu;
+	uint64_t target;
 };
 
-/* These must not call back into the table. */
+/* Where routes look for a neighbour. Either may be NULL. */
+struct neighbor_place {
+	struct adjacency *in_subnet;
+	struct adjacency *as_hop; /* a next hop is never displaced by another neighbour */
+	bool watched; /* it is probed without pause, so that routes can avoid it when it dies */
+};
+
+/* These must not change the table. */
 struct neighbor_ops {
-	/* Makes an adjacency's target for a link address. Returns 0 or a negative errno. */
+	/* False if there can be no such neighbour. */
+	bool (*place)(void *context, const struct neighbor_key *key, struct neighbor_place *place);
+	/*
+	 * Makes an adjacency's target for a link address. Returns a negative errno, 0, or 1 if the
+	 * target is unique and will be given to neighbor_target_changed().
+	 */
 	int (*open)(void *context, unsigned int iface, const union link_addr *link,
 		    uint64_t *target);
 	void (*release)(void *context, unsigned int iface, uint64_t target);
 	uint16_t (*mtu)(void *context, unsigned int iface, uint64_t target);
-	/* Asks for the neighbour's link address: at its known target, or else by broadcast. */
+	/* Asks for the neighbour's link address: at its known target, or else of everybody. */
 	void (*solicit)(void *context, const struct neighbor_info *neighbor, bool unicast);
 	/* These two take over a packet that was given to neighbor_send(). */
-	void (*deliver)(void *context, struct adjacency *adj, struct rte_mbuf *m);
+	void (*deliver)(void *context, struct adjacency *adj, unsigned int iface,
+			struct rte_mbuf *m);
 	void (*drop)(void *context, unsigned int iface, struct rte_mbuf *m, enum drop reason);
 };
 
@@ -69,6 +87,9 @@ neighbor_is_resolved(enum neighbor_state state)
 
 const char *neighbor_state_name(enum neighbor_state state);
 
+/* For qsort() and bsearch(), on anything that starts with a key. */
+int neighbor_key_compare(const void *a, const void *b);
+
 /* Lcores that call neighbor_adjacency() report to rcu. Returns NULL if memory is short. */
 struct neighbor_table *neighbor_table_create(const struct config_neighbors *config,
 					     struct rte_rcu_qsbr *rcu,
@@ -76,21 +97,9 @@ struct neighbor_table *neighbor_table_create(const struct config_neighbors *conf
 /* Releases every target and frees every held packet. */
 void neighbor_table_free(struct neighbor_table *table);
 
-/*
- * Gives a subnet's adjacencies, indexed by an address's host bits, or NULL if memory is short.
- * Call it before any of the subnet's neighbours is entered. It allocates, so not while polling.
- */
-struct adjacency *neighbor_table_add_subnet(struct neighbor_table *table, unsigned int iface,
-					    const struct ip_prefix *subnet);
-
-/* Enters a next hop for good, so that routes can point to its adjacency. NULL if full. */
-struct adjacency *neighbor_pin(struct neighbor_table *table, const struct neighbor_key *key);
-
-/*
- * Finds an adjacency by hashing, for subnets that have no array. For any lcore, which may use the
- * result until it next reports a quiescent state. NULL if the neighbour is unknown.
- */
-struct adjacency *neighbor_adjacency(struct neighbor_table *table, const struct neighbor_key *key);
+/* Takes new settings, but for the limit. */
+void neighbor_table_configure(struct neighbor_table *table, const struct config_neighbors *config,
+			      uint64_t now);
 
 /* NULL if the neighbour is unknown. */
 const struct neighbor_info *neighbor_find(struct neighbor_table *table,
@@ -100,21 +109,39 @@ const struct neighbor_info *neighbor_find(struct neighbor_table *table,
 void neighbor_send(struct neighbor_table *table, const struct neighbor_key *key, struct rte_mbuf *m,
 		   uint64_t now);
 
+/* Asks for a neighbour now, whatever is known of it. */
+void neighbor_probe(struct neighbor_table *table, const struct neighbor_key *key, uint64_t now);
+
 /*
  * Records a neighbour's link address, in place of any other, and delivers what was held for it.
  * Returns DROP_NONE, or why it could not.
  */
 enum drop neighbor_learn(struct neighbor_table *table, const struct neighbor_key *key,
-			 const union link_addr *link, uint64_t now);
+			 const struct neighbor_link *link, uint64_t now);
 
-/* Asks again for the MTU of each resolved neighbour on an interface. */
-void neighbor_table_update_mtus(struct neighbor_table *table, unsigned int iface);
+/* For a host that has been heard on the other side of its subnet. */
+void neighbor_forget(struct neighbor_table *table, const struct neighbor_key *key, uint64_t now);
 
-/* Runs a bounded number of the timers that are due, and says how many. */
-unsigned int neighbor_table_run_timers(struct neighbor_table *table, uint64_t now);
+/* Asks again for the MTU of the neighbour that has this target. */
+void neighbor_target_changed(struct neighbor_table *table, unsigned int iface, uint64_t target);
 
-/* Copies out the next neighbour, or returns false. Start *cursor at 0. For any thread. */
+/*
+ * Asks again for the place and the MTU of the next few neighbours, and forgets those that have no
+ * place. Start *cursor at 0. Returns false once it has been through them all.
+ */
+bool neighbor_table_sweep(struct neighbor_table *table, uint32_t *cursor, uint64_t now);
+
+/* Runs a bounded number of the timers that are due. Returns when the next one is, or was. */
+uint64_t neighbor_table_run_timers(struct neighbor_table *table, uint64_t now);
+
+/*
+ * Copies out the next neighbour. Start *cursor at 0. Returns false at the end. For any thread.
+ */
 bool neighbor_table_next(const struct neighbor_table *table, uint32_t *cursor,
 			 struct neighbor_info *info);
+
+/* Copies out one neighbour. False if it is unknown. For any thread. */
+bool neighbor_read(const struct neighbor_table *table, const struct neighbor_key *key,
+		   struct neighbor_info *info);
 
 #endif /* FWD_TABLES_NEIGHBOR_H */

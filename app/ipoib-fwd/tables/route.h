@@ -3,90 +3,69 @@
 #ifndef FWD_TABLES_ROUTE_H
 #define FWD_TABLES_ROUTE_H
 
-/*
- * A routing table: one lookup structure for each address family, whose entries name groups of next
- * hops. A table does not change once it is built, so any thread may read it.
- */
+/* A plan's routing tables. Any thread may read them. */
 
-#include <rte_fib.h>
+#include "tables/plan.h"
 
-#include "config/config.h"
-#include "tables/neighbor.h"
-
-enum route_type {
-	ROUTE_NONE,
-	ROUTE_MARTIAN,
-	ROUTE_NOT_UNICAST,
-	ROUTE_LOCAL,
-	ROUTE_CONNECTED,
-	ROUTE_STATIC,
-};
-
-struct next_hop {
-	struct ip_addr via; /* unused in a connected route */
-	unsigned int iface;
-};
+/* Returns 0 or -ENOMEM. Either way, routes_free() undoes it. */
+int routes_build(struct plan *plan);
+void routes_free(struct plan *plan);
 
 /*
- * The fast loop sends to adjacencies[destination & host_mask] whatever the type. A group that
- * needs more thought points to an adjacency that is never ready, and so reaches the slow path.
+ * The fast loop sends to this adjacency, whatever the route's type. A route that needs more
+ * thought leads to one that is never ready.
  */
-struct next_hop_group {
-	struct adjacency *adjacencies;
-	uint32_t host_mask;
-	uint8_t type; /* enum route_type */
-	bool hashed; /* a subnet too wide for an array */
-	uint16_t hop_count;
-	const struct next_hop *hops;
-} __rte_aligned(32);
+static inline struct adjacency *
+route_adjacency(struct adjacency *adjacencies, uint32_t value, uint8_t last_byte)
+{
+	return &adjacencies[(value >> ROUTE_VALUE_SHIFT) + (value & last_byte)];
+}
 
-struct route {
-	struct ip_prefix prefix;
-	uint32_t group;
-};
+/* The target that an adjacency of the plan belongs to. */
+static inline const struct route_target *
+route_target_of(const struct plan *plan, const struct adjacency *adj)
+{
+	uint32_t index = adj - plan->adjacencies;
 
-struct route_table {
-	const char *name;
-	struct rte_fib *ipv4;
-	struct next_hop_group *groups;
-	struct next_hop *hops;
-	struct route *routes; /* the connected and static ones, for listing */
-	unsigned int group_count;
-	unsigned int hop_count;
-	unsigned int route_count;
-	struct adjacency never_ready;
-};
+	if (index >= plan->first_block)
+		index = plan->block_targets[(index - plan->first_block) / TRIE_NODE_SIZE];
+	return &plan->targets[index];
+}
 
-/* Enters the config's subnets and next hops in neighbors. Returns NULL if memory is short. */
-struct route_table *route_table_create(const char *name, const struct config *config,
-				       struct neighbor_table *neighbors);
-void route_table_free(struct route_table *table);
+/* Where a host is among its subnet's adjacencies. */
+static inline uint32_t
+route_host_index(const struct ip_prefix *subnet, const struct ip_addr *host)
+{
+	return rte_be_to_cpu_32(host->v4) & (ipv4_host_mask(subnet->length) | ROUTE_HOST_MASK);
+}
 
-/* Never NULL: an address with no route gets a group of type ROUTE_NONE. */
-const struct next_hop_group *route_lookup(const struct route_table *table,
-					  const struct ip_addr *destination);
+/* What the trie says. The gateway's own addresses may be found in their subnets. */
+static inline const struct route_target *
+route_match(const struct plan *plan, const struct route_table *table, const struct ip_addr *addr)
+{
+	uint32_t value = trie_lookup(ip_is_v6(addr) ? &table->ipv6 : &table->ipv4, addr);
+
+	return route_target_of(plan, route_adjacency(plan->adjacencies, value, 0));
+}
+
+/* Unlike the tries, this also tells own, broadcast and impossible addresses. Never NULL. */
+const struct route_target *route_lookup(const struct plan *plan, const struct route_table *table,
+					const struct ip_addr *destination);
+
+/* NULL unless the neighbour is a next hop. */
+const struct route_target *route_find_hop(const struct plan *plan, const struct neighbor_key *key);
 
 static inline bool
-route_forwards(const struct next_hop_group *group)
+route_forwards(const struct route_target *target)
 {
-	return group->hop_count > 0;
+	return target->type >= ROUTE_CONNECTED;
 }
 
-/* The destination is in host byte order. */
-static inline struct adjacency *
-route_adjacency(const struct next_hop_group *group, uint32_t destination)
+/* The nth next hop of a multipath route. */
+static inline const struct route_target *
+route_hop(const struct plan *plan, const struct config_hop_set *set, unsigned int n)
 {
-	return &group->adjacencies[destination & group->host_mask];
-}
-
-/* The neighbour that takes a packet on. Only for a group that forwards. */
-static inline struct neighbor_key
-route_neighbor(const struct next_hop_group *group, const struct ip_addr *destination)
-{
-	const struct next_hop *hop = &group->hops[0];
-
-	return (struct neighbor_key){group->type == ROUTE_STATIC ? hop->via : *destination,
-				     hop->iface};
+	return &plan->targets[plan->hop_targets[set->hops[n]]];
 }
 
 #endif /* FWD_TABLES_ROUTE_H */

@@ -47,7 +47,7 @@ wait "${LAB_PIDS[gw]}" || true
 start gw ipoib-fwd --config gw.ini
 logged gw ready
 kill -HUP "${LAB_PIDS[gw]}"
-logged gw 'SIGHUP is ignored'
+logged gw 'reloaded gw.ini'
 ipoibctl interfaces
 stop_gateway gw
 [ ! -e $socket ] || fail "the socket was left behind"

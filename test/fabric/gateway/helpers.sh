@@ -6,6 +6,8 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../../../devtools/lab.sh"
 # shellcheck source=../../../devtools/two-gateways.sh
 . "$TOP/devtools/two-gateways.sh"
+# shellcheck source=checks.sh
+. "$TOP/test/fabric/gateway/checks.sh"
 
 # on HOST COMMAND...
 on() {
@@ -20,16 +22,6 @@ answers() {
 # refused EXTENDED_REGEX HOST PING_ARGUMENT...: one ping, which must draw that error.
 refused() {
 	expect_failure "$1" on "$2" ping -n -c 1 -W "$WAIT_SECONDS" "${@:3}"
-}
-
-# counted GATEWAY INTERFACE JQ_CONDITION: waits until the interface's stats meet the condition.
-counted() {
-	wait_for "$3 on $2" ctl_holds "$1" stats ".interface == \"$2\" and $3"
-}
-
-# neighbor_is GATEWAY ADDRESS JQ_CONDITION: waits until that neighbour meets the condition.
-neighbor_is() {
-	wait_for "$3 for $2" ctl_holds "$1" neighbors ".address == \"$2\" and $3"
 }
 
 # mac_of HOST

@@ -16,6 +16,9 @@ with_device() {
 	printf '[interface eth0]\ndevice = %s\naddress = 192.0.2.1/24\n%s\n' "$1" "${2:-}" >one.ini
 }
 
+printf '%s\n' 'Default=0x7fff, ipoib : ALL=full;' 'Bare=0x0007 : ALL=full;' >partitions.conf
+softib up "$TOP/config/fabric.ini" --partitions partitions.conf
+
 step "the command lines"
 expect_match help "$(ipoib-fwd --help)" '^Usage: ipoib-fwd'
 expect_match help "$(ipoibctl --help)" '^Usage: ipoibctl'
@@ -27,22 +30,51 @@ expect_failure "followed by '--'.* -l" ipoib-fwd -l 0 --config one.ini
 expect_failure "unknown command 'neighbours'; expected .*neighbors" ipoibctl neighbours
 expect_failure 'cannot reach a gateway at /run/ipoib-fwd/control.sock' ipoibctl stats
 exits 2 ipoibctl
+exits 2 ipoibctl mode ib0
+exits 2 ipoibctl --count 0 capture ib0 -
 exits 3 ipoibctl stats
 
-step "--check needs no device"
-expect_match check "$(ipoib-fwd --config "$TOP/config/gateway.ini" --check)" ': ok '
-with_device net_null0 'address = 2001:db8::1/64'
-expect_failure '^one.ini:4: .*IPv6 is not supported yet' ipoib-fwd --config one.ini --check
+step "--check judges the file even where there is no device"
+for example in "$TOP"/config/gateway*.ini; do
+	expect_match check "$(softib exec bare ipoib-fwd --config "$example" --check)" ': ok '
+done
+with_device net_null0 'address = 2001:db8::1'
+expect_failure '^one.ini:4: address: expected ADDRESS/LENGTH' ipoib-fwd --config one.ini --check
 exits 2 ipoib-fwd --config one.ini
 expect_failure 'cannot open absent.ini' ipoib-fwd --config absent.ini
 expect_failure 'Is a directory' ipoib-fwd --config .
 expect_failure 'zero byte' ipoib-fwd --config /dev/zero
 
+step "--check names each fault of the host, and its cure"
+# check NODE [DEVARGS]
+check() {
+	with_device "net_ipoib0${2:+,$2}"
+	softib exec "$1" ipoib-fwd --no-huge -- --config one.ini --check --strict
+}
+expect_failure '^FAULT +hugepages: .*dpdk-hugepages.py' \
+	softib exec bare ipoib-fwd -m 900000000 -- --config "$TOP/config/gateway.ini" --check --strict
+ulimit -S -l 8192
+expect_failure '^FAULT +memory limit: .* 8 MiB.*ulimit -l' \
+	setpriv --bounding-set -ipc_lock --inh-caps -ipc_lock bash -c "$(declare -f check with_device); check n1"
+report=$(check n1 || true)
+for subject in 'adapter: mlx5_0' 'subnet manager' 'broadcast group: .*MTU 2044' ib_cm; do
+	expect_match check "$report" "^ok +eth0: $subject"
+done
+expect_failure '^FAULT +eth0: adapter: .*[Nn]o .*(device|adapter)' check bare
+expect_failure '^FAULT +eth0: adapter: .*net_mlx5' check roce
+expect_failure '^FAULT +eth0: partition: .*Add port GUID' check n1 pkey=0x0005
+expect_failure '^FAULT +eth0: broadcast group: .*ipoib flag' check n1 pkey=0x0007
+expect_failure '^FAULT +eth0: ib_cm: .*ib_cm' check stock mode=connected
+expect_match check "$(check stock || true)" '^note +eth0: ib_cm: '
+softib sm stop
+expect_failure '^FAULT +eth0: subnet manager: .*sminfo' check n1
+softib down
+
 step "set-up"
 with_device net_null0
-expect_failure 'too little memory for the routing table. Raise -m' \
-	ipoib-fwd --no-huge -m 24 -- --config one.ini
-expect_failure 'too little memory for [0-9]+ mbufs' ipoib-fwd --no-huge -m 48 -- --config one.ini
+expect_failure 'too little memory for the neighbour table. Raise -m' \
+	ipoib-fwd --no-huge -m 4 -- --config one.ini
+expect_failure 'too little memory for [0-9]+ mbufs' ipoib-fwd --no-huge -m 24 -- --config one.ini
 expect_failure 'no usable hugepages.*--no-huge' \
 	ipoib-fwd --huge-dir "$LAB" --file-prefix lab -- --config one.ini
 expect_failure 'DPDK did not start' ipoib-fwd --no-huge --bogus -- --config one.ini

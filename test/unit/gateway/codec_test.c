@@ -4,9 +4,11 @@
 
 #include <stdlib.h>
 
-#include "datapath/arp_codec.h"
-#include "datapath/ipv4.h"
 #include "support.h"
+#include "wire/arp.h"
+#include "wire/ipv4.h"
+#include "wire/nd.h"
+#include "wire/tcp.h"
 
 #define HOST_A "\x80\x00\x00\x48\xfe\x80\0\0\0\0\0\0\x02\0\0\0\0\0\x0a\x01\xc0\x00\x02\x01"
 #define HOST_B "\x80\x00\x01\x48\xfe\x80\0\0\0\0\0\0\x02\0\0\0\0\0\x0b\x02\xc0\x00\x02\x02"
@@ -92,7 +94,7 @@ accepts_linux_ipv4_only_when_whole(void **state __rte_unused)
 	for (size_t size = 1; size <= sizeof(echo_request); size++) {
 		struct rte_ipv4_hdr *ip = exact_copy(echo_request, size);
 
-		assert_int_equal(ipv4_check(ip, size),
+		assert_int_equal(ipv4_check(ip, size, size),
 				 size < sizeof(echo_request) ? DROP_IP_BAD_LENGTH : DROP_NONE);
 		free(ip);
 	}
@@ -108,7 +110,7 @@ ipv4_that_is_accepted_has_the_checksum_that_dpdk_computes(void **state __rte_unu
 		size_t size = mutate(memcpy(bytes, echo_request, sizeof(bytes)), sizeof(bytes));
 		struct rte_ipv4_hdr *ip = exact_copy(bytes, size);
 
-		if (ipv4_check(ip, size) == DROP_NONE) {
+		if (ipv4_check(ip, size, size) == DROP_NONE) {
 			assert_int_equal(rte_raw_cksum(ip, rte_ipv4_hdr_len(ip)), 0xffff);
 			assert_in_range(rte_be_to_cpu_16(ip->total_length), sizeof(*ip), size);
 			accepted++;
@@ -130,13 +132,150 @@ decrementing_the_ttl_is_right_for_every_checksum(void **state __rte_unused)
 		ip.packet_id = id;
 		ip.hdr_checksum = 0;
 		ip.hdr_checksum = rte_ipv4_cksum(&ip);
-		assert_int_equal(ipv4_check(&ip, sizeof(echo_request)), DROP_NONE);
+		assert_int_equal(ipv4_check(&ip, sizeof(ip), sizeof(echo_request)), DROP_NONE);
 		ipv4_decrement_ttl(&ip);
 		updated = ip.hdr_checksum;
 		ip.hdr_checksum = 0;
 		assert_int_equal(ip.time_to_live, 63);
 		assert_int_equal(updated, rte_ipv4_cksum(&ip));
 	}
+}
+
+#define LINK_LOCAL_A "\xfe\x80\0\0\0\0\0\0\x02\x02\xc9\x03\x00\x0a\x00\x01"
+#define LINK_LOCAL_B "\xfe\x80\0\0\0\0\0\0\x02\x02\xc9\x03\x00\x0b\x00\x01"
+
+/* tshark finds its checksum right. */
+static const uint8_t ipoib_advertisement[88] =
+	"\x60\0\0\0\x00\x30\x3a\xff" LINK_LOCAL_B LINK_LOCAL_A
+	"\x88\x00\x70\xfe\x60\0\0\0" LINK_LOCAL_B
+	"\x02\x03\0\0\x80\x00\x00\x49\xfe\x80\0\0\0\0\0\0\x00\x02\xc9\x03\x00\x0b\x00\x01";
+static const struct rte_pmd_ipoib_info ipoib_link = {.addr.gid = {0xfe, 0x80}};
+
+static void
+reads_and_writes_ipoib_neighbor_discovery_in_both_forms(void **state __rte_unused)
+{
+	struct nd_message message, again;
+	uint8_t bytes[ND_MAX_SIZE];
+
+	assert_true(
+		nd_decode(&ipoib_link, ipoib_advertisement, sizeof(ipoib_advertisement), &message));
+	assert_int_equal(message.flags, ND_SOLICITED | ND_OVERRIDE);
+	assert_int_equal(rte_pmd_ipoib_qpn(message.link.addr.ipoib.qpn), 0x49);
+	assert_int_equal(nd_encode(LINK_IPOIB, &message, bytes), sizeof(ipoib_advertisement));
+	assert_memory_equal(bytes, ipoib_advertisement, sizeof(ipoib_advertisement));
+	assert_false(nd_decode(NULL, bytes, sizeof(ipoib_advertisement), &again));
+
+	message.link.nd_form = RTE_PMD_IPOIB_ND_FREEBSD;
+	assert_true(nd_decode(&ipoib_link, bytes, nd_encode(LINK_IPOIB, &message, bytes), &again));
+	assert_memory_equal(&again.link, &message.link, sizeof(message.link));
+}
+
+static void
+neighbor_discovery_that_is_accepted_keeps_its_meaning(void **state __rte_unused)
+{
+	unsigned int accepted = 0;
+
+	for (int round = 0; round < 30000; round++) {
+		uint8_t bytes[ND_MAX_SIZE];
+		size_t size =
+			mutate(memcpy(bytes, ipoib_advertisement, sizeof(ipoib_advertisement)),
+			       sizeof(ipoib_advertisement));
+		struct nd_message message, again;
+		uint8_t *damaged;
+
+		if (size > sizeof(struct ipv6_header) + 4)
+			icmp6_seal((struct ipv6_header *)bytes, bytes + sizeof(struct ipv6_header),
+				   size - sizeof(struct ipv6_header));
+		damaged = exact_copy(bytes, size);
+		if (nd_decode(&ipoib_link, damaged, size, &message)) {
+			assert_true(nd_decode(&ipoib_link, bytes,
+					      nd_encode(LINK_IPOIB, &message, bytes), &again));
+			assert_true(ip_addr_equal(&again.target, &message.target) &&
+				    again.flags == message.flags);
+			assert_memory_equal(&again.link, &message.link, sizeof(message.link));
+			accepted++;
+		}
+		free(damaged);
+	}
+	assert_in_range(accepted, 1000, 29000);
+}
+
+static void
+walks_extension_headers_within_the_packet(void **state __rte_unused)
+{
+	/* Hop-by-hop, routing, the first fragment, destination options, and then UDP. */
+	static const uint8_t sample[80] = "\x60\0\0\0\x00\x28\x00\x40" LINK_LOCAL_A LINK_LOCAL_B
+					  "\x2b\x00\x01\x04\0\0\0\0\x2c\x00\x04\x00\0\0\0\0"
+					  "\x3c\x00\x00\x01\0\0\0\x07\x11\x00\x00\x9e\x00\x01\x01";
+	struct ip_payload payload = ip_payload_of(sample, sizeof(sample));
+
+	assert_true(payload.protocol == IPPROTO_UDP && payload.offset == 72 && payload.is_fragment);
+	assert_true(payload.objection_offset == 67 &&
+		    payload.objection_code == ICMP6_PARAMPROB_OPTION);
+	for (int round = 0; round < 50000; round++) {
+		uint8_t bytes[sizeof(sample)];
+		size_t size = mutate(memcpy(bytes, sample, sizeof(sample)), sizeof(sample));
+		uint8_t *damaged = exact_copy(bytes, size);
+
+		if (size >= sizeof(struct ipv6_header) && ip_version(damaged) == IPV6_VERSION) {
+			payload = ip_payload_of(damaged, size);
+			assert_true(payload.offset <= size && payload.objection_offset < size);
+		}
+		free(damaged);
+	}
+}
+
+static void
+options_that_pass_are_recorded_in_within_the_header(void **state __rte_unused)
+{
+	static const uint8_t sample[48] =
+		"\x4c\0\0\x30\0\0\0\0\x40\x11\0\0\xc0\0\x02\x01\xc0\0\x02\x02"
+		"\x07\x0b\x04\0\0\0\0\0\0\0\0\x01\x44\x0c\x05\x01";
+	unsigned int accepted = 0;
+
+	for (int round = 0; round < 50000; round++) {
+		struct rte_ipv4_hdr *ip = exact_copy(sample, sizeof(sample));
+		uint8_t fault = 0;
+
+		mutate(ip + 1, sizeof(sample) - sizeof(*ip));
+		if (ipv4_check_options(ip, &fault) == DROP_NONE) {
+			ipv4_record_hop(ip, address("198.51.100.1").v4, 12345);
+			assert_int_equal(ipv4_check(ip, sizeof(sample), sizeof(sample)), DROP_NONE);
+			accepted++;
+		}
+		assert_true(fault < sizeof(sample));
+		free(ip);
+	}
+	assert_in_range(accepted, 1000, 49000);
+}
+
+static void
+clamping_the_mss_keeps_the_checksum(void **state __rte_unused)
+{
+	/* A SYN whose MSS of 8960 stands at an odd offset. */
+	static const uint8_t sample[32] =
+		"\x9c\x40\x08\x01\0\0\0\x01\0\0\0\0\x80\x02\xff\xff\x12\x34\0\0"
+		"\x03\x03\x07\x02\x04\x23\x00\x01\x01\x01\x04\x02";
+	unsigned int clamped = 0;
+
+	for (int round = 0; round < 50000; round++) {
+		uint8_t bytes[sizeof(sample)];
+		size_t size = sizeof(sample);
+		uint8_t *segment;
+
+		memcpy(bytes, sample, size);
+		if (round > 0)
+			size = mutate(bytes, size);
+		segment = exact_copy(bytes, size);
+		clamped += tcp_clamp_mss(segment, size, 2004);
+		if (round == 0)
+			assert_memory_equal(segment + 23, "\x02\x04\x07\xd4", 4);
+		assert_int_equal(rte_raw_cksum(segment, size) % 0xffff,
+				 rte_raw_cksum(bytes, size) % 0xffff);
+		assert_false(tcp_clamp_mss(segment, size, 2004));
+		free(segment);
+	}
+	assert_in_range(clamped, 1000, 49000);
 }
 
 int
@@ -149,6 +288,11 @@ main(void)
 		cmocka_unit_test(accepts_linux_ipv4_only_when_whole),
 		cmocka_unit_test(ipv4_that_is_accepted_has_the_checksum_that_dpdk_computes),
 		cmocka_unit_test(decrementing_the_ttl_is_right_for_every_checksum),
+		cmocka_unit_test(reads_and_writes_ipoib_neighbor_discovery_in_both_forms),
+		cmocka_unit_test(neighbor_discovery_that_is_accepted_keeps_its_meaning),
+		cmocka_unit_test(walks_extension_headers_within_the_packet),
+		cmocka_unit_test(options_that_pass_are_recorded_in_within_the_header),
+		cmocka_unit_test(clamping_the_mss_keeps_the_checksum),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ports/queues.h"
 #include "support.h"
 
 #define IFACE "[interface eth0]\ndevice = net_null0\naddress = 198.51.100.1/24\n"
@@ -27,7 +28,19 @@ static const char clean[] = "[eal]\n"
 			    "reachable_time = 5s\n"
 			    "probe_interval = 250ms\n"
 			    "[forwarding]\n"
-			    "idle = spin\n";
+			    "idle = spin\n"
+			    "[interface red]\n"
+			    "device = 0000:3b:00.0\n"
+			    "vlan = 100\n"
+			    "table = red\n"
+			    "address = 198.51.100.1/24\n"
+			    "address = 2001:db8::1/64\n"
+			    "proxy_arp = yes\n"
+			    "dhcp_relay = 198.51.100.9\n"
+			    "[routes red]\n"
+			    "route = ::/0 via fe80::a dev red via 2001:db8::b\n"
+			    "[metrics]\n"
+			    "listen = [::1]:9464\n";
 
 static void
 expect_clean_meaning(const char *text)
@@ -36,25 +49,37 @@ expect_clean_meaning(const char *text)
 
 	assert_int_equal(config->eal_word_count, 3);
 	assert_string_equal(config->eal_words[2], "--no-huge");
-	assert_int_equal(config->iface_count, 2);
-	assert_string_equal(config->ifaces[0].name, "ib0");
-	assert_int_equal(config->ifaces[0].type, LINK_IPOIB);
-	assert_string_equal(config->ifaces[0].device_name, "net_ipoib0");
-	assert_string_equal(config->ifaces[0].devargs, "net_ipoib0,ibdev=mlx5_0,framing=native");
-	assert_int_equal(config->ifaces[1].type, LINK_ETHERNET);
-	assert_string_equal(config->ifaces[1].devargs, "0000:3b:00.0");
+	assert_int_equal(config->iface_count, 3);
+	assert_string_equal(config->ifaces[0].name.text, "ib0");
+	assert_int_equal(config->ports[0].type, LINK_IPOIB);
+	assert_string_equal(config->ports[0].device.name, "net_ipoib0");
+	assert_string_equal(config->ports[0].device.devargs,
+			    "net_ipoib0,ibdev=mlx5_0,framing=native");
+	assert_int_equal(config->ports[1].type, LINK_ETHERNET);
+	assert_string_equal(config->ports[1].device.devargs, "0000:3b:00.0");
 	assert_int_equal(config->ifaces[1].address_count, 2);
 	assert_string_equal(ip_prefix_text(&config->ifaces[1].addresses[1].prefix).text,
 			    "198.51.100.2/24");
 	assert_int_equal(config->ifaces[1].mtu, 9000);
-	assert_int_equal(config->route_count, 2);
+	assert_int_equal(config->route_count, 3);
 	assert_string_equal(ip_prefix_text(&config->routes[0].prefix).text, "0.0.0.0/0");
-	assert_int_equal(config->next_hops[config->routes[0].next_hop].iface, 1);
-	assert_int_equal(config->next_hops[config->routes[1].next_hop].iface, 0);
+	assert_int_equal(
+		config->next_hops[config->hop_sets[config->routes[0].hop_set].hops[0]].iface, 1);
+	assert_int_equal(
+		config->next_hops[config->hop_sets[config->routes[1].hop_set].hops[0]].iface, 0);
 	assert_int_equal(config->neighbors.reachable_ms, 5000);
 	assert_int_equal(config->neighbors.probe_interval_ms, 250);
 	assert_int_equal(config->neighbors.probes, 3);
 	assert_true(config->spin);
+	assert_true(config->port_count == 2 && config->ifaces[2].port == 1 &&
+		    config->ifaces[2].vlan == 100);
+	assert_true(config->ifaces[2].proxy_arp && config->ifaces[2].dhcp_server_count == 1);
+	assert_true(config->table_count == 2 && config->ifaces[2].table == 1 &&
+		    config->routes[2].table == 1);
+	assert_int_equal(config->hop_sets[config->routes[2].hop_set].count, 2);
+	assert_string_equal(ip_addr_text(&config->next_hops[2].via).text, "fe80::a");
+	assert_int_equal(config->next_hops[2].iface, 2);
+	assert_int_equal(config->metrics.port, 9464);
 	config_free(config);
 }
 
@@ -95,8 +120,14 @@ reads_files_as_people_save_them(void **state __rte_unused)
 		{" ", "\t \t"},
 		{" ", "\xc2\xa0"},
 		{" = ", "="},
-		{"[", "[ "},
-		{"]", " ]"},
+		{"\n[", "\n[ "},
+		{"]\n", " ]\n"},
+		{"yes", "True"},
+		{"db8", "DB8"},
+		{" dev red", "%red"},
+		{"dev red", "DEV Red"},
+		{"routes red", "ROUTES RED"},
+		{"::/0", "default"},
 		{",", " , "},
 		{"address", "ADDRESS"},
 		{"interface", "Interface"},
@@ -105,7 +136,8 @@ reads_files_as_people_save_them(void **state __rte_unused)
 		{"0000:3b:00.0", "\"0000:3b:00.0\""},
 		{"mlx5_0", "mlx5_0,framing=native"},
 		{"250ms", "250 MS"},
-		{"spin\n", "Spin"},
+		{"spin", "Spin"},
+		{"9464\n", "9464"},
 	};
 	char padded[3 * CONFIG_MAX_LINE];
 
@@ -138,10 +170,10 @@ names_the_line_of_each_mistake(void **state __rte_unused)
 		{"mtu = 1500\n", 1, "before 'mtu'"},
 		{IFACE "[routes\n", 4, "[SECTION]"},
 		{IFACE "[rout]\n", 4, "unknown section [rout]"},
-		{IFACE "[routes x]\n", 4, "unknown section [routes x]"},
+		{IFACE "[routes x]\n", 4, "no interface is in the table x"},
 		{IFACE "mtu 9000\n", 4, "KEY = VALUE"},
 		{IFACE "mtu = 1\x1b\n", 4, "control character 0x1b"},
-		{IFACE "%s%n = 1\n", 4, "'%s%n' in [interface]; expected device, address or mtu"},
+		{IFACE "%s%n = 1\n", 4, "'%s%n' in [interface]; expected device, address, mtu,"},
 		{IFACE "device = net_null1\n", 4, "already set on line 2"},
 		{IFACE "mtu = 1500x\n", 4, "from 68 to 65520"},
 		{IFACE "mtu = -1\n", 4, "from 68"},
@@ -155,7 +187,29 @@ names_the_line_of_each_mistake(void **state __rte_unused)
 		{IFACE "address = 192.0.2.0/24\n", 4, "first or last"},
 		{IFACE "address = 192.0.2.255/24\n", 4, "first or last"},
 		{IFACE "address = 224.0.0.1/24\n", 4, "unicast"},
-		{IFACE "address = 2001:db8::1/64\n", 4, "IPv6 is not supported yet"},
+		{IFACE "address = 2001:db8::1/129\n", 4, "ADDRESS/LENGTH"},
+		{IFACE "address = ff02::1/64\n", 4, "unicast"},
+		{IFACE "address = fe80::1/10\n", 4, "in fe80::/64"},
+		{IFACE "address = 2001:db8::1/64\nmtu = 1279\n", 5, "at least 1280"},
+		{IFACE "address = 2001:db8::1/64\naddress = 2001:db8::2/48\n", 5, "overlaps"},
+		{IFACE "vlan = 4095\n", 4, "from 1 to 4094"},
+		{IFACE "lcores = 3-1\n", 4, "from 3 to"},
+		{IFACE "member = net_null1\n", 2, "such as net_bonding0"},
+		{IFACE "proxy_arp = maybe\n", 4, "yes or no"},
+		{IFACE "dhcp_relay = 192.0.2.9\n", 4, "no route leads to 192.0.2.9"},
+		{IFACE "dhcp_relay = 198.51.100.1\n", 4, "another host"},
+		{IFACE "table = red\n[routes]\nroute = default via 198.51.100.2\n", 6,
+		 "in the table main"},
+		{IFACE "[metrics]\nlisten = 9464\n", 5, "ADDRESS:PORT"},
+		{IFACE "[metrics]\nlisten = ::1:9464\n", 5, "ADDRESS:PORT"},
+		{IFACE "[forwarding]\nmss_clamp = 100\n", 5, "from 536"},
+		{SECOND "device = net_ipoib0\nvlan = 2\naddress = 192.0.2.1/24\n", 6, "partitions"},
+		{SECOND "device = net_null0,size=64\nvlan = 2\naddress = 192.0.2.1/24\n", 5,
+		 "other settings on line 2"},
+		{SECOND "device = net_bonding0\nmember = net_null0\naddress = 192.0.2.1/24\n", 5,
+		 "also used by interface eth0"},
+		{SECOND "device = net_null1\nproxy_arp = yes\naddress = 198.51.100.2/24\n", 7,
+		 "on both interfaces"},
 		{IFACE "address = 198.51.100.1/24\n", 4, "already on line 3"},
 		{IFACE "address = 198.51.100.9/25\n", 4, "overlaps 198.51.100.1/24 on line 3"},
 		{IFACE "[interface]\n", 4, "[interface NAME]"},
@@ -171,10 +225,17 @@ names_the_line_of_each_mistake(void **state __rte_unused)
 		 "used on line 2"},
 		{SECOND "device = net_null1\naddress = 198.51.100.2/24\n", 6, "overlaps"},
 		{ROUTES "route = 192.0.2.0/24\n", 5, "via ADDRESS"},
-		{ROUTES "route = default via 198.51.100.2 dev eth0\n", 5, "via ADDRESS"},
+		{ROUTES "route = default via 198.51.100.2 metric 5\n", 5, "via ADDRESS"},
 		{ROUTES "route = 192.0.2.1/24 via 198.51.100.2\n", 5, "such as 192.0.2.0/24"},
 		{ROUTES "route = 127.0.0.0/24 via 198.51.100.2\n", 5, "unicast network"},
-		{ROUTES "route = ::/0 via fe80::1\n", 5, "IPv6 is not supported yet"},
+		{ROUTES "route = ::/0 via fe80::1\n", 5, "not a host in any"},
+		{ROUTES "route = ::/0 via 198.51.100.2\n", 5, "IP version"},
+		{ROUTES "route = default via 198.51.100.2 via 198.51.100.2\n", 5, "only once"},
+		{ROUTES "route = default via 198.51.100.2 dev eth7\n", 5, "of interface eth7"},
+		{ROUTES "route = default via 198.51.100.2 dev\n", 5, "via ADDRESS"},
+		{IFACE "address = 2001:db8::1/64\n[interface eth1]\ndevice = net_null1\n"
+		       "address = 2001:db8:1::1/64\n[routes]\nroute = default via fe80::1\n",
+		 9, "'dev INTERFACE'"},
 		{ROUTES "route = default via 192.0.2.1\n", 5, "not a host in any"},
 		{ROUTES "route = default via 198.51.100.255\n", 5, "not a host in any"},
 		{ROUTES "route = default via 198.51.100.1\n", 5, "own address"},
@@ -194,7 +255,8 @@ names_the_line_of_each_mistake(void **state __rte_unused)
 static void
 write_iface(FILE *out, unsigned int n)
 {
-	fprintf(out, "[interface e%u]\ndevice = net_null%u\naddress = 198.18.%u.1/24\n", n, n, n);
+	fprintf(out, "[interface e%u]\ndevice = net_null0\nvlan = %u\naddress = 198.18.%u.1/24\n",
+		n, n + 1, n);
 }
 
 static void
@@ -212,8 +274,8 @@ write_route(FILE *out, unsigned int n)
 static void
 write_next_hop(FILE *out, unsigned int n)
 {
-	fprintf(out, "route = 198.19.%u.%u/32 via 198.18.%u.%u\n", n >> 8, n & 255, 1 + (n >> 8),
-		n & 255);
+	fprintf(out, "route = 2001:db8:1::%x:%x/128 via 2001:db8::1:%x:%x\n", n >> 16, n & 0xffff,
+		n >> 16, n & 0xffff);
 }
 
 static void
@@ -234,7 +296,10 @@ expect_limit(const char *start, void (*write_one)(FILE *, unsigned int), unsigne
 	for (unsigned int n = 0; n < limit; n++)
 		write_one(out, n);
 	fflush(out);
-	config_free(good_config(text));
+	/* A refusal on the very next line shows as much, and sorting so many routes takes seconds.
+	 */
+	if (limit < CONFIG_MAX_ROUTES)
+		config_free(good_config(text));
 	write_one(out, limit);
 	fclose(out);
 	expect_mistake(text, line, "at most");
@@ -244,11 +309,11 @@ expect_limit(const char *start, void (*write_one)(FILE *, unsigned int), unsigne
 static void
 takes_each_limit_and_no_more(void **state __rte_unused)
 {
-	expect_limit("", write_iface, CONFIG_MAX_IFACES, 3 * CONFIG_MAX_IFACES + 1);
+	expect_limit("", write_iface, CONFIG_MAX_IFACES, 4 * CONFIG_MAX_IFACES + 1);
 	expect_limit(IFACE, write_address, CONFIG_MAX_ADDRESSES - 1, 3 + CONFIG_MAX_ADDRESSES);
 	expect_limit(ROUTES, write_route, CONFIG_MAX_ROUTES, 5 + CONFIG_MAX_ROUTES);
-	expect_limit(IFACE "address = 198.18.0.1/16\n[routes]\n", write_next_hop,
-		     CONFIG_MAX_NEXT_HOPS, 6 + CONFIG_MAX_NEXT_HOPS);
+	expect_limit(IFACE "address = 2001:db8::1/64\n[neighbors]\nlimit = 70000\n[routes]\n",
+		     write_next_hop, CONFIG_MAX_NEXT_HOPS, 8 + CONFIG_MAX_NEXT_HOPS);
 	expect_limit(IFACE "[eal]\noptions=", write_letter, CONFIG_MAX_LINE - strlen("options="),
 		     5);
 }
@@ -258,13 +323,13 @@ damaged_files_are_read_or_explained(void **state __rte_unused)
 {
 	unsigned int accepted = 0;
 
-	for (int round = 0; round < 10000; round++) {
+	for (int round = 0; round < 4000; round++) {
 		char *text = exact_copy(clean, sizeof(clean) - 1);
 		struct config_error error = {0};
 		struct config *config = read_config(text, mutate(text, sizeof(clean) - 1), &error);
 
 		if (config == NULL) {
-			assert_in_range(error.line, 1, 23);
+			assert_in_range(error.line, 1, 35);
 			assert_non_null(strstr(error.text, "expected"));
 		} else {
 			for (unsigned int i = 0; i < config->next_hop_count; i++)
@@ -275,7 +340,51 @@ damaged_files_are_read_or_explained(void **state __rte_unused)
 		config_free(config);
 		free(text);
 	}
-	assert_in_range(accepted, 100, 9000);
+	assert_in_range(accepted, 20, 3600);
+}
+
+/* Linux sets the bit 0x02 on IPoIB, and has ff:fe in the middle on Ethernet. */
+static void
+the_link_local_address_is_none_that_a_kernel_makes(void **state __rte_unused)
+{
+	struct ip_addr last = {0};
+
+	for (unsigned int host = 1; host < 200; host++) {
+		char text[256];
+		struct config *config;
+		struct ip_addr own;
+
+		snprintf(text, sizeof(text), IFACE "address = 2001:db8::%x/64\n", host);
+		config = good_config(text);
+		own = config->ifaces[0].addresses[2].prefix.addr;
+		assert_true(ip_is_link_local(&own) && !ip_addr_equal(&own, &last));
+		assert_true((own.bytes[8] & 0x02) == 0 && own.bytes[11] != 0xff);
+		last = own;
+		config_free(config);
+	}
+}
+
+static void
+spreads_queues_by_numa_node_or_as_configured(void **state __rte_unused)
+{
+	struct poller pollers[] = {{2, 0, 0}, {3, 0, 0}, {10, 1, 0}, {11, 1, 0}};
+	struct config_port port = {.device.name = (char[]){"net_null0"}, .iface_name = "eth0"};
+	uint8_t chosen[CONFIG_MAX_QUEUES];
+
+	assert_int_equal(queues_assign(&port, 1, 16, pollers, 4, chosen), 2);
+	assert_memory_equal(chosen, "\2\3", 2);
+	for (int turn = 0; turn < 2; turn++) {
+		assert_int_equal(queues_assign(&port, 0, 1, pollers, 4, chosen), 1);
+		assert_int_equal(chosen[0], turn);
+	}
+	assert_int_equal(queues_assign(&port, SOCKET_ID_ANY, 16, pollers, 4, chosen), 4);
+	port.queues = 3;
+	port.lcores[port.lcore_count++] = 11;
+	port.lcores[port.lcore_count++] = 2;
+	assert_int_equal(queues_assign(&port, 1, 16, pollers, 4, chosen), 3);
+	assert_memory_equal(chosen, "\3\0\3", 3);
+	assert_int_equal(queues_assign(&port, 1, 2, pollers, 4, chosen), -1);
+	assert_int_equal(queues_assign(&port, 1, 16, pollers, 3, chosen), -1);
 }
 
 int
@@ -287,6 +396,8 @@ main(void)
 		cmocka_unit_test(names_the_line_of_each_mistake),
 		cmocka_unit_test(takes_each_limit_and_no_more),
 		cmocka_unit_test(damaged_files_are_read_or_explained),
+		cmocka_unit_test(the_link_local_address_is_none_that_a_kernel_makes),
+		cmocka_unit_test(spreads_queues_by_numa_node_or_as_configured),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,14 +1,20 @@
 # SPDX-License-Identifier: BSD-3-Clause
+fwd_sanitized = static_library('fwd_sanitized', fwd_core_sources, c_args: sanitizers,
+	dependencies: fwd_dependencies, override_options: ['optimization=1'])
 gateway_test_sources = {
-	'config': fwd_config_sources,
-	'codec': fwd_config_sources + files('../../../app/ipoib-fwd/datapath/arp_codec.c'),
-	'neighbor': fwd_config_sources + files('../../../app/ipoib-fwd/tables/neighbor.c'),
-	'router': fwd_core_sources + files('rig.c', 'request_cases.c'),
+	'burst': files('rig.c'),
+	'codec': [],
+	'config': [],
+	'neighbor': [],
+	'router': files('ipv4_cases.c', 'ipv6_cases.c', 'reload_cases.c', 'request_cases.c', 'rig.c',
+		'service_cases.c'),
 }
-foreach name, tested : gateway_test_sources
+foreach name, helpers : gateway_test_sources
 	unit_tests += {
 		'name': 'gateway_' + name,
-		'sources': tested + files(name + '_test.c', 'support.c'),
-		'dependencies': fwd_dependencies,
+		'sources': helpers + files(name + '_test.c', 'support.c'),
+		'dependencies': fwd_dependencies + [net_ipoib_internals, cc.find_library('rte_net_ring')],
+		'plain': [declare_dependency(link_with: fwd_core)],
+		'sanitized': [declare_dependency(link_with: fwd_sanitized)],
 	}
 endforeach

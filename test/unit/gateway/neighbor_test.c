@@ -5,7 +5,7 @@
 #include <rte_malloc.h>
 
 #include "support.h"
-#include "tables/neighbor.h"
+#include "tables/neighbor_index.h"
 
 #define REACHABLE_MS 30000
 #define STALE_MS 60000
@@ -17,7 +17,10 @@
 static struct world {
 	struct neighbor_table *table;
 	struct rte_rcu_qsbr *rcu;
-	struct adjacency *array;
+	struct adjacency array[ARRAY_HOSTS];
+	struct adjacency router; /* the host after those is a next hop */
+	bool router_is_watched;
+	bool subnet_is_gone;
 	uint64_t now;
 	uint16_t mtu;
 	bool out_of_targets;
@@ -31,6 +34,19 @@ static struct world {
 	unsigned int drops[DROP_COUNT];
 } world;
 
+static bool
+fake_place(void *context __rte_unused, const struct neighbor_key *key, struct neighbor_place *place)
+{
+	unsigned int number = ntohl(key->addr.v4) & UINT16_MAX;
+
+	*place = (struct neighbor_place){
+		.in_subnet = number < ARRAY_HOSTS ? &world.array[number] : NULL,
+		.as_hop = number == ARRAY_HOSTS ? &world.router : NULL,
+		.watched = number == ARRAY_HOSTS && world.router_is_watched,
+	};
+	return !world.subnet_is_gone;
+}
+
 static int
 fake_open(void *context __rte_unused, unsigned int iface __rte_unused,
 	  const union link_addr *link __rte_unused, uint64_t *target)
@@ -39,7 +55,7 @@ fake_open(void *context __rte_unused, unsigned int iface __rte_unused,
 		return -ENOSPC;
 	world.open_targets++;
 	*target = ++world.last_target;
-	return 0;
+	return 1;
 }
 
 static void
@@ -64,10 +80,11 @@ fake_solicit(void *context __rte_unused, const struct neighbor_info *neighbor __
 }
 
 static void
-fake_deliver(void *context __rte_unused, struct adjacency *adj, struct rte_mbuf *m)
+fake_deliver(void *context __rte_unused, struct adjacency *adj, unsigned int iface __rte_unused,
+	     struct rte_mbuf *m)
 {
 	assert_int_equal(adjacency_mtu(adj), world.mtu);
-	adjacency_use(adj);
+	adjacency_mark_used(adj);
 	world.delivery_order[world.delivered++ % HOLD] = m->hash.usr;
 	rte_pktmbuf_free(m);
 }
@@ -90,17 +107,15 @@ host(unsigned int number)
 static int
 set_up(void **state __rte_unused)
 {
-	static const struct neighbor_ops ops = {fake_open,    fake_release, fake_mtu,
+	static const struct neighbor_ops ops = {fake_place,   fake_open,    fake_release, fake_mtu,
 						fake_solicit, fake_deliver, fake_drop};
 	static const struct config_neighbors config = {REACHABLE_MS, STALE_MS, PROBE_MS, 3,
-						       HOLD,	     LIMIT};
+						       HOLD,	     LIMIT,    0};
 
 	world = (struct world){.mtu = 2044};
 	world.rcu = rte_zmalloc(NULL, rte_rcu_qsbr_get_memsize(1), 0);
 	rte_rcu_qsbr_init(world.rcu, 1);
 	world.table = neighbor_table_create(&config, world.rcu, &ops, NULL);
-	world.array =
-		neighbor_table_add_subnet(world.table, 0, &(struct ip_prefix){host(0).addr, 24});
 	return 0;
 }
 
@@ -127,7 +142,7 @@ send_to(unsigned int number)
 static enum drop
 hear_from(unsigned int number, uint8_t flags, uint8_t qpn)
 {
-	const union link_addr link = {.ipoib = {.flags = flags, .qpn = {0, 0, qpn}}};
+	const struct neighbor_link link = {.addr.ipoib = {.flags = flags, .qpn = {0, 0, qpn}}};
 	const struct neighbor_key key = host(number);
 
 	return neighbor_learn(world.table, &key, &link, world.now);
@@ -138,7 +153,7 @@ wait_ms(uint64_t ms)
 {
 	for (uint64_t end = world.now + ms; world.now < end;) {
 		world.now += 100;
-		while (neighbor_table_run_timers(world.table, world.now) > 0)
+		while (neighbor_table_run_timers(world.table, world.now) <= world.now)
 			;
 	}
 }
@@ -217,7 +232,7 @@ probes_a_stale_neighbor_without_pausing_its_traffic(void **state __rte_unused)
 {
 	hear_from(1, 0, 1);
 	wait_ms(REACHABLE_MS);
-	adjacency_use(&world.array[1]);
+	adjacency_mark_used(&world.array[1]);
 	wait_ms(PROBE_MS);
 	assert_int_equal(state_of(1), NEIGHBOR_PROBING);
 	assert_int_equal(world.unicasts, 1);
@@ -247,51 +262,89 @@ the_newest_address_wins(void **state __rte_unused)
 	assert_int_equal(hear_from(1, 0, 3), DROP_NO_PEER_HANDLE);
 	assert_int_equal(hear_from(2, 0, 3), DROP_NO_PEER_HANDLE);
 	assert_int_equal(adjacency_mtu(&world.array[1]), 0);
-	assert_int_equal(listed(), 0);
+	assert_int_equal(state_of(1), NEIGHBOR_FAILED);
+	assert_int_equal(listed(), 1);
 }
 
 static void
-follows_the_link_mtu(void **state __rte_unused)
+sweep(void)
+{
+	for (uint32_t cursor = 0; neighbor_table_sweep(world.table, &cursor, world.now);)
+		continue;
+}
+
+static void
+a_sweep_follows_the_link_and_the_subnets(void **state __rte_unused)
 {
 	hear_from(1, 0, 1);
+	send_to(2);
 	world.mtu = 4092;
-	neighbor_table_update_mtus(world.table, 1);
-	assert_int_equal(adjacency_mtu(&world.array[1]), 2044);
-	neighbor_table_update_mtus(world.table, 0);
+	sweep();
 	assert_int_equal(adjacency_mtu(&world.array[1]), 4092);
+	world.subnet_is_gone = true;
+	sweep();
+	assert_int_equal(listed() + world.open_targets + adjacency_mtu(&world.array[1]), 0);
+	assert_int_equal(world.drops[DROP_LINK_DOWN], 1);
 }
 
 static void
 takes_the_mtu_of_a_path_that_comes_later(void **state __rte_unused)
 {
 	hear_from(1, 0, 1);
-	wait_ms(500);
+	hear_from(1, 0, 2);
 	world.mtu = 1020;
-	wait_ms(200);
+	neighbor_target_changed(world.table, 0, 1);
+	neighbor_target_changed(world.table, 1, 2);
+	assert_int_equal(adjacency_mtu(&world.array[1]), 2044);
+	neighbor_target_changed(world.table, 0, 2);
 	assert_int_equal(adjacency_mtu(&world.array[1]), 1020);
 }
 
 static void
-a_scan_is_bounded_and_spares_known_hosts_and_next_hops(void **state __rte_unused)
+a_watched_next_hop_is_probed_until_it_dies_and_after(void **state __rte_unused)
 {
-	const struct neighbor_key router = host(ARRAY_HOSTS);
-	struct adjacency *pinned = neighbor_pin(world.table, &router);
+	world.router_is_watched = true;
+	for (int i = 0; i < 5; i++) {
+		hear_from(ARRAY_HOSTS, 0, 1);
+		wait_ms(PROBE_MS);
+		assert_int_equal(state_of(ARRAY_HOSTS), NEIGHBOR_REACHABLE);
+	}
+	assert_true(world.unicasts == 5 && world.broadcasts == 0);
+	wait_ms(3 * PROBE_MS);
+	assert_int_equal(adjacency_mtu(&world.router), 0);
+	wait_ms(2 * STALE_MS);
+	assert_int_equal(world.broadcasts, 2 + 2 * STALE_MS / PROBE_MS);
+	hear_from(ARRAY_HOSTS, 0, 1);
+	assert_int_equal(adjacency_mtu(&world.router), 2044);
+}
 
+static void
+a_scan_is_bounded_and_keeps_no_live_host_out(void **state __rte_unused)
+{
 	hear_from(1, 0, 1);
 	for (unsigned int i = 0; i < 2 * LIMIT * HOLD; i++)
 		send_to(1000 + i / HOLD);
-	assert_int_equal(listed(), LIMIT - 1);
+	assert_int_equal(listed(), LIMIT);
 	assert_int_equal(rte_mempool_in_use_count(test_pool), CONFIG_MAX_HELD);
-	assert_int_equal(world.drops[DROP_NEIGHBOR_TABLE_FULL], (LIMIT + 2) * HOLD);
 	assert_int_equal(state_of(1), NEIGHBOR_REACHABLE);
-	assert_int_equal(hear_from(ARRAY_HOSTS, 0, 2), DROP_NONE);
-	assert_int_equal(adjacency_mtu(pinned), 2044);
+	send_to(2);
+	send_to(9000);
+	assert_int_equal(hear_from(2, 0, 2), DROP_NONE);
+	assert_int_equal(world.delivered, 1);
 	wait_ms(4 * PROBE_MS);
 	assert_int_equal(listed(), LIMIT / 2);
-
 	wait_ms(REACHABLE_MS + STALE_MS);
 	assert_int_equal(listed(), 0);
-	assert_ptr_equal(neighbor_adjacency(world.table, &router), pinned);
+}
+
+static void
+only_a_next_hop_displaces_a_live_host(void **state __rte_unused)
+{
+	for (unsigned int i = 0; i < LIMIT; i++)
+		hear_from(1000 + i, 0, 1);
+	assert_int_equal(hear_from(1, 0, 1), DROP_NEIGHBOR_TABLE_FULL);
+	assert_int_equal(hear_from(ARRAY_HOSTS, 0, 1), DROP_NONE);
+	assert_int_equal(listed(), LIMIT);
 }
 
 static void
@@ -303,8 +356,8 @@ an_entry_is_not_reused_while_an_lcore_may_read_it(void **state __rte_unused)
 	rte_rcu_qsbr_thread_register(world.rcu, 0);
 	rte_rcu_qsbr_thread_online(world.rcu, 0);
 	hear_from(ARRAY_HOSTS, 0, 1);
-	in_use = neighbor_adjacency(world.table, &key);
-	for (unsigned int i = 0; i < 2 * LIMIT; i++) {
+	in_use = neighbor_adjacency(neighbor_table_index(world.table), &key);
+	for (unsigned int i = 0; i < 3 * LIMIT; i++) {
 		if (i % LIMIT == 0)
 			wait_ms(REACHABLE_MS + STALE_MS);
 		hear_from(1000 + i, 0, 1);
@@ -350,9 +403,11 @@ main(void)
 		TEST(forgets_an_unused_neighbor_in_silence),
 		TEST(probes_a_stale_neighbor_without_pausing_its_traffic),
 		TEST(the_newest_address_wins),
-		TEST(follows_the_link_mtu),
+		TEST(a_sweep_follows_the_link_and_the_subnets),
 		TEST(takes_the_mtu_of_a_path_that_comes_later),
-		TEST(a_scan_is_bounded_and_spares_known_hosts_and_next_hops),
+		TEST(a_watched_next_hop_is_probed_until_it_dies_and_after),
+		TEST(a_scan_is_bounded_and_keeps_no_live_host_out),
+		TEST(only_a_next_hop_displaces_a_live_host),
 		TEST(an_entry_is_not_reused_while_an_lcore_may_read_it),
 		TEST(every_packet_is_delivered_or_counted),
 	};

@@ -5,21 +5,24 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "cases.h"
+#include "control/control.h"
+#include "control/metrics.h"
 #include "control/request.h"
-#include "rig.h"
+
+static struct control control;
 
 /* Whatever the request, the reply must be one line of JSON with one key. */
 static json_t *
 ask(const char *request, size_t size)
 {
 	char *exact = exact_copy(request, size);
-	size_t reply_size;
-	char *text = request_answer(rig, exact, size, &reply_size);
-	json_t *reply = json_loadb(text, reply_size, 0, NULL);
+	struct reply answer = request_protocol.answer(&control, exact, size);
+	json_t *reply = json_loadb(answer.text, answer.size, 0, NULL);
 
-	assert_ptr_equal(strchr(text, '\n'), text + reply_size - 1);
+	assert_ptr_equal(strchr(answer.text, '\n'), answer.text + answer.size - 1);
 	assert_int_equal(json_object_size(reply), 1);
-	free(text);
+	free(answer.text);
 	free(exact);
 	return reply;
 }
@@ -36,6 +39,9 @@ expect_row(const char *command, size_t index, const char *expected_text)
 	row = json_array_get(json_object_get(reply, command), index);
 	assert_non_null(expected);
 	json_object_foreach(expected, key, value) {
+		/* An object in the row may have further keys too. */
+		if (json_is_object(value))
+			json_object_update_missing(value, json_object_get(row, key));
 		if (!json_equal(json_object_get(row, key), value))
 			fail_msg("%s differs in %s", key, json_dumps(row, 0));
 	}
@@ -45,14 +51,25 @@ expect_row(const char *command, size_t index, const char *expected_text)
 
 #define JSON(...) #__VA_ARGS__
 
-void
+static int
+set_up(void **state __rte_unused)
+{
+	rig_start("[interface west]\ndevice = net_ring_0,note=\"\\\xff\naddress = "
+		  "198.51.100.1/24\n" EAST_SECTION
+		  "address = 198.18.0.1/15\nmtu = 1000\n[routes]\nroute = 192.0.2.0/25 via "
+		  "203.0.113.254\n");
+	control.gateway = rig;
+	return 0;
+}
+
+static void
 requests_are_answered_with_the_state(void **state __rte_unused)
 {
 	rig_introduce(EAST, "203.0.113.10");
 	rig_introduce(EAST, "203.0.113.9");
 	/* clang-format off */
 	expect_row("interfaces", WEST, JSON({"name": "west", "type": "ethernet", "state": "up",
-		"device": "net_null0,note=\"\\?", "down_reason": null, "mtu": 1500, "table": "main",
+		"device": "net_ring_0,note=\"\\?", "down_reason": null, "mtu": 1500, "table": "main",
 		"addresses": ["198.51.100.1/24"], "link_address": "02:00:00:00:00:01", "pkey": null}));
 	expect_row("neighbors", 0, JSON({"address": "203.0.113.9", "interface": "east",
 		"state": "reachable", "link_address": "02:01:cb:00:71:09", "mtu": 1000,
@@ -60,12 +77,12 @@ requests_are_answered_with_the_state(void **state __rte_unused)
 	expect_row("routes", 3, JSON({"destination": "192.0.2.0/25", "type": "static",
 		"table": "main", "next_hops": [{"via": "203.0.113.254", "interface": "east"}]}));
 	expect_row("stats", EAST, JSON({"interface": "east", "counters": {"rx_packets": 2,
-		"tx_packets": 0, "arp_received": 2, "arp_requests_sent": 2, "arp_replies_sent": 2,
+		"tx_packets": 8, "arp_received": 2, "arp_requests_sent": 6, "arp_replies_sent": 2,
 		"echo_replies_sent": 0, "icmp_errors_sent": 0, "icmp_errors_limited": 0}}));
 	/* clang-format on */
 }
 
-void
+static void
 damaged_requests_are_answered_with_json(void **state __rte_unused)
 {
 	static const char sample[] = "{\"command\": \"routes\"}";
@@ -83,4 +100,69 @@ damaged_requests_are_answered_with_json(void **state __rte_unused)
 		json_decref(reply);
 	}
 	assert_in_range(refused, 2500, 4999);
+}
+
+static void
+refusals_name_the_cause(void **state __rte_unused)
+{
+	static const char *const cases[][2] = {
+		{"{\"command\": \"mode\"}", "there is no interface ''"},
+		{"{\"command\": \"mode\", \"interface\": \"WEST\", \"mode\": \"%n\"}",
+		 "found '%n'"},
+		{"{\"command\": \"mode\", \"interface\": \"west\", \"mode\": \"connected\"}",
+		 "only IPoIB"},
+		{"{\"command\": \"resolve\", \"address\": \"node7\"}", "IPv4 or IPv6 address"},
+		{"{\"command\": \"capture\", \"interface\": 7}", "expected one line"},
+	};
+
+	for (size_t i = 0; i < RTE_DIM(cases); i++) {
+		json_t *reply = ask(cases[i][0], strlen(cases[i][0]));
+		const char *error = json_string_value(json_object_get(reply, "error"));
+
+		assert_true(error != NULL && strstr(error, cases[i][1]) != NULL);
+		json_decref(reply);
+	}
+}
+
+static void
+metrics_have_every_drop_reason_whatever_is_asked(void **state __rte_unused)
+{
+	static const char sample[] = "GET /metrics HTTP/1.1";
+	struct reply reply = metrics_protocol.answer(&control, sample, strlen(sample));
+	char line[128];
+
+	for (int drop = DROP_NONE + 1; drop < DROP_COUNT; drop++) {
+		assert_non_null(drop_names[drop]);
+		snprintf(line, sizeof(line),
+			 "\nipoib_fwd_drops_total{interface=\"east\",reason=\"%s\"} 0\n",
+			 drop_names[drop]);
+		assert_non_null(strstr(reply.text, line));
+	}
+	free(reply.text);
+	for (int round = 0; round < 300; round++) {
+		size_t size = mutate(memcpy(line, sample, sizeof(sample)), strlen(sample));
+		char *request = exact_copy(line, size);
+
+		reply = metrics_protocol.answer(&control, request, size);
+		assert_true(strncmp(reply.text, "HTTP/1.0 200", 12) == 0 ||
+			    strncmp(reply.text, "HTTP/1.0 404", 12) == 0);
+		free(reply.text);
+		free(request);
+	}
+}
+
+int
+run_request_cases(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_setup_teardown(requests_are_answered_with_the_state, set_up,
+						rig_stop),
+		cmocka_unit_test_setup_teardown(damaged_requests_are_answered_with_json, set_up,
+						rig_stop),
+		cmocka_unit_test_setup_teardown(refusals_name_the_cause, set_up, rig_stop),
+		cmocka_unit_test_setup_teardown(metrics_have_every_drop_reason_whatever_is_asked,
+						set_up, rig_stop),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,12 +2,13 @@
 
 #include "support.h"
 
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <rte_eal.h>
 
-#define TEST_MBUFS 2047
+#define TEST_MBUFS 4095
 
 struct rte_mempool *test_pool;
 
@@ -80,10 +81,11 @@ exact_copy(const void *bytes, size_t size)
 int
 start_eal(void **state __rte_unused)
 {
-	static char words[][20] = {"test",  "--no-huge",      "--no-shconf",  "--no-pci",
-				   "-m256", "--no-telemetry", "--log-level=4"};
+	static char words[][20] = {"test",  "--no-huge",      "--no-shconf",   "--no-pci",
+				   "-m256", "--no-telemetry", "--log-level=4", "lcore"};
 	char *argv[RTE_DIM(words)];
 
+	snprintf(words[RTE_DIM(words) - 1], sizeof(words[0]), "--lcores=0@%d", sched_getcpu());
 	for (size_t i = 0; i < RTE_DIM(words); i++)
 		argv[i] = words[i];
 	if (rte_eal_init(RTE_DIM(argv), argv) < 0)

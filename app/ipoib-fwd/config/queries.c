@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* Questions about a config that has been read. */
+
+#include <string.h>
+
+#include <rte_common.h>
+#include <rte_ether.h>
+
+#include "config/config.h"
+
+uint16_t
+config_iface_mtu(const struct config_iface *iface)
+{
+	if (iface->mtu != 0)
+		return iface->mtu;
+	return config_iface_is_ipoib(iface) ? UINT16_MAX : RTE_ETHER_MTU;
+}
+
+int
+config_iface_subnet(const struct config_iface *iface, const struct ip_addr *host)
+{
+	for (unsigned int i = 0; i < iface->address_count; i++) {
+		const struct ip_prefix *prefix = &iface->addresses[i].prefix;
+
+		if (ip_prefix_contains(prefix, host) && !ip_prefix_is_broadcast(prefix, host))
+			return i;
+	}
+	return -1;
+}
+
+int
+config_iface_address(const struct config_iface *iface, const struct ip_addr *addr)
+{
+	for (unsigned int i = 0; i < iface->address_count; i++) {
+		if (ip_addr_equal(&iface->addresses[i].prefix.addr, addr))
+			return i;
+	}
+	return -1;
+}
+
+int
+config_iface_first(const struct config_iface *iface, uint32_t family)
+{
+	for (unsigned int i = 0; i < iface->address_count; i++) {
+		if (iface->addresses[i].prefix.addr.family == family)
+			return i;
+	}
+	return -1;
+}
+
+int
+config_iface_link_local(const struct config_iface *iface)
+{
+	for (unsigned int i = 0; i < iface->address_count; i++) {
+		if (ip_is_link_local(&iface->addresses[i].prefix.addr))
+			return i;
+	}
+	return -1;
+}
+
+bool
+config_port_is_bond(const struct config_port *port)
+{
+	return strncmp(port->device.name, "net_bonding", strlen("net_bonding")) == 0;
+}
+
+bool
+config_port_starts_connected(const struct config_port *port)
+{
+	return port->type == LINK_IPOIB && strstr(port->device.devargs, ",mode=connected") != NULL;
+}
+
+bool
+config_port_equal(const struct config_port *a, const struct config_port *b)
+{
+	if (strcmp(a->device.devargs, b->device.devargs) != 0 || a->mtu != b->mtu ||
+	    a->queues != b->queues || a->member_count != b->member_count ||
+	    a->lcore_count != b->lcore_count ||
+	    memcmp(a->lcores, b->lcores, a->lcore_count * sizeof(*a->lcores)) != 0)
+		return false;
+	for (unsigned int i = 0; i < a->member_count; i++) {
+		if (strcmp(a->members[i].devargs, b->members[i].devargs) != 0)
+			return false;
+	}
+	return true;
+}
+
+static bool
+uses_device(const struct config_port *port, const char *name)
+{
+	for (unsigned int i = 0; i < port->member_count; i++) {
+		if (strcasecmp(port->members[i].name, name) == 0)
+			return true;
+	}
+	return strcasecmp(port->device.name, name) == 0;
+}
+
+bool
+config_ports_collide(const struct config_port *a, const struct config_port *b)
+{
+	for (unsigned int i = 0; i < a->member_count; i++) {
+		if (uses_device(b, a->members[i].name))
+			return true;
+	}
+	return uses_device(b, a->device.name);
+}

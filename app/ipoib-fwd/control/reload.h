@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef FWD_CONTROL_RELOAD_H
+#define FWD_CONTROL_RELOAD_H
+
+#include "gateway.h"
+
+/*
+ * Takes over a config and makes it the gateway's, while traffic flows. Only a port whose own
+ * settings change is closed and opened again. With -1 the cause is logged and the former config is
+ * in force.
+ */
+int reload_apply(struct gateway *gateway, struct config *config);
+
+#endif /* FWD_CONTROL_RELOAD_H */

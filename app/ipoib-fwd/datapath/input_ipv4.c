@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "datapath/dhcp_relay.h"
+#include "datapath/icmp.h"
+#include "datapath/input.h"
+#include "datapath/packet.h"
+
+static void
+receive_locally(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m)
+{
+	const struct rte_ipv4_hdr *ip = ipv4_header(m);
+	bool has_ports = ip->next_proto_id == IPPROTO_UDP || ip->next_proto_id == IPPROTO_TCP;
+
+	if (ipv4_is_fragment(ip))
+		worker_drop(in, m, DROP_LOCAL_FRAGMENT);
+	else if (ip->next_proto_id == IPPROTO_ICMP)
+		icmp_receive(worker, in, m, rte_ipv4_hdr_len(ip));
+	else
+		icmp_reject(worker, in, m, DROP_LOCAL_NO_SERVICE,
+			    has_ports ? ICMP_ERROR_NO_PORT : ICMP_ERROR_NO_PROTOCOL, 0);
+}
+
+/* Returns false if it has dropped the packet. */
+static bool
+accept_options(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m)
+{
+	uint8_t offset = 0;
+	enum drop fault = ipv4_check_options(ipv4_header(m), &offset);
+
+	if (fault == DROP_IP_SOURCE_ROUTE)
+		icmp_reject(worker, in, m, fault, ICMP_ERROR_SOURCE_ROUTE, 0);
+	else if (fault != DROP_NONE)
+		icmp_reject(worker, in, m, fault, ICMP_ERROR_BAD_HEADER, offset);
+	return fault == DROP_NONE;
+}
+
+void
+input_ipv4(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m, bool link_group)
+{
+	const struct rte_ipv4_hdr *ip = ipv4_header(m);
+	enum drop fault = ipv4_check(ip, m->data_len, m->pkt_len);
+	const struct route_target *target;
+	struct ip_addr destination;
+
+	if (fault != DROP_NONE) {
+		worker_drop(in, m, fault);
+		return;
+	}
+	packet_trim(m, rte_be_to_cpu_16(ip->total_length));
+	destination = packet_destination(m);
+	target = route_lookup(worker->plan, in->iface->routes, &destination);
+	if ((target->type == ROUTE_LOCAL || target->type == ROUTE_NOT_UNICAST) &&
+	    dhcp_relay_take(worker, in, m))
+		return;
+	if (link_group)
+		worker_drop(in, m, DROP_NOT_UNICAST);
+	else if (!ipv4_is_host(ip->src_addr))
+		worker_drop(in, m, DROP_MARTIAN_SOURCE);
+	else if (!accept_options(worker, in, m))
+		return;
+	else if (target->type == ROUTE_LOCAL)
+		receive_locally(worker, in, m);
+	else
+		input_transit(worker, in, target, m);
+}

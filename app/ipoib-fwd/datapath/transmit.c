@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "datapath/transmit.h"
+
+#include <rte_ethdev.h>
+
+#include "datapath/capture.h"
+#include "datapath/link.h"
+#include "tables/target.h"
+
+/* A port, or a peer behind it, that is full for this long is stuck. */
+#define TX_PATIENCE_MS 1000
+
+/* Says how many packets the port took: none, if another lcore is using the queue. */
+static uint16_t
+offer(struct worker_port *tx)
+{
+	const struct port *port = tx->port;
+	rte_spinlock_t *lock = port->tx_locks != NULL ? &port->tx_locks[tx->queue].lock : NULL;
+	uint16_t sent = 0, taken;
+
+	/* With a full backlog the alternative to waiting would be to drop. */
+	if (lock != NULL && tx->count > TX_BACKLOG)
+		rte_spinlock_lock(lock);
+	else if (lock != NULL && !rte_spinlock_trylock(lock))
+		return 0;
+	do {
+		taken = rte_eth_tx_burst(port->id, tx->queue, tx->backlog + sent, tx->count - sent);
+		sent += taken;
+	} while (taken > 0 && sent < tx->count);
+	if (lock != NULL)
+		rte_spinlock_unlock(lock);
+	return sent;
+}
+
+static void
+on_empty(struct worker_port *tx)
+{
+	tx->count = 0;
+	tx->offered = 0;
+	tx->deadline = 0;
+	while (unlikely(tx->spent_count > 0))
+		target_release(tx->port, tx->spent_targets[--tx->spent_count]);
+}
+
+void
+transmit_abandon(struct worker *worker, struct worker_port *tx, uint16_t kept, enum drop reason)
+{
+	const struct plan_port *port = &worker->plan->ports[tx->port->index];
+
+	while (tx->count > kept) {
+		struct rte_mbuf *m = tx->backlog[--tx->count];
+		const struct iface *owner = link_iface_of(port, m);
+
+		worker_drop(&worker->ifaces[(owner != NULL ? owner : port->first)->index], m,
+			    reason);
+	}
+	tx->offered = tx->count;
+	if (tx->count == 0)
+		on_empty(tx);
+}
+
+/*
+ * A driver may take later packets and leave those for one full connection. Cutting the rest down
+ * keeps room for new packets, so that a stalled peer does not hold up the others.
+ */
+static __rte_noinline void
+keep_refused(struct worker *worker, struct worker_port *tx, uint16_t sent)
+{
+	tx->count -= sent;
+	memmove(tx->backlog, tx->backlog + sent, tx->count * sizeof(struct rte_mbuf *));
+	if (tx->deadline == 0)
+		tx->deadline = worker->now + TX_PATIENCE_MS;
+	transmit_abandon(worker, tx, worker->now >= tx->deadline ? 0 : TX_BACKLOG,
+			 DROP_TX_QUEUE_FULL);
+}
+
+void
+transmit_flush(struct worker *worker, struct worker_port *tx)
+{
+	uint16_t sent;
+
+	if (unlikely(port_capture(tx->port) != NULL))
+		capture_frames(worker, tx->port, tx->backlog + tx->offered, tx->count - tx->offered,
+			       true);
+	sent = offer(tx);
+	if (likely(sent == tx->count))
+		on_empty(tx);
+	else
+		keep_refused(worker, tx, sent);
+}
+
+void
+transmit_packet(struct worker *worker, struct worker_iface *out, struct rte_mbuf *m,
+		uint16_t ether_type, uint64_t target)
+{
+	const enum framing framing = out->iface->framing;
+	struct link_template template;
+
+	if (out->tx == NULL) {
+		worker_drop(out, m, DROP_LINK_DOWN);
+		return;
+	}
+	/* A port's own mbufs hold its largest frame in one piece. */
+	if (m->nb_segs > 1 && !out->tx->port->takes_chains) {
+		struct rte_mbuf *chain = m;
+
+		m = rte_pktmbuf_copy(chain, out->tx->port->pool, 0, UINT32_MAX);
+		rte_pktmbuf_free(chain);
+	}
+	if (m == NULL || rte_pktmbuf_prepend(m, link_header_size(framing)) == NULL) {
+		worker_drop(out, m, DROP_NO_MBUF);
+		return;
+	}
+	template = link_template(worker, out->iface, ether_type);
+	link_write(&template, framing, m,
+		   rte_pktmbuf_mtod_offset(m, uint8_t *, link_header_size(framing)), target);
+	*transmit_reserve(worker, out->tx) = m;
+	transmit_commit(out, 1);
+}
+
+void
+transmit_to_address(struct worker *worker, struct worker_iface *out, struct rte_mbuf *m,
+		    uint16_t ether_type, const union link_addr *link)
+{
+	struct worker_port *tx = out->tx;
+	uint64_t target;
+
+	if (tx->spent_count == SPENT_TARGETS)
+		transmit_flush(worker, tx);
+	if (tx->spent_count == SPENT_TARGETS || target_open(tx->port, link, &target) < 0) {
+		worker_drop(out, m, DROP_NO_PEER_HANDLE);
+		return;
+	}
+	transmit_packet(worker, out, m, ether_type, target);
+	tx->spent_targets[tx->spent_count++] = target;
+}

@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef FWD_PORTS_PORT_H
+#define FWD_PORTS_PORT_H
+
+/* A DPDK port. It outlives the plans that use it. */
+
+#include <rte_spinlock.h>
+
+#include "config/config.h"
+#include "tables/link_addr.h"
+
+struct capture;
+struct gateway;
+
+struct tx_queue_lock {
+	rte_spinlock_t lock;
+} __rte_cache_aligned;
+
+/* What the monitor last saw of a link. */
+struct link_report {
+	bool up;
+	const char *state; /* "up", or what the link lacks */
+	uint16_t mtu;
+	struct link_text address;
+};
+
+struct port {
+	/* These stay as they are while the port is open. */
+	struct gateway *gateway;
+	unsigned int index;
+	bool is_open;
+	bool is_started;
+	enum link_type type;
+	uint16_t id;
+	uint16_t rx_queues;
+	uint16_t tx_queues;
+	uint16_t rx_descriptors;
+	uint16_t tx_descriptors;
+	bool is_bond; /* which must be polled both ways even when idle, for LACP */
+	bool takes_chains;
+	bool has_interrupts;
+	struct rte_ether_addr mac; /* Ethernet only */
+	struct rte_mempool *pool;
+	struct tx_queue_lock *tx_locks; /* one for each queue, if lcores have to share queues */
+
+	/* The control thread writes these and lcores read them. Use the functions below. */
+	bool up;
+	uint16_t mtu;
+	uint32_t link_version;
+	struct capture *capture;
+
+	uint8_t rx_workers[CONFIG_MAX_QUEUES]; /* who polls each queue; fixed too */
+
+	/* The control thread's own. */
+	const struct config_port *config;
+	unsigned int member_count;
+	uint16_t members[CONFIG_MAX_MEMBERS];
+	struct link_report link;
+};
+
+/*
+ * Probes, configures and starts ports, with mbufs for them. Gives all of them or, with -1 and the
+ * cause logged, none. No lcore uses them until a plan does.
+ */
+int ports_open(struct gateway *gateway, const struct config_port *const *configs,
+	       unsigned int count);
+
+/* For a port that no plan uses any more. */
+void port_close(struct port *port);
+
+/* The open port that serves this config, or NULL. */
+struct port *port_find(struct gateway *gateway, const struct config_port *config);
+
+/* Each call makes the resolver update the neighbours' MTUs and announce the addresses. */
+static inline void
+port_publish_link(struct port *port, bool up, uint16_t mtu)
+{
+	__atomic_store_n(&port->mtu, mtu, __ATOMIC_RELAXED);
+	/* Orders the store of the MTU before that of the state which makes lcores rely on it. */
+	__atomic_store_n(&port->up, up, __ATOMIC_RELEASE);
+	/* Orders both stores before that of the version, which sends the resolver to read them. */
+	__atomic_store_n(&port->link_version, port->link_version + 1, __ATOMIC_RELEASE);
+}
+
+static inline uint32_t
+port_link_version(const struct port *port)
+{
+	return __atomic_load_n(&port->link_version, __ATOMIC_ACQUIRE);
+}
+
+static inline bool
+port_is_up(const struct port *port)
+{
+	return __atomic_load_n(&port->up, __ATOMIC_ACQUIRE);
+}
+
+/* 0 on IPoIB until the link has been up. */
+static inline uint16_t
+port_mtu(const struct port *port)
+{
+	return __atomic_load_n(&port->mtu, __ATOMIC_RELAXED);
+}
+
+/* NULL unless packets are being captured. Valid until the lcore's next quiescent state. */
+static inline struct capture *
+port_capture(const struct port *port)
+{
+	return __atomic_load_n(&port->capture, __ATOMIC_ACQUIRE);
+}
+
+/* Fills *info and gives it for IPoIB; gives NULL for Ethernet. For any thread. */
+static inline const struct rte_pmd_ipoib_info *
+port_ipoib_info(const struct port *port, struct rte_pmd_ipoib_info *info)
+{
+	*info = (struct rte_pmd_ipoib_info){.link_state = RTE_PMD_IPOIB_LINK_DEVICE_ERROR};
+	if (port->type != LINK_IPOIB)
+		return NULL;
+	rte_pmd_ipoib_info_get(port->id, info);
+	return info;
+}
+
+/* The link address to tell one host, which names its receive queue, or else everybody. */
+static inline union link_addr
+port_link_addr(const struct port *port, const union link_addr *host)
+{
+	struct rte_pmd_ipoib_info info;
+	union link_addr own = {0};
+
+	if (port_ipoib_info(port, &info) == NULL)
+		own.mac = port->mac;
+	else if (host == NULL ||
+		 rte_pmd_ipoib_addr_for_peer(port->id, &host->ipoib, &own.ipoib) < 0)
+		own.ipoib = info.addr;
+	return own;
+}
+
+/* Whether hosts are told different link addresses. */
+static inline bool
+port_spreads_peers(const struct port *port)
+{
+	return port->type == LINK_IPOIB && port->rx_queues > 1;
+}
+
+#endif /* FWD_PORTS_PORT_H */

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "ports/queues.h"
+
+#include "log.h"
+
+static int
+find_poller(const struct poller *pollers, unsigned int count, unsigned int lcore)
+{
+	for (unsigned int i = 0; i < count; i++) {
+		if (pollers[i].lcore == lcore)
+			return i;
+	}
+	return -1;
+}
+
+/* Lists the pollers to choose from. Gives their number, or -1. */
+static int
+list_candidates(const struct config_port *config, int socket, const struct poller *pollers,
+		unsigned int poller_count, uint8_t *candidates)
+{
+	unsigned int count = 0;
+
+	for (; count < config->lcore_count; count++) {
+		int poller = find_poller(pollers, poller_count, config->lcores[count]);
+
+		if (poller < 0)
+			return log_failure("interface %s: lcore %u (line %u) is not one of DPDK's; "
+					   "add it to -l in the EAL options",
+					   config->iface_name, config->lcores[count],
+					   config->lcores_line);
+		candidates[count] = poller;
+	}
+	for (unsigned int i = 0; config->lcore_count == 0 && i < poller_count; i++) {
+		if (pollers[i].socket == socket)
+			candidates[count++] = i;
+	}
+	if (count > 0)
+		return count;
+	for (; count < poller_count; count++)
+		candidates[count] = count;
+	return count;
+}
+
+int
+queues_assign(const struct config_port *config, int socket, unsigned int max_queues,
+	      struct poller *pollers, unsigned int poller_count, uint8_t *chosen)
+{
+	uint8_t candidates[CONFIG_MAX_QUEUES + RTE_MAX_LCORE];
+	int count = list_candidates(config, socket, pollers, poller_count, candidates);
+	unsigned int queues = config->queues != 0 ? config->queues : config->lcore_count;
+
+	if (count <= 0)
+		return -1;
+	if (queues > max_queues)
+		return log_failure("interface %s: %s has at most %u receive queue%s, not %u; "
+				   "lower 'queues' or name fewer 'lcores'",
+				   config->iface_name, config->device.name, max_queues,
+				   max_queues == 1 ? "" : "s", queues);
+	if (queues == 0)
+		queues = RTE_MIN((unsigned int)count, max_queues);
+	/* The least busy come first. Named lcores keep their order. */
+	for (int i = 1; config->lcore_count == 0 && i < count; i++) {
+		for (int j = i;
+		     j > 0 && pollers[candidates[j]].queues < pollers[candidates[j - 1]].queues;
+		     j--)
+			RTE_SWAP(candidates[j], candidates[j - 1]);
+	}
+	for (unsigned int queue = 0; queue < queues; queue++) {
+		chosen[queue] = candidates[queue % count];
+		pollers[chosen[queue]].queues++;
+	}
+	return queues;
+}

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef FWD_PORTS_QUEUES_H
+#define FWD_PORTS_QUEUES_H
+
+/* Which lcore polls which receive queue. */
+
+#include "ports/port.h"
+
+/* An lcore, as far as this choice goes. */
+struct poller {
+	unsigned int lcore;
+	int socket;
+	unsigned int queues; /* that it polls already */
+};
+
+/*
+ * Deals a port's receive queues out to the lcores that its config names, or else to those on its
+ * NUMA node with the fewest. Gives the number of queues, or -1 with the cause logged.
+ */
+int queues_assign(const struct config_port *config, int socket, unsigned int max_queues,
+		  struct poller *pollers, unsigned int poller_count, uint8_t *chosen);
+
+#endif /* FWD_PORTS_QUEUES_H */

@@ -1,0 +1,289 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include <rte_malloc.h>
+#include <rte_random.h>
+#include <rte_ring.h>
+
+#include "datapath/idle.h"
+#include "resolver/state.h"
+
+#define REQUEST_RING_SIZE 4096
+#define JOBS_PER_RING (4 * BURST_SIZE)
+#define HOPS_PER_POLL 32
+/* Timers that fall due one after another are run together, so that an idle lcore can sleep. */
+#define TIMER_SLACK_MS 10
+
+struct job {
+	union {
+		struct rte_mbuf *m;
+		uint64_t peer;
+	};
+	enum job_type type;
+	struct neighbor_key neighbor; /* for a message only the interface; for a peer, its port */
+};
+
+static struct rte_ring *
+create_ring(const char *name, unsigned int size, unsigned int flags)
+{
+	return rte_ring_create_elem(name, sizeof(struct job), size, SOCKET_ID_ANY,
+				    flags | RING_F_SC_DEQ);
+}
+
+struct resolver *
+resolver_create(struct gateway *gateway)
+{
+	struct resolver *resolver = rte_zmalloc("resolver", sizeof(*resolver), 0);
+	const uint64_t random = rte_rand();
+
+	if (resolver == NULL)
+		return NULL;
+	resolver->gateway = gateway;
+	resolver->worker = gateway->workers[RESOLVER_WORKER];
+	memcpy(resolver->nonce, &random, sizeof(resolver->nonce));
+	resolver->requests = create_ring("resolver_requests", REQUEST_RING_SIZE, 0);
+	if (resolver->requests != NULL)
+		return resolver;
+	rte_free(resolver);
+	return NULL;
+}
+
+void
+resolver_free(struct resolver *resolver)
+{
+	if (resolver != NULL)
+		rte_ring_free(resolver->requests);
+	rte_free(resolver);
+}
+
+struct rte_ring *
+resolver_ring_create(unsigned int worker_index)
+{
+	char name[RTE_RING_NAMESIZE];
+
+	snprintf(name, sizeof(name), "to_resolver_%u", worker_index);
+	return create_ring(name, RESOLVER_RING_SIZE, RING_F_SP_ENQ);
+}
+
+static bool
+take_job(struct rte_ring *ring, struct job *job)
+{
+	return rte_ring_sc_dequeue_elem(ring, job, sizeof(*job)) == 0;
+}
+
+void
+resolver_ring_free(struct rte_ring *ring)
+{
+	struct job job;
+
+	while (take_job(ring, &job))
+		rte_pktmbuf_free(job.m);
+	rte_ring_free(ring);
+}
+
+static void
+submit(struct worker *worker, struct job job, unsigned int share)
+{
+	if (rte_ring_count(worker->to_resolver) >= share ||
+	    rte_ring_sp_enqueue_elem(worker->to_resolver, &job, sizeof(job)) < 0)
+		worker_drop(&worker->ifaces[job.neighbor.iface], job.m, DROP_RESOLVER_BUSY);
+	worker->has_submitted = true;
+}
+
+void
+resolver_submit_message(struct worker *worker, struct worker_iface *in, enum job_type type,
+			struct rte_mbuf *m)
+{
+	submit(worker, (struct job){.m = m, .type = type, .neighbor.iface = in->iface->index},
+	       RESOLVER_RING_SIZE);
+}
+
+/* These get half of the ring, so that a scan cannot crowd out the answers of hosts in use. */
+void
+resolver_submit_unresolved(struct worker *worker, const struct neighbor_key *neighbor,
+			   struct rte_mbuf *m)
+{
+	m->packet_type = RTE_PTYPE_UNKNOWN;
+	submit(worker, (struct job){.m = m, .type = JOB_UNRESOLVED, .neighbor = *neighbor},
+	       RESOLVER_RING_SIZE / 2);
+}
+
+void
+resolver_notify(struct gateway *gateway)
+{
+	/* Orders the caller's stores before the store that sends the resolver to read them. */
+	__atomic_store_n(&gateway->resolver_has_news, true, __ATOMIC_RELEASE);
+	idle_wake(gateway->workers[RESOLVER_WORKER]);
+}
+
+void
+resolver_offer_plan(struct resolver *resolver, struct plan *plan)
+{
+	__atomic_store_n(&resolver->offered, plan, __ATOMIC_RELEASE);
+	resolver_notify(resolver->gateway);
+}
+
+static bool
+request(struct resolver *resolver, struct job job)
+{
+	return rte_ring_mp_enqueue_elem(resolver->requests, &job, sizeof(job)) == 0;
+}
+
+bool
+resolver_request_probe(struct resolver *resolver, const struct neighbor_key *neighbor)
+{
+	bool taken = request(resolver, (struct job){.type = JOB_PROBE, .neighbor = *neighbor});
+
+	resolver_notify(resolver->gateway);
+	return taken;
+}
+
+void
+resolver_peer_changed(struct resolver *resolver, const struct port *port, uint64_t peer)
+{
+	if (!request(resolver, (struct job){.peer = peer,
+					    .type = JOB_PEER_CHANGED,
+					    .neighbor.iface = port->index}))
+		__atomic_store_n(&resolver->events_lost, true, __ATOMIC_RELAXED);
+	resolver_notify(resolver->gateway);
+}
+
+static void
+answer_mld_query(struct resolver *resolver, struct worker_iface *in, struct rte_mbuf *m)
+{
+	for (unsigned int i = 0; i < in->iface->config->address_count; i++) {
+		if (ip_is_v6(iface_address(in->iface, i)) &&
+		    limiter_allows(&resolver->solicit_limiter))
+			nd_report_group(resolver, in, iface_address(in->iface, i));
+	}
+	rte_pktmbuf_free(m);
+}
+
+static void
+serve_packet(struct resolver *resolver, const struct job *job)
+{
+	struct worker *worker = resolver->worker;
+	struct worker_iface *where = &worker->ifaces[job->neighbor.iface];
+
+	/* The job may be older than the plan. */
+	if (where->tx == NULL)
+		worker_drop(where, job->m, DROP_LINK_DOWN);
+	else if (job->type == JOB_ARP)
+		arp_receive(resolver, where, job->m);
+	else if (job->type == JOB_ND)
+		nd_receive(resolver, where, job->m);
+	else if (job->type == JOB_MLD_QUERY)
+		answer_mld_query(resolver, where, job->m);
+	else
+		neighbor_send(resolver->gateway->neighbors, &job->neighbor, job->m, worker->now);
+}
+
+static void
+serve_request(struct resolver *resolver, const struct job *job)
+{
+	const struct worker *worker = resolver->worker;
+	struct neighbor_table *neighbors = resolver->gateway->neighbors;
+
+	if (job->type == JOB_PROBE)
+		neighbor_probe(neighbors, &job->neighbor, worker->now);
+	else if (worker->plan->ports[job->neighbor.iface].port != NULL)
+		neighbor_target_changed(neighbors,
+					worker->plan->ports[job->neighbor.iface].first->index,
+					job->peer);
+}
+
+static unsigned int
+serve_ring(struct resolver *resolver, struct rte_ring *ring,
+	   void (*serve)(struct resolver *, const struct job *))
+{
+	unsigned int count;
+	struct job job;
+
+	for (count = 0; count < JOBS_PER_RING && take_job(ring, &job); count++)
+		serve(resolver, &job);
+	return count;
+}
+
+static void
+start_sweep(struct resolver *resolver)
+{
+	resolver->sweeping = true;
+	resolver->sweep_cursor = 0;
+}
+
+static void
+switch_plan(struct resolver *resolver)
+{
+	struct gateway *gateway = resolver->gateway;
+	struct plan *plan = resolver->placing;
+	const struct config_neighbors *config = &plan->config->neighbors;
+
+	addresses_hand_over(resolver, resolver->worker->plan, plan);
+	neighbor_table_configure(gateway->neighbors, config, resolver->worker->now);
+	limiter_set(&resolver->solicit_limiter, config->solicit_rate, config->solicit_rate);
+	resolver->hop_cursor = 0;
+	__atomic_store_n(&gateway->plan, plan, __ATOMIC_RELEASE);
+	worker_adopt(resolver->worker);
+}
+
+/* A new plan is taken into use only when all neighbours are in it, so that no packet waits. */
+static void
+sweep(struct resolver *resolver)
+{
+	struct plan *offered = __atomic_load_n(&resolver->offered, __ATOMIC_ACQUIRE);
+
+	if (offered != resolver->placing) {
+		resolver->placing = offered;
+		start_sweep(resolver);
+	}
+	if (!resolver->sweeping)
+		return;
+	resolver->sweeping = neighbor_table_sweep(resolver->gateway->neighbors,
+						  &resolver->sweep_cursor, resolver->worker->now);
+	if (!resolver->sweeping && resolver->placing != resolver->worker->plan)
+		switch_plan(resolver);
+}
+
+static void
+start_watching_hops(struct resolver *resolver)
+{
+	const struct worker *worker = resolver->worker;
+
+	for (int i = 0; i < HOPS_PER_POLL && resolver->hop_cursor < worker->plan->hop_count; i++) {
+		const struct route_target *hop =
+			&worker->plan->targets[FIRST_HOP_TARGET + resolver->hop_cursor++];
+
+		if (hop->watched)
+			neighbor_probe(resolver->gateway->neighbors, &hop->key, worker->now);
+	}
+}
+
+unsigned int
+resolver_poll(struct resolver *resolver)
+{
+	struct gateway *gateway = resolver->gateway;
+	struct worker *worker = resolver->worker;
+	unsigned int work = 0, requests;
+	uint64_t due;
+
+	/* Orders the clearing before the loads below, so that later news sets it again. */
+	(void)__atomic_exchange_n(&gateway->resolver_has_news, false, __ATOMIC_SEQ_CST);
+	worker->resolver_due = 0;
+	sweep(resolver);
+	if (worker->plan == NULL)
+		return 0;
+	if (addresses_watch_links(resolver) ||
+	    __atomic_exchange_n(&resolver->events_lost, false, __ATOMIC_RELAXED))
+		start_sweep(resolver);
+	if (worker->now >= resolver->addresses_due)
+		addresses_run(resolver);
+	start_watching_hops(resolver);
+	for (unsigned int i = 0; i < gateway->worker_count; i++)
+		work += serve_ring(resolver, gateway->workers[i]->to_resolver, serve_packet);
+	requests = serve_ring(resolver, resolver->requests, serve_request);
+	due = neighbor_table_run_timers(gateway->neighbors, worker->now);
+	if (work == 0 && requests == 0 && due > worker->now && !resolver->sweeping &&
+	    !worker->has_submitted && resolver->hop_cursor == worker->plan->hop_count)
+		worker->resolver_due = RTE_MIN(RTE_MAX(due, worker->now + TIMER_SLACK_MS),
+					       resolver->addresses_due);
+	return work;
+}

@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "tables/target.h"
+
+int
+target_open(const struct port *port, const union link_addr *link, uint64_t *target)
+{
+	if (port->type == LINK_IPOIB)
+		return rte_pmd_ipoib_peer_open(port->id, &link->ipoib, target);
+	*target = target_of_mac(&link->mac);
+	return 0;
+}
+
+void
+target_release(const struct port *port, uint64_t target)
+{
+	if (port->type == LINK_IPOIB)
+		rte_pmd_ipoib_peer_release(port->id, target);
+}
+
+bool
+target_path(const struct port *port, uint64_t target, struct rte_pmd_ipoib_peer_info *peer)
+{
+	*peer = (struct rte_pmd_ipoib_peer_info){0};
+	return port != NULL && port->type == LINK_IPOIB &&
+	       rte_pmd_ipoib_peer_info_get(port->id, target, peer) == 0 &&
+	       peer->state == RTE_PMD_IPOIB_PEER_READY;
+}
+
+uint16_t
+target_mtu(const struct iface *iface, uint64_t target)
+{
+	struct rte_pmd_ipoib_peer_info peer;
+	struct rte_pmd_ipoib_info info;
+	uint16_t mtu = iface_mtu(iface);
+
+	if (mtu == 0 || iface->framing != FRAMING_IPOIB)
+		return mtu;
+	if (target_path(iface->port, target, &peer))
+		return RTE_MIN(mtu, peer.mtu);
+	/* While the path is unknown, the driver holds long packets for a connection that may come.
+	 */
+	port_ipoib_info(iface->port, &info);
+	if (info.mode == RTE_PMD_IPOIB_MODE_CONNECTED &&
+	    (peer.addr.flags & RTE_PMD_IPOIB_ADDR_FLAG_RC) != 0)
+		return mtu;
+	return RTE_MIN(mtu, info.mtu);
+}
+
+union link_addr
+target_ipv6_group(const struct port *port, const struct ip_addr *group)
+{
+	union link_addr link = {.bytes = {0x33, 0x33}};
+	struct rte_pmd_ipoib_info info;
+
+	if (port_ipoib_info(port, &info) != NULL)
+		rte_pmd_ipoib_group_of_ipv6(&info, group->bytes, &link.ipoib);
+	else
+		memcpy(&link.bytes[2], &group->words[3], sizeof(group->words[3]));
+	return link;
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef FWD_TABLES_TARGET_H
+#define FWD_TABLES_TARGET_H
+
+/* An adjacency's target: a MAC, or a peer handle that the driver must get back. Lcore-safe. */
+
+#include "tables/iface.h"
+
+/* Returns 0 or a negative errno. */
+int target_open(const struct port *port, const union link_addr *link, uint64_t *target);
+void target_release(const struct port *port, uint64_t target);
+uint16_t target_mtu(const struct iface *iface, uint64_t target);
+
+/* False on Ethernet, and while the path is unknown. For any thread. */
+bool target_path(const struct port *port, uint64_t target, struct rte_pmd_ipoib_peer_info *peer);
+
+static inline uint64_t
+target_of_mac(const void *mac)
+{
+	uint64_t target = 0;
+
+	memcpy(&target, mac, RTE_ETHER_ADDR_LEN);
+	return target;
+}
+
+static inline uint64_t
+target_broadcast(const struct iface *iface)
+{
+	return iface->framing == FRAMING_IPOIB ? RTE_PMD_IPOIB_PEER_BROADCAST : UINT64_MAX;
+}
+
+/* The link address of an IPv6 group. */
+union link_addr target_ipv6_group(const struct port *port, const struct ip_addr *group);
+
+#endif /* FWD_TABLES_TARGET_H */
