@@ -8,21 +8,25 @@
 # shellcheck source=../../../devtools/testpmd.sh
 . "$TOP/devtools/testpmd.sh"
 
-# Each testpmd keeps its telemetry socket in a folder of its own.
+# Each testpmd keeps its telemetry socket in a folder of its own. A small pool lets it start sooner.
 named() {
 	mkdir -p "$LAB/run-$1"
-	RUNTIME_DIRECTORY=$LAB/run-$1 "${@:2}"
+	RUNTIME_DIRECTORY=$LAB/run-$1 "${@:2}" --total-num-mbufs 8192
 }
 
 # ask NAME COMMAND [FILTER]
 ask() {
-	socat - "UNIX-CONNECT:$(echo "$LAB/run-$1"/dpdk/*/dpdk_telemetry.v2),socktype=5" <<<"$2" 2>/dev/null |
+	printf %s "$2" |
+		socat -b 65536 -t "$WAIT_SECONDS" - "UNIX-CONNECT:$LAB/run-$1/dpdk/rte/dpdk_telemetry.v2,type=5" |
 		jq -rsc ".[1][] | ${3:-.}"
 }
 
 # is NAME COMMAND FILTER VALUE
 is() {
-	[ "$(ask "$1" "$2" "$3")" = "$4" ]
+	local reply
+	reply=$(ask "$1" "$2")
+	echo "$reply"
+	[ "$(jq -c "$3" <<<"$reply")" = "$4" ]
 }
 
 ping_from_host() {
@@ -34,7 +38,7 @@ TAKEN="the kernel's ib_cm module or another process holds. Stop that process, or
 printf '[node n1]\n[node n2]\n[node n3]\ncm = kernel\n' >fabric.ini
 softib up fabric.ini
 named echo start_testpmd echo n2 --vdev net_ipoib,mode=connected -- --forward-mode=icmpecho --rxq 2 --txq 2
-named host start_tap_host host n1 192.0.2.1/24
+named host start_tap_host host n1 192.0.2.1/24 mode=datagram
 ping_from_host 192.0.2.2
 
 step "The lists"
@@ -62,6 +66,9 @@ both_ways() {
 	ping_from_host 192.0.2.2 && is host /ipoib/connections,0 '[.rows[] | .direction, .state] | sort' '["in","out","up","up"]'
 }
 wait_for "a connection each way" both_ways
+# icmpecho answers every ARP request, and so has claimed the announced address. Claim it back.
+ip -n host neighbour flush all
+ping_from_host 192.0.2.2
 expect_equal "the switch back" "$(ask host /ipoib/mode,0,datagram .mode)" datagram
 wait_for "the echo host to hear of it" is echo /ipoib/peers,0 '[.rows[].transport] | unique' '["ud"]'
 ping_from_host 192.0.2.2
