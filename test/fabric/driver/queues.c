@@ -155,10 +155,9 @@ static struct flow {
 	uint32_t received;
 } flows[THREADS];
 
-static void *
-run_flow(void *context)
+static void
+run_flow(struct flow *flow)
 {
-	struct flow *flow = context;
 	const time_t give_up = time(NULL) + 4 * WAIT_SECONDS;
 	uint32_t sent = 0;
 
@@ -176,9 +175,19 @@ run_flow(void *context)
 
 			rte_pktmbuf_free(m);
 			if (number != flow->received)
-				return NULL;
+				return;
 		}
 		usleep(20);
+	}
+}
+
+/* Only an lcore has a cache of mbufs. At the pool's ring, one preempted thread stalls them all. */
+static void *
+run_as_lcore(void *flow)
+{
+	if (rte_thread_register() == 0) {
+		run_flow(flow);
+		rte_thread_unregister();
 	}
 	return NULL;
 }
@@ -220,7 +229,7 @@ threads_share_nothing_and_no_flow_is_reordered(void **state)
 	port_start(other);
 	aim_flows(other);
 	for (int i = 0; i < THREADS; i++)
-		require(pthread_create(&flows[i].thread, NULL, run_flow, &flows[i]) == 0);
+		require(pthread_create(&flows[i].thread, NULL, run_as_lcore, &flows[i]) == 0);
 	for (int i = 0; i < THREADS; i++)
 		pthread_join(flows[i].thread, NULL);
 	port_remove(other);
