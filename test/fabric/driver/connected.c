@@ -2,6 +2,8 @@
 
 /* Connected mode in native framing: what is sent and received, and how. */
 
+#include <rte_malloc.h>
+
 #include "rc_fixture.h"
 
 static const uint32_t sizes[] = {4,    32,   33,   68,	  2048,	 2049,
@@ -50,6 +52,63 @@ a_chain_of_crumbs_is_coalesced_and_not_changed(void **state __rte_unused)
 	assert_int_equal(m->nb_segs, 400);
 	assert_packet_equal(m, numbered_datagram(5, len), len);
 	rte_pktmbuf_free(m);
+}
+
+static void
+count_free(void *buffer __rte_unused, void *frees)
+{
+	__atomic_fetch_add((int *)frees, 1, __ATOMIC_RELAXED);
+}
+
+static struct rte_mbuf *
+external_mbuf(void *buffer, uint16_t len, struct rte_mbuf_ext_shared_info *shared)
+{
+	struct rte_mbuf *m = mbuf_with(pool, "", 0);
+
+	rte_pktmbuf_attach_extbuf(m, memcpy(buffer, numbered_datagram(len, len), len), 0, len,
+				  shared);
+	require(rte_pktmbuf_append(m, len) != NULL);
+	return m;
+}
+
+static void
+every_kind_of_mbuf_crosses_a_connection(void **state __rte_unused)
+{
+	static uint8_t unregistered[30000];
+	uint8_t *registered = rte_malloc(NULL, 20000, 0);
+	int frees = 0;
+	struct rte_mbuf_ext_shared_info shared[] = {{count_free, &frees, 1},
+						    {count_free, &frees, 1}};
+	struct rte_mempool *late;
+	struct rte_mbuf *kinds[5];
+	rte_pmd_ipoib_peer_t peer;
+
+	rc_fixture_open("framing=native", 1, 0);
+	peer = connected_peer(0);
+	late = rte_pktmbuf_pool_create("late", 255, 0, 64, 1024, SOCKET_ID_ANY);
+	require(late != NULL && registered != NULL);
+	kinds[0] = mbuf_with(pool, numbered_datagram(100, 100), 100);
+	kinds[1] = mbuf_with(late, numbered_datagram(200, 200), 200);
+	kinds[2] = mbuf_with(late, numbered_datagram(9000, 9000), 9000);
+	kinds[3] = external_mbuf(registered, 20000, &shared[0]);
+	kinds[4] = external_mbuf(unregistered, sizeof(unregistered), &shared[1]);
+	/* Each is sent as a clone, then shared, and at last given away. */
+	for (size_t i = 0; i < 3 * RTE_DIM(kinds); i++) {
+		const size_t round = i / RTE_DIM(kinds);
+		struct rte_mbuf *m = kinds[i % RTE_DIM(kinds)];
+		const uint32_t len = m->pkt_len;
+
+		if (round == 0)
+			m = rte_pktmbuf_clone(m, pool);
+		require(m != NULL);
+		rte_pktmbuf_refcnt_update(m, round == 1);
+		port_send(addressed(m, peer));
+		assert_int_not_equal(far_expect(numbered_datagram(len, len), len).interface, 0);
+	}
+	require(rte_eth_dev_stop(port) == 0);
+	assert_int_equal(frees, RTE_DIM(shared));
+	pool_destroy(late);
+	rte_free(registered);
 }
 
 static void
@@ -273,6 +332,17 @@ ports_of_two_partitions_share_the_agent(void **state __rte_unused)
 	assert_true(far_connect(0)->is_up);
 }
 
+/* On a busy machine a request may time out, and then a later packet must ask again. */
+static bool
+has_connected(rte_pmd_ipoib_peer_t peer)
+{
+	const struct rte_pmd_ipoib_peer_info info = peer_info(peer);
+
+	if (info.mtu == 2044)
+		port_send(numbered_mbuf(peer, 0, 64));
+	return info.transport == RTE_PMD_IPOIB_TRANSPORT_RC;
+}
+
 static void
 many_connections_leave_nothing_behind(void **state __rte_unused)
 {
@@ -290,17 +360,18 @@ many_connections_leave_nothing_behind(void **state __rte_unused)
 	mbufs = rte_mempool_avail_count(pool);
 	for (int i = 0; i < PEERS; i++) {
 		peers[i] = far_peer(i);
-		port_send(numbered_mbuf(peers[i], 1, 2100));
+		port_send(numbered_mbuf(peers[i], 0, 64));
 	}
 	for (int i = 0; i < PEERS; i++)
-		serve_until(rc_host_poll(far, &packet));
+		serve_until(has_connected(peers[i]));
 	for (int i = 0; i < PEERS; i++)
 		incoming[i] = far_connect(i);
-	assert_int_equal(rc_host_live(far), 2 * PEERS);
+	serve_until(rc_host_live(far) == 2 * PEERS);
 	for (int i = 0; i < PEERS; i++) {
 		port_send(numbered_mbuf(peers[i], i, 2500));
-		assert_int_equal(far_expect(numbered_datagram(i, 2500), 2500).interface,
-				 incoming[i]->interface);
+		serve_until(rc_host_poll(far, &packet) && packet.len != 64);
+		assert_true(packet.len == 2500 && packet.interface == incoming[i]->interface);
+		assert_memory_equal(packet.bytes, numbered_datagram(i, 2500), 2500);
 		far_send(incoming[i], numbered_datagram(i, 100), 100);
 		port_expect(numbered_datagram(i, 100), 100);
 	}
@@ -309,6 +380,7 @@ many_connections_leave_nothing_behind(void **state __rte_unused)
 	for (unsigned int i = 0; i < far->count; i++)
 		rc_host_disconnect(far, &far->connections[i]);
 	serve_until(verbs_objects() == objects);
+	require(rte_eth_dev_tx_queue_stop(port, 0) == 0);
 	/* Spent entries are posted again a batch at a time. */
 	assert_in_range(rte_mempool_avail_count(pool), mbufs, mbufs + 31);
 }
@@ -319,6 +391,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		rc_test(every_size_is_sent_from_default_mbufs),
 		rc_test(a_chain_of_crumbs_is_coalesced_and_not_changed),
+		rc_test(every_kind_of_mbuf_crosses_a_connection),
 		rc_test(every_size_is_received_in_as_few_mbufs_as_hold_it),
 		rc_test(no_more_is_announced_than_is_posted),
 		rc_test(an_application_that_takes_no_chains_gets_none),

@@ -67,6 +67,72 @@ queues_start_and_stop_by_themselves(void **state __rte_unused)
 }
 
 static void
+send_on_queue(uint16_t queue, rte_pmd_ipoib_peer_t peer)
+{
+	struct rte_mbuf *m = numbered_mbuf(peer, queue, 3000);
+
+	wait_until(rte_eth_tx_burst(port, queue, &m, 1) == 1);
+	far_expect(numbered_datagram(queue, 3000), 3000);
+}
+
+static struct rc_connection *
+connect_to_queue(uint16_t queue)
+{
+	struct rte_pmd_ipoib_info info = port_info(port);
+	const uint32_t first_qpn = port_qpn(port);
+	unsigned int interface = 0;
+
+	do {
+		const struct rte_pmd_ipoib_addr addr = rc_host_addr(far, ++interface);
+
+		require(rte_pmd_ipoib_addr_for_peer(port, &addr, &info.addr) == 0);
+	} while ((rte_pmd_ipoib_qpn(info.addr.qpn) != first_qpn) != queue);
+	return rc_host_connect(far, interface, &info, 0x10);
+}
+
+static void
+receive_on_queue(uint16_t queue, struct rc_connection *from)
+{
+	struct rte_mbuf *m;
+
+	far_send(from, numbered_datagram(queue, 3000), 3000);
+	m = port_receive_chain(queue);
+	assert_packet_equal(m, numbered_datagram(queue, 3000), 3000);
+	rte_pktmbuf_free(m);
+}
+
+static void
+a_stopped_queue_ends_its_own_connections_alone(void **state __rte_unused)
+{
+	struct rc_connection *incoming[2];
+	rte_pmd_ipoib_peer_t peer;
+
+	rc_fixture_open("framing=native", 2, 3000);
+	peer = far_peer(0);
+	for (uint16_t queue = 0; queue < 2; queue++) {
+		send_on_queue(queue, peer);
+		incoming[queue] = connect_to_queue(queue);
+	}
+	for (uint16_t queue = 0; queue < 2; queue++) {
+		assert_int_equal(rte_eth_dev_rx_queue_stop(port, queue), 0);
+		assert_int_equal(rte_eth_dev_tx_queue_stop(port, queue), 0);
+		serve_until(far->disconnects == 2u * (queue + 1));
+		assert_false(incoming[queue]->is_up);
+		assert_int_not_equal(connect_to_queue(queue)->refusal, 0);
+		send_on_queue(!queue, peer);
+		receive_on_queue(!queue, incoming[!queue]);
+
+		assert_int_equal(rte_eth_dev_rx_queue_start(port, queue), 0);
+		assert_int_equal(rte_eth_dev_tx_queue_start(port, queue), 0);
+		incoming[queue] = connect_to_queue(queue);
+		send_on_queue(queue, peer);
+		receive_on_queue(queue, incoming[queue]);
+	}
+	assert_int_equal(port_xstat(port, "connections_opened"), 4);
+	assert_int_equal(port_stats(port).oerrors + port_stats(port).ierrors, 0);
+}
+
+static void
 descriptors_show_what_waits(void **state __rte_unused)
 {
 	rte_pmd_ipoib_peer_t peer;
@@ -368,6 +434,33 @@ an_interrupt_comes_from_every_ring_of_a_queue(void **state __rte_unused)
 }
 
 static void
+each_queue_has_an_interrupt_of_its_own(void **state __rte_unused)
+{
+	struct rte_epoll_event events[2];
+	rte_pmd_ipoib_peer_t peer;
+	struct rte_mbuf *m;
+
+	fixture_open_with(NATIVE, &(struct rte_eth_conf){.intr_conf.rxq = 1}, 2, 2);
+	peer = ready_peer(0);
+	for (uintptr_t queue = 0; queue < 2; queue++) {
+		require(rte_eth_dev_rx_intr_ctl_q(port, queue, RTE_EPOLL_PER_THREAD,
+						  RTE_INTR_EVENT_ADD, (void *)queue) == 0);
+		require(rte_eth_dev_rx_intr_enable(port, queue) == 0);
+	}
+	for (int queue = 1; queue >= 0; queue--) {
+		m = numbered_mbuf(peer, 1, 100);
+		assert_int_equal(rte_eth_tx_burst(port, queue, &m, 1), 1);
+		target_qpn = host_expect(numbered_datagram(1, 100), 100)->from_qpn;
+		send_datagram();
+		assert_int_equal(
+			rte_epoll_wait(RTE_EPOLL_PER_THREAD, events, 2, 1000 * WAIT_SECONDS), 1);
+		assert_int_equal((uintptr_t)events[0].epdata.data, queue);
+		require(rte_eth_dev_rx_intr_disable(port, queue) == 0);
+		rte_pktmbuf_free(port_receive_chain(queue));
+	}
+}
+
+static void
 loopback_returns_any_frame_and_nothing_else(void **state __rte_unused)
 {
 	struct rte_mbuf *m;
@@ -410,12 +503,14 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		plain_test(queues_start_and_stop_by_themselves),
+		rc_test(a_stopped_queue_ends_its_own_connections_alone),
 		plain_test(descriptors_show_what_waits),
 		plain_test(pools_come_and_go_under_fast_free),
 		plain_test(long_datagrams_are_scattered_over_small_mbufs),
 		plain_test(frames_have_a_type_and_the_present_mac),
 		plain_test(the_port_describes_its_adapter_and_its_bursts),
 		rc_test(an_interrupt_comes_from_every_ring_of_a_queue),
+		plain_test(each_queue_has_an_interrupt_of_its_own),
 		plain_test(loopback_returns_any_frame_and_nothing_else),
 		plain_test(groups_are_listed),
 		plain_test(a_hotplugged_port_reports_its_link_and_its_removal),

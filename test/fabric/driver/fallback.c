@@ -346,6 +346,34 @@ a_switch_is_announced_for_the_addresses_that_are_still_ours(void **state __rte_u
 	}
 }
 
+static void
+a_shared_frame_crosses_a_connection_untouched(void **state __rte_unused)
+{
+	struct rte_ether_addr mac;
+	uint8_t frame[14 + 9000];
+
+	rc_fixture_open("mac=02:00:00:00:00:02", 1, 0);
+	mac = hear_arp(RTE_PMD_IPOIB_ADDR_FLAG_RC);
+	far_expect(send_ip(mac, false, 9000), 9004);
+	for (uint32_t ip_len = 100; ip_len <= 9000; ip_len += 8900) {
+		const uint8_t *datagram = send_ip(mac, false, ip_len);
+		struct rte_mbuf *m;
+
+		far_expect(datagram, ip_len + 4);
+		memcpy(frame, &mac, sizeof(mac));
+		unhex("020000000002 0800", frame + 6);
+		memcpy(frame + 14, datagram + 4, ip_len);
+		m = mbuf_with(pool, frame, 14 + ip_len);
+		port_send(rte_pktmbuf_clone(m, pool));
+		rte_pktmbuf_refcnt_update(m, 1);
+		port_send(m);
+		for (int i = 0; i < 2; i++)
+			assert_int_not_equal(far_expect(datagram, ip_len + 4).interface, 0);
+		assert_packet_equal(m, frame, 14 + ip_len);
+		rte_pktmbuf_free(m);
+	}
+}
+
 int
 main(void)
 {
@@ -359,6 +387,7 @@ main(void)
 		rc_test(what_arrived_before_a_disconnect_is_delivered_however_late),
 		rc_test(frames_follow_the_peers_flag_and_too_big_ones_are_answered),
 		rc_test(a_switch_is_announced_for_the_addresses_that_are_still_ours),
+		rc_test(a_shared_frame_crosses_a_connection_untouched),
 	};
 
 	return run_with_eal(tests, RTE_DIM(tests));

@@ -128,6 +128,17 @@ a_narrow_path_lowers_that_peers_mtu_alone(void **state __rte_unused)
 	assert_int_equal(resolved(port, open_peer(port, port_info(port).addr)).mtu, 2044);
 }
 
+static void
+the_links_speed_is_its_lanes_times_their_rate(void **state __rte_unused)
+{
+	struct rte_eth_dev_info info;
+	struct rte_eth_link link;
+
+	require(rte_eth_link_get(port, &link) == 0 && rte_eth_dev_info_get(port, &info) == 0);
+	assert_int_equal(link.link_speed, RTE_ETH_SPEED_NUM_56G);
+	assert_int_equal(info.speed_capa, RTE_ETH_LINK_SPEED_56G);
+}
+
 int
 main(void)
 {
@@ -135,6 +146,7 @@ main(void)
 		native_test(ports_in_different_partitions_of_one_adapter_stay_apart),
 		native_test(a_limited_member_has_paths_to_full_members_only),
 		native_test(a_narrow_path_lowers_that_peers_mtu_alone),
+		native_test(the_links_speed_is_its_lanes_times_their_rate),
 	};
 
 	return run_with_eal(tests, RTE_DIM(tests));

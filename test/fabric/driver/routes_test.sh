@@ -11,6 +11,7 @@ cat >fabric.ini <<-EOF
 	path_sl = 3
 	[node n1]
 	guid = 0x0002c90300aa0001
+	speed = FDR
 	[node narrow]
 	guid = 0x0002c90300aa0002
 	mtu = 1024
