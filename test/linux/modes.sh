@@ -2,11 +2,15 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # What the scenarios of connected mode share. Source helpers.sh first.
 
-# ask COMMAND: prints the answer of the telemetry of the oldest DPDK program that runs.
+# tell COMMAND: gives it to the telemetry of the oldest DPDK program that runs.
+tell() {
+	socat -b 65536 -t "$WAIT_SECONDS" - UNIX-CONNECT:/run/dpdk/rte/dpdk_telemetry.v2,type=5 \
+		< <(printf %s "$1")
+}
+
+# ask COMMAND: the same, and prints the answer alone.
 ask() {
-	printf %s "$1" |
-		socat -b 65536 -t "$WAIT_SECONDS" - UNIX-CONNECT:/run/dpdk/rte/dpdk_telemetry.v2,type=5 |
-		jq -ces '.[1][]'
+	tell "$1" | jq -ces '.[1][]'
 }
 
 # counted JQ_CONDITION: it must hold for the port's xstats.

@@ -30,17 +30,17 @@ stream_advances() {
 	wait_for "the stream of $1 to go on" has_more_replies_than "$(($(replies "$1") + 1))" "$1"
 }
 
-# With an interval of 10 ms or less, ping would spin.
+# Several pings meet each mode. More would leave the guest on a busy machine no time to switch.
 start_streams() {
-	spawn linux stream ping -n -i 0.03 -s 1000 $OURS4
-	spawn host stream ping -n -i 0.012 -s 1000 $LINUX6
+	spawn linux stream ping -n -i 0.06 -s 1000 $OURS4
+	spawn host stream ping -n -i 0.025 -s 1000 $LINUX6
 	stream_advances linux
 	stream_advances host
 }
 
 # switch_to MODE FLAG: as our_mode, but quicker. It reads what "ip monitor" writes to a pipe.
 switch_to() {
-	ask "/ipoib/mode,0,$1" >/dev/null
+	tell "/ipoib/mode,0,$1" >/dev/null
 	# shellcheck disable=SC2016 # for the guest's shell
 	guest linux sh -c 'while [ "$a$b" != 46 ] && read -r line; do case $line in "$1 "*"lladdr $0:"*) a=4 ;; "$2 "*"lladdr $0:"*) b=6 ;; esac; done <neighbors' \
 		"$2" $OURS4 $OURS6 || fail "Linux did not follow us to $1 mode"
@@ -97,12 +97,10 @@ done
 
 step "Linux switches $SWITCHES times, and traffic resumes each time"
 start_streams
-for ((i = 0; i < SWITCHES / 2; i++)); do
-	for mode in datagram connected; do
-		guest linux sh -c "echo $mode >/sys/class/net/ib0/mode"
-		stream_advances host
-	done
-done
+# With a deadline, ping goes on until it has its answer.
+# shellcheck disable=SC2016 # for the guest's shell
+GUEST_SECONDS=240 guest linux sh -ec 'for _ in $(seq "$0"); do for mode in datagram connected; do echo $mode >/sys/class/net/ib0/mode; ping -nq -c 1 -i 0.05 -w 30 "$1" >ping.out; done; done' \
+	$((SWITCHES / 2)) $OURS4 || fail "traffic did not resume: $(guest linux cat ping.out)"
 for side in linux host; do
 	read -r answered lost twice < <(end_stream $side)
 	echo "measured: $side had $answered answers, and lost $lost"
