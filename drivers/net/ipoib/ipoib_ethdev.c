@@ -165,8 +165,7 @@ const struct eth_dev_ops ipoib_dev_ops = {
 	.link_update = update_link,
 	.is_removed = is_removed,
 	.mtu_set = set_mtu,
-	/* The wire has no MACs to filter on: all unicast that arrives is delivered, in either mode.
-	 */
+	/* The wire has no MACs to filter on: all unicast is delivered, in either mode. */
 	.promiscuous_enable = do_nothing,
 	.promiscuous_disable = do_nothing,
 	.mac_addr_set = set_mac,

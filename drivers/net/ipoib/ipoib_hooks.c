@@ -130,10 +130,8 @@ open_connections(void *owner, unsigned int max_connections)
 	if (possible > 0 && (uint32_t)possible < wanted)
 		IPOIB_LOG(WARNING, ipoib_port_name(port),
 			  "connections take %u bytes, not %u: the adapter scatters a packet over "
-			  "%u mbufs "
-			  "at most, and half of the pool must hold 8 packets for each queue. Use "
-			  "larger "
-			  "mbufs, or more",
+			  "%u mbufs at most, and half of the pool must hold 8 packets for each "
+			  "queue. Use larger mbufs, or more",
 			  possible - IPOIB_HDR_LEN, wanted - IPOIB_HDR_LEN,
 			  port->queues.device.srq_segments);
 	if (possible > 0)

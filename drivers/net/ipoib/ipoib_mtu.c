@@ -83,10 +83,8 @@ ipoib_port_warn_of_small_mtu(const struct ipoib_port *port)
 	if (possible < link_mtu && (port->mtu_limit == 0 || port->mtu_limit > possible))
 		IPOIB_LOG(WARNING, ipoib_port_name(port),
 			  "the link's MTU is %u, but packets over %u bytes do not fit the receive "
-			  "queue's "
-			  "mbufs and will be dropped. Use a pool with a data room of %u "
-			  "(--mbuf-size in "
-			  "testpmd), or scattered receive",
+			  "queue's mbufs and will be dropped. Use a pool with a data room of %u "
+			  "(--mbuf-size in testpmd), or scattered receive",
 			  link_mtu, possible, RTE_PKTMBUF_HEADROOM + IPOIB_HDR_LEN + link_mtu);
 }
 
@@ -99,9 +97,8 @@ check_limit(const struct ipoib_port *port, uint16_t limit)
 	    limit <= possible_datagram_mtu(port))
 		return 0;
 	IPOIB_LOG(ERR, ipoib_port_name(port),
-		  "cannot set MTU %u in datagram mode: the broadcast group allows %u, and the "
-		  "receive "
-		  "queue's mbufs %u",
+		  "cannot set MTU %u in datagram mode: the broadcast group allows %u, and "
+		  "the receive queue's mbufs %u",
 		  limit, link->info.mtu, mbuf_mtu(port));
 	return -EINVAL;
 }

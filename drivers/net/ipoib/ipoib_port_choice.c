@@ -63,11 +63,10 @@ explain_no_match(const char *name, const struct host *host, const struct ipoib_d
 	char number[sizeof(",port=255")] = "";
 
 	if (host->count == 0) {
-		IPOIB_LOG(
-			ERR, name,
-			"this host has no RDMA device. Check with ibv_devices; an adapter needs "
-			"the "
-			"kernel modules mlx5_ib and ib_uverbs, and the package ibverbs-providers");
+		IPOIB_LOG(ERR, name,
+			  "this host has no RDMA device. Check with ibv_devices; an "
+			  "adapter needs the kernel modules mlx5_ib and ib_uverbs, and the "
+			  "package ibverbs-providers");
 		return -ENODEV;
 	}
 	if (devargs->port != 0)

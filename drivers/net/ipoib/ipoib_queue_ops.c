@@ -81,8 +81,7 @@ ipoib_rx_queue_start(struct rte_eth_dev *dev, uint16_t index)
 	return ret;
 }
 
-/* Only a reset takes buffers back from the adapter. It must not cost the sends that are under way.
- */
+/* Only a reset takes buffers back from the adapter. It must not cost the sends under way. */
 int
 ipoib_rx_queue_stop(struct rte_eth_dev *dev, uint16_t index)
 {
@@ -249,8 +248,7 @@ ipoib_tx_descriptor_status(void *queue, uint16_t offset)
 	return offset < txq->depth - in_flight ? RTE_ETH_TX_DESC_DONE : RTE_ETH_TX_DESC_FULL;
 }
 
-/* A connection's packets are freed by the burst that they were sent in, so the limit may be passed.
- */
+/* A connection's packets are freed a whole burst at a time, so the limit may be passed. */
 int
 ipoib_tx_done_cleanup(void *queue, uint32_t limit)
 {

@@ -48,8 +48,7 @@ on_timer(struct ipoib_timer *timer)
 {
 	struct ipoib_link *link = container_of(timer, struct ipoib_link, address_handles.timer);
 
-	/* An lcore may have been preempted for all this time, between reading a number and using
-	 * it. */
+	/* An lcore may have been preempted all this time, between reading a number and its use. */
 	link->hooks->await_bursts(link->owner);
 	destroy_due(link, link->adapter->timers.now);
 	if (!STAILQ_EMPTY(&link->address_handles.retired))

@@ -44,8 +44,7 @@ address_vector(struct ibv_pd *pd, struct ibv_ah_attr *attr, struct mlx5_wqe_av *
 	return ret;
 }
 
-/* A vector that only names the handle. A group's is marked as global, to keep it off the fast path.
- */
+/* A vector that only names the handle. A group's is marked global, to keep off the fast path. */
 static int
 portable_vector(struct ipoib_destination *destination, struct ibv_ah_attr *attr, bool is_same)
 {

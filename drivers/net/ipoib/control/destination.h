@@ -14,11 +14,9 @@ struct ipoib_destination;
 
 /* What differs between a path and a group. */
 struct ipoib_destination_ops {
-	/* A peer needs the route, or doubts it. A known route stays in use while the SA is asked.
-	 */
+	/* A peer needs the route, or doubts it. A known route stays in use meanwhile. */
 	void (*ask)(struct ipoib_destination *destination);
-	/* Its last peer has gone. The caller may be walking its peers, so it must not be freed yet.
-	 */
+	/* Its last peer has gone. It must not be freed yet: the caller may walk its peers. */
 	void (*abandoned)(struct ipoib_destination *destination);
 	enum ipoib_counter no_route;
 };

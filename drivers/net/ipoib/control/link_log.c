@@ -43,16 +43,14 @@ log_up(const struct ipoib_link *link)
 			  info->connected_mtu);
 	if (link->keys.longest_datagram > IPOIB_MAX_DATAGRAM)
 		IPOIB_LOG(WARNING, link->name,
-			  "the broadcast group's MTU is %u, but verbs sends datagrams of %u bytes "
-			  "at most. "
-			  "Longer ones from peers are dropped: set their MTU to %u, or use "
-			  "connected mode",
+			  "the broadcast group's MTU is %u, but verbs sends datagrams of %u "
+			  "bytes at most. Longer ones from peers are dropped: set their MTU to "
+			  "%u, or use connected mode",
 			  link->keys.longest_datagram, IPOIB_MAX_DATAGRAM, info->mtu);
 	if ((info->pkey & IPOIB_PKEY_FULL_MEMBER) == 0)
-		IPOIB_LOG(
-			WARNING, link->name,
-			"the port is a limited member of its partition, so it reaches full members "
-			"only");
+		IPOIB_LOG(WARNING, link->name,
+			  "the port is a limited member of its partition, so it "
+			  "reaches full members only");
 }
 
 static void
@@ -62,15 +60,13 @@ log_no_sm(const struct ipoib_link *link)
 
 	if (adapter->port.state == IBV_PORT_ACTIVE)
 		LOG_DOWN(link,
-			 "no subnet manager answers at LID %u. Start one, such as opensm, and "
-			 "check it "
-			 "with sminfo",
+			 "no subnet manager answers at LID %u. Start one, such as "
+			 "opensm, and check it with sminfo",
 			 adapter->port.sm_lid);
 	else
 		LOG_DOWN(link,
 			 "no subnet manager has activated %s. Start one, such as opensm, on any "
-			 "host or "
-			 "switch of the fabric",
+			 "host or switch of the fabric",
 			 adapter->name);
 }
 
@@ -86,16 +82,13 @@ log_no_group(const struct ipoib_link *link)
 	if (link->refusal == IPOIB_SA_STATUS(INSUF_COMPS))
 		LOG_DOWN(link,
 			 "the broadcast group %s does not exist (SA status 0x%04x). Add the ipoib "
-			 "flag to "
-			 "partition 0x%04x in the subnet manager's partition file",
+			 "flag to partition 0x%04x in the subnet manager's partition file",
 			 mgid, link->refusal, partition);
 	else
 		LOG_DOWN(link,
-			 "the SA refuses to join us to the broadcast group %s (status 0x%04x, %s). "
-			 "The "
-			 "group's MTU and rate (see saquery MCMR) must not exceed the port's, "
-			 "which are "
-			 "%u bytes and %g Gb/s",
+			 "the SA refuses to join us to the broadcast group %s (status 0x%04x, "
+			 "%s). The group's MTU and rate (see saquery MCMR) must not exceed the "
+			 "port's, which are %u bytes and %g Gb/s",
 			 mgid, link->refusal, ipoib_sa_status_name(link->refusal), port->max_mtu,
 			 port->speed_mbps / 1000.0);
 }
@@ -138,9 +131,8 @@ ipoib_link_log_state(const struct ipoib_link *link)
 		break;
 	case RTE_PMD_IPOIB_LINK_EXTENDED_LID:
 		LOG_DOWN(link,
-			 "%s has an Omni-Path extended LID, which verbs shows as 0 and cannot use. "
-			 "Have "
-			 "the fabric manager assign LIDs below 0xc000",
+			 "%s has an Omni-Path extended LID, which verbs shows as 0 and cannot "
+			 "use. Have the fabric manager assign LIDs below 0xc000",
 			 port);
 		break;
 	case RTE_PMD_IPOIB_LINK_STOPPED:

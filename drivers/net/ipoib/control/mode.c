@@ -13,17 +13,15 @@ rte_pmd_ipoib_mode_strerror(int error)
 	switch (abs(error)) {
 	case EBUSY:
 		return "connected mode needs the adapter's CM class, which the kernel's ib_cm "
-		       "module or "
-		       "another process holds. Stop that process, or unload ib_cm with its users "
-		       "(ib_ipoib, rdma_cm) and keep it from loading";
+		       "module or another process holds. Stop that process, or unload ib_cm with "
+		       "its users (ib_ipoib, rdma_cm) and keep it from loading";
 	case ENOTSUP:
 		return "connected mode needs a net_ipoib port on an adapter with shared receive "
-		       "queues "
-		       "and 9 gather entries. Stay in datagram mode";
+		       "queues and 9 gather entries. Stay in datagram mode";
 	case ENOMEM:
-		return "there is too little memory for connected mode's buffers. Give the receive "
-		       "queues a "
-		       "larger pool or EAL more memory, and check the locked-memory limit";
+		return "there is too little memory for connected mode's buffers. Give "
+		       "the receive queues a larger pool or EAL more memory, and "
+		       "check the locked-memory limit";
 	case EINVAL:
 		return "there is no such mode. Give datagram or connected";
 	default:

@@ -16,8 +16,7 @@ struct ipoib_link;
 
 /* Returns 0, -EBUSY if the CM class is taken, or another negative errno. */
 int ipoib_mode_set(struct ipoib_link *link, enum rte_pmd_ipoib_mode mode);
-/* These post the buffers for connections, and take them back. They do nothing if there is no need.
- */
+/* These post the buffers for connections, and take them back, if there is a need. */
 int ipoib_mode_start(struct ipoib_link *link);
 void ipoib_mode_stop(struct ipoib_link *link);
 /* For a new MTU: ends all connections, so that peers learn it with the next. */

@@ -160,10 +160,9 @@ fall_back(struct ipoib_remote *remote)
 static void
 take_number(struct ipoib_link *link, struct ipoib_remote *remote)
 {
-	/* There is a free one, since each that is taken stands for a connection within the limit.
-	 */
 	if (remote->number != 0)
 		return;
+	/* One is free, since each that is taken stands for a connection within the limit. */
 	do
 		remote->number++;
 	while (link->remote_numbers[remote->number]);
@@ -401,8 +400,7 @@ ipoib_remote_detach(struct ipoib_connection *connection)
 	republish(remote);
 	recall(connection, false);
 	if (remote->number == 0) {
-		/* An lcore that has just read the number must not find another peer's connection.
-		 */
+		/* An lcore that has just read the number must not reach another peer by it. */
 		link->hooks->await_bursts(link->owner);
 		link->remote_numbers[number] = false;
 	}

@@ -163,8 +163,7 @@ learn_announced(struct ipoib_link *link, const struct ipoib_sighting *sighting, 
 
 	if (station == NULL)
 		station = add_station(link, mac, &sighting->addr, lid);
-	/* Two interfaces may collide before either is known. The loser's next ARP gets a new MAC.
-	 */
+	/* Two unknown interfaces may collide. The loser's next ARP gets a new MAC. */
 	if (station == NULL || !ipoib_addr_same_interface(&station->peer->addr, &sighting->addr))
 		return false;
 	if (sighting->kind == IPOIB_SEEN_IN_REDIRECT)

@@ -47,8 +47,7 @@ ipoib_ether_header_write(uint8_t *datagram, uint64_t dst, uint64_t src, rte_be16
 	memcpy(frame + offsetof(struct rte_ether_hdr, ether_type), &ether_type, sizeof(ether_type));
 }
 
-/* Whether this is IP, and surely neither ND nor DHCP for that port. Reads 24 bytes of the packet.
- */
+/* Whether this is IP, and surely neither ND nor DHCP for that port. Reads 24 bytes of it. */
 static inline bool
 ipoib_is_plain_ip(rte_be16_t ether_type, const uint8_t *packet, rte_be16_t dhcp_port)
 {

@@ -20,8 +20,7 @@ struct ipoib_gather {
 	const struct ipoib_dma_area *headers;
 	struct mlx5_wqe_data_seg *segments;
 	uint32_t max_segments;
-	/* Leaves enough segments free for the rest, in copies of this size. 0 if none will be made.
-	 */
+	/* Leaves segments free for the rest, in copies of this size. 0 if none will be made. */
 	uint32_t copy_len;
 
 	uint32_t count;

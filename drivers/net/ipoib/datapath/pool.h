@@ -21,8 +21,7 @@ ipoib_pool_buffer_offset(struct rte_mempool *pool)
 	return sizeof(struct rte_mbuf) + rte_pktmbuf_priv_size(pool);
 }
 
-/* For a constant multiple of four. The moves are as wide as the calling function's target allows.
- */
+/* For a constant multiple of four. The moves are as wide as the caller's target allows. */
 static __rte_always_inline void
 ipoib_pointers_copy(void *to, const void *from, uint32_t count)
 {

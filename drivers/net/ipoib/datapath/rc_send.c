@@ -46,8 +46,7 @@ plain_peer(const struct ipoib_txq *txq, const struct rte_mbuf *m, uint8_t **data
 	return peer;
 }
 
-/* Takes the plain packets that follow each other to one peer. `count` must fit before the ring's
- * end. */
+/* Takes a run of plain packets to one peer. `count` must fit before the ring's end. */
 static __rte_always_inline uint32_t
 post_run(struct ipoib_txq *txq, struct ipoib_rc_sender *sender, rte_pmd_ipoib_peer_t peer,
 	 struct rte_mbuf *const *pkts, uint32_t count, enum ipoib_framing framing)

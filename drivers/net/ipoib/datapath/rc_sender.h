@@ -24,8 +24,7 @@
 /* A connection that has been full for so long has its packets dropped, and no longer kept back. */
 #define IPOIB_RC_STALL_MS 50
 
-/* An entry of a transmit queue's `senders` is 0, one of these, or the sender that the lcore uses.
- */
+/* An entry of a transmit queue's `senders` is 0, one of these, or the lcore's sender. */
 #define IPOIB_RC_OFFERED ((uintptr_t)1) /* added to a sender's address */
 #define IPOIB_RC_BACKLOG ((uintptr_t)2)
 #define IPOIB_RC_UNUSABLE (IPOIB_RC_OFFERED | IPOIB_RC_BACKLOG)
@@ -76,8 +75,7 @@ struct ipoib_rc_sender *ipoib_rc_adopt(struct ipoib_txq *txq, uint16_t remote,
 enum ipoib_rc_outcome ipoib_rc_post_any(struct ipoib_txq *txq, struct ipoib_rc_sender *sender,
 					struct rte_mbuf *m, const struct ipoib_datagram *datagram);
 void ipoib_rc_ring_doorbells(struct ipoib_txq *txq);
-/* Looks at so many of the senders that have sends outstanding. Returns how many packets it freed.
- */
+/* Looks at so many of the senders with sends outstanding. Returns how many packets it freed. */
 uint32_t ipoib_rc_reap_busy(struct ipoib_txq *txq, uint32_t count);
 
 static inline uint32_t

@@ -54,8 +54,7 @@ take_events(struct ibv_comp_channel *channel)
 	struct ibv_cq *cq;
 	void *context;
 
-	/* Destroying a completion queue waits for the acknowledgement, so until then it is there.
-	 */
+	/* A completion queue cannot be destroyed until its event is acknowledged. */
 	while (ibv_get_cq_event(channel, &cq, &context) == 0) {
 		((struct ipoib_cq *)context)->events++;
 		ibv_ack_cq_events(cq, 1);

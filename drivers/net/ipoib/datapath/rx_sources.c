@@ -92,7 +92,6 @@ take_all(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count)
 	if (unlikely((duties & IPOIB_RX_RELAYED) != 0))
 		received = take_relayed(rxq, pkts, count);
 	for (int left = SOURCE_COUNT; left > 0; left--) {
-
 		received += take_from(source, duties, rxq, pkts + received, count - received);
 		if (received == count) {
 			note_full_burst(rxq, source, count);

@@ -82,8 +82,7 @@ ipoib_key_view_get(struct ipoib_key_view view, uint64_t key)
 		uint64_t found = __atomic_load_n(&slot->key, __ATOMIC_ACQUIRE);
 
 		if (likely(found == key)) {
-			/* Acquire: the value is read before the check that the slot kept its key.
-			 */
+			/* Acquire: the value is read before the key is checked again. */
 			uint64_t value = __atomic_load_n(&slot->value, __ATOMIC_ACQUIRE);
 
 			return likely(__atomic_load_n(&slot->key, __ATOMIC_RELAXED) == key) ? value

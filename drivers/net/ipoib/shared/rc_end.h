@@ -59,8 +59,7 @@ struct ipoib_rc_ops {
 	/* Whether the application has yet to read completions of this end. */
 	bool (*has_arrivals)(struct ipoib_rc_end *end);
 
-	/* `remote` is the number by which peers' entries name it, and `max_len` the peer's limit.
-	 */
+	/* Peers' entries name it by the number `remote`. `max_len` is the peer's limit. */
 	void (*attach)(struct ipoib_rc_end *end, uint16_t remote, uint32_t max_len);
 	void (*lend)(struct ipoib_rc_end *end);
 	/* With `backlog`, the lcore keeps long packets back and does not hand them to control. */

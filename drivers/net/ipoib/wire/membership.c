@@ -37,8 +37,7 @@ report(const struct scan *scan, const uint8_t *address, bool listens)
 		scan->found(scan->context, &group, listens);
 }
 
-/* The fabric cannot filter by source, so any interest is a join. Blocking some sources is no leave.
- */
+/* The fabric cannot filter by source, so any interest is a join, and blocking some is no leave. */
 static void
 report_record(const struct scan *scan, const uint8_t *record, size_t sources)
 {

@@ -106,8 +106,7 @@ ipoib_sa_encode_join(struct umad_sa_packet *mad, const struct ipoib_sa_asker *as
 	struct umad_sa_mcmember_record record = membership(asker, mgid, join);
 	uint64_t mask = MEMBERSHIP_MASK | MEMBER_MASK(PKEY);
 
-	/* Left to itself, the SA would take MTU and rate from our port, and shut out slower ones.
-	 */
+	/* Otherwise the SA would take MTU and rate from our port, and shut out slower ones. */
 	if (join == IPOIB_JOIN_OR_CREATE) {
 		mask |= CREATION_MASK;
 		record.qkey = rte_cpu_to_be_32(broadcast->qkey);
