@@ -82,14 +82,28 @@ explain_no_match(const char *name, const struct host *host, const struct ipoib_d
 	return -ENODEV;
 }
 
+/* libibverbs tries further paths when it is denied access, so that shows as various errors. */
+static const char *
+cure_for(int open_error)
+{
+	switch (open_error) {
+	case ENOMEM:
+		return "The host or the adapter is short of memory. End other programs that use it";
+	case EMFILE:
+		return "Raise the limit with 'ulimit -n'";
+	case EIO:
+		return "Check the kernel's log";
+	default:
+		return "It needs read and write access to /dev/infiniband/uverbs*";
+	}
+}
+
 static int
 explain_unusable(const char *name, const struct ipoib_rdma_port *port)
 {
 	if (port->open_error != 0) {
-		IPOIB_LOG(ERR, name,
-			  "cannot open %s: %s. It needs read and write access to "
-			  "/dev/infiniband/uverbs*",
-			  port->device, rte_strerror(port->open_error));
+		IPOIB_LOG(ERR, name, "cannot open %s: %s. %s", port->device,
+			  rte_strerror(port->open_error), cure_for(port->open_error));
 		return -port->open_error;
 	}
 	IPOIB_LOG(ERR, name,

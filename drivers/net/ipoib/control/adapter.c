@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include <rte_errno.h>
 #include <rte_malloc.h>
 #include <rte_string_fns.h>
 
@@ -20,31 +19,22 @@ RTE_INIT(allow_destroy_after_removal)
 }
 
 static int
-report(const struct ipoib_adapter *adapter, const char *action, int error)
-{
-	if (error == 0)
-		error = EIO;
-	IPOIB_LOG(ERR, adapter->name, "cannot %s: %s", action, rte_strerror(error));
-	return -error;
-}
-
-static int
 open_verbs(struct ipoib_adapter *adapter)
 {
 	int ret;
 
 	adapter->context = ipoib_rdma_device_open(adapter->device);
 	if (adapter->context == NULL)
-		return report(adapter, "open the device", errno);
+		return ipoib_log_failure(adapter->name, "open the device", errno);
 	adapter->pd = ibv_alloc_pd(adapter->context);
 	if (adapter->pd == NULL)
-		return report(adapter, "allocate a protection domain", errno);
+		return ipoib_log_failure(adapter->name, "allocate a protection domain", errno);
 	ipoib_memory_keys_init(&adapter->memory, adapter->pd, adapter->name);
 	adapter->completions = ibv_create_comp_channel(adapter->context);
 	if (adapter->completions == NULL)
-		return report(adapter, "create a completion channel", errno);
+		return ipoib_log_failure(adapter->name, "create a completion channel", errno);
 	ret = ipoib_ib_port_read(adapter->context, adapter->port_number, &adapter->port);
-	return ret == 0 ? 0 : report(adapter, "read the port's state", -ret);
+	return ret == 0 ? 0 : ipoib_log_failure(adapter->name, "read the port's state", -ret);
 }
 
 static void
@@ -77,14 +67,15 @@ create(const struct ipoib_rdma_port *port, struct ipoib_adapter **created)
 	adapter->port_number = port->number;
 	adapter->umad_fd = -1;
 	adapter->counters = rte_zmalloc("ipoib_counters", sizeof(*adapter->counters), 0);
-	ret = adapter->counters != NULL ? open_verbs(adapter)
-					: report(adapter, "allocate counters", ENOMEM);
+	ret = adapter->counters != NULL
+		      ? open_verbs(adapter)
+		      : ipoib_log_heap_failure(adapter->name, "allocate counters");
 	if (ret == 0)
 		ret = ipoib_sa_agent_open(adapter);
 	if (ret == 0) {
 		ret = ipoib_event_loop_start(adapter);
 		if (ret != 0)
-			report(adapter, "start the control thread", -ret);
+			ipoib_log_failure(adapter->name, "start the control thread", -ret);
 	}
 	if (ret != 0) {
 		destroy(adapter);

@@ -34,13 +34,12 @@ live_count(struct ipoib_link *link, bool outgoing)
 	return outgoing ? &link->connections.outgoing : &link->connections.incoming;
 }
 
-static void
-count_failure(struct ipoib_link *link, const char *action, int error)
+/* Returns whether to log it: only the first, since every peer would bring the same line. */
+static bool
+count_failure(struct ipoib_link *link)
 {
-	/* Once, since every peer would bring the same line. */
-	if (ipoib_counter_read(&link->tables->counters, IPOIB_CONNECTS_FAILED) == 0)
-		ipoib_log_pinning_failure(link->name, action, 0, error);
 	ipoib_count(&link->tables->counters, IPOIB_CONNECTS_FAILED, 1);
+	return ipoib_counter_read(&link->tables->counters, IPOIB_CONNECTS_FAILED) == 1;
 }
 
 static bool
@@ -88,7 +87,9 @@ ipoib_connection_create(struct ipoib_link *link, bool is_outgoing, unsigned int 
 			.last_used = timers->now,
 		};
 	if (connection == NULL || !create_end(connection)) {
-		count_failure(link, "create a connection's queue pair", errno);
+		if (count_failure(link))
+			ipoib_log_pinning_failure(link->name, "create a connection's queue pair", 0,
+						  errno);
 		free(connection);
 		return NULL;
 	}
@@ -133,7 +134,8 @@ ipoib_connection_establish(struct ipoib_connection *connection, const struct ipo
 	int ret = ipoib_rc_qp_connect(connection->qp, &link->keys, &terms);
 
 	if (ret != 0) {
-		count_failure(link, "bring a connection's queue pair up", -ret);
+		if (count_failure(link))
+			ipoib_log_failure(link->name, "bring a connection's queue pair up", -ret);
 		return IPOIB_CM_NO_RESOURCES;
 	}
 	connection->state = IPOIB_CONNECTED;

@@ -120,9 +120,8 @@ create_domain(struct ipoib_device *device)
 	};
 
 	device->domain = ibv_alloc_parent_domain(attr.pd->context, &attr);
-	return device->domain != NULL
-		       ? 0
-		       : ipoib_log_pinning_failure(device->name, "allocate a domain", 0, errno);
+	return device->domain != NULL ? 0
+				      : ipoib_log_failure(device->name, "allocate a domain", errno);
 }
 
 void

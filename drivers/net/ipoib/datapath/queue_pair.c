@@ -19,7 +19,7 @@ create_channel(struct ipoib_rxq *rxq, const struct ipoib_device *device)
 	rxq->channel = ibv_create_comp_channel(device->memory->pd->context);
 	if (rxq->channel != NULL && fcntl(rxq->channel->fd, F_SETFL, O_NONBLOCK) == 0)
 		return 0;
-	return ipoib_log_pinning_failure(device->name, "create a completion channel", 0, errno);
+	return ipoib_log_failure(device->name, "create a completion channel", errno);
 }
 
 static int
@@ -54,8 +54,7 @@ ipoib_queue_pair_create(struct ipoib_queue_pair **created, const struct ipoib_de
 	int ret;
 
 	if (pair == NULL)
-		return ipoib_log_pinning_failure(device->name, "allocate a queue", sizeof(*pair),
-						 ENOMEM);
+		return ipoib_log_heap_failure(device->name, "allocate a queue");
 	pair->device = device;
 	ret = ipoib_rxq_init(&pair->rxq, device, index);
 	if (ret == 0)

@@ -112,8 +112,7 @@ ipoib_rc_receiver_open(struct ipoib_rxq *rxq, const struct ipoib_device *device,
 	int ret;
 
 	if (receiver == NULL)
-		return ipoib_log_pinning_failure(device->name, "allocate a shared receive queue", 0,
-						 ENOMEM);
+		return ipoib_log_heap_failure(device->name, "allocate a shared receive queue");
 	rxq->connections = receiver;
 	plan(receiver, rxq, device->srq_segments, wanted, budget);
 	ret = set_up(rxq, receiver, device);

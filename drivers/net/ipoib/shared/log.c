@@ -12,6 +12,23 @@
 RTE_LOG_REGISTER_DEFAULT(ipoib_logtype, NOTICE);
 
 int
+ipoib_log_failure(const char *who, const char *action, int error)
+{
+	if (error == 0)
+		error = EIO;
+	IPOIB_LOG(ERR, who, "cannot %s: %s%s", action, rte_strerror(error),
+		  error == EMFILE ? ". Raise the limit with 'ulimit -n'" : "");
+	return -error;
+}
+
+int
+ipoib_log_heap_failure(const char *who, const char *action)
+{
+	IPOIB_LOG(ERR, who, "cannot %s: EAL's memory is used up. Give it more, with -m", action);
+	return -ENOMEM;
+}
+
+int
 ipoib_log_pinning_failure(const char *who, const char *action, size_t bytes, int error)
 {
 	char amount[40] = "";

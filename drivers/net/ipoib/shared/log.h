@@ -13,9 +13,13 @@ extern int ipoib_logtype;
 #define IPOIB_LOG(level, who, format, ...) \
 	rte_log(RTE_LOG_##level, ipoib_logtype, "%s: " format "\n", who, ##__VA_ARGS__)
 
+/* These report a step that has failed, and return the negative errno. */
+int ipoib_log_failure(const char *who, const char *action, int error);
+/* For an allocation from EAL's heap. */
+int ipoib_log_heap_failure(const char *who, const char *action);
 /*
- * Reports a verbs call that failed while it locked memory, with the cure where the limit on locked
- * memory may be the cause. `bytes` is 0 if the amount is not known. Returns the negative errno.
+ * Only for a verbs call that locks memory: it gives the cure where the limit on locked memory may
+ * be the cause. `bytes` is 0 if the amount is not known.
  */
 int ipoib_log_pinning_failure(const char *who, const char *action, size_t bytes, int error);
 

@@ -288,7 +288,7 @@ ipoib_dma_area_create(struct ipoib_dma_area *area, const struct ipoib_memory_key
 	void *bytes = mmap(NULL, len, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	if (bytes == MAP_FAILED)
-		return ipoib_log_pinning_failure(keys->name, "allocate buffers", len, errno);
+		return ipoib_log_failure(keys->name, "allocate buffers", errno);
 	area->mr = ipoib_memory_register(keys, bytes, len);
 	if (area->mr == NULL) {
 		int error = errno;
