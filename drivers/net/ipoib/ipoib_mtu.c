@@ -67,6 +67,15 @@ ipoib_port_apply_mtu(struct ipoib_port *port)
 		ipoib_link_connects(link) ? RTE_MAX(mtu, link->info.connected_mtu) : mtu;
 }
 
+static const char *
+way_to_mtu(uint16_t wanted)
+{
+	if (wanted > IPOIB_MAX_DATAGRAM - IPOIB_HDR_LEN)
+		return "datagrams carry 4092 bytes at most, on any fabric. Use connected mode";
+	return "the broadcast group allows no more. Raise it with mtu=5 in the subnet manager's "
+	       "partition file, or use connected mode";
+}
+
 void
 ipoib_port_warn_of_small_mtu(const struct ipoib_port *port)
 {
@@ -75,11 +84,8 @@ ipoib_port_warn_of_small_mtu(const struct ipoib_port *port)
 	const uint16_t possible = possible_datagram_mtu(port);
 
 	if (port->mtu_limit > link_mtu && !link->listens)
-		IPOIB_LOG(
-			WARNING, ipoib_port_name(port),
-			"the MTU is %u, not %u: the broadcast group allows no more. Raise it with "
-			"mtu=5 in the subnet manager's partition file, or use connected mode",
-			link_mtu, port->mtu_limit);
+		IPOIB_LOG(WARNING, ipoib_port_name(port), "the MTU is %u, not %u: %s", link_mtu,
+			  port->mtu_limit, way_to_mtu(port->mtu_limit));
 	if (possible < link_mtu && (port->mtu_limit == 0 || port->mtu_limit > possible))
 		IPOIB_LOG(WARNING, ipoib_port_name(port),
 			  "the link's MTU is %u, but packets over %u bytes do not fit the receive "
