@@ -284,18 +284,14 @@ send_waiting(struct ipoib_connection *connection)
 	}
 }
 
-static void
-on_backlog_step(struct ipoib_timer *timer)
-{
-	ipoib_remote_tend(container_of(timer, struct ipoib_connection, timer));
-}
+static void on_backlog_step(struct ipoib_timer *timer);
 
-void
-ipoib_remote_tend(struct ipoib_connection *connection)
+static void
+tend(struct ipoib_connection *connection, bool has_backlog)
 {
 	struct ipoib_link *link = connection->link;
 
-	recall(connection, ipoib_timer_is_running(&connection->timer));
+	recall(connection, has_backlog);
 	connection->is_lent = true;
 	link->hooks->rc.reap(connection->end);
 	if (link->hooks->rc.status(connection->end).broken) {
@@ -311,6 +307,19 @@ ipoib_remote_tend(struct ipoib_connection *connection)
 	recall(connection, true);
 	ipoib_timer_start(&link->adapter->timers, &connection->timer, BACKLOG_STEP,
 			  on_backlog_step);
+}
+
+/* The lcore must go on keeping long packets back, or they would overrun those that wait. */
+static void
+on_backlog_step(struct ipoib_timer *timer)
+{
+	tend(container_of(timer, struct ipoib_connection, timer), true);
+}
+
+void
+ipoib_remote_tend(struct ipoib_connection *connection)
+{
+	tend(connection, ipoib_timer_is_running(&connection->timer));
 }
 
 /* A peer may ask for more time than packets are held. */
