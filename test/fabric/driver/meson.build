@@ -12,3 +12,4 @@ foreach name : ['native', 'mbufs', 'ethernet', 'control', 'groups', 'routes', 'c
 endforeach
 executable('descriptors', 'descriptors.c', link_with: fixture,
 	dependencies: [port_test_deps, net_ipoib_parts])
+executable('starved', 'starved.c', link_with: fixture, dependencies: [port_test_deps, net_ipoib])

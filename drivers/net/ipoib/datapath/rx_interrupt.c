@@ -73,22 +73,30 @@ ipoib_rxq_disable_interrupt(struct ipoib_rxq *rxq)
 		take_events(rxq->fosters[i]->channel);
 }
 
+struct survey {
+	bool has_requested;
+	bool has_empty_ring;
+};
+
 static void
-request_event(struct ipoib_cq *cq, void *count)
+request_event(struct ipoib_cq *cq, uint32_t posted, void *context)
 {
+	struct survey *survey = context;
+
 	ipoib_cq_request_event(cq);
-	++*(unsigned int *)count;
+	survey->has_requested = true;
+	survey->has_empty_ring |= posted == 0;
 }
 
 void
 ipoib_rxq_enable_interrupt(struct ipoib_rxq *rxq)
 {
-	unsigned int requested = 0;
+	struct survey survey = {0};
 
 	ipoib_rxq_disable_interrupt(rxq);
 	/* A ring whose gate is closed is left out. Whoever opens the gate nudges us. */
-	ipoib_rxq_visit_cqs(rxq, request_event, &requested);
+	ipoib_rxq_visit_cqs(rxq, request_event, &survey);
 	/* A ring that the pool has left empty would never raise an event. */
-	if (requested > 0 && (ipoib_rxq_waiting(rxq) > 0 || rxq->posted == rxq->completed))
+	if (survey.has_requested && (survey.has_empty_ring || ipoib_rxq_waiting(rxq) > 0))
 		ipoib_rxq_nudge(rxq);
 }

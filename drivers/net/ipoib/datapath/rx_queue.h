@@ -123,7 +123,8 @@ enum ipoib_counter ipoib_rxq_relay(struct ipoib_rxq *rxq, const void *bytes, uin
 uint16_t ipoib_rx_burst(void *queue, struct rte_mbuf **pkts, uint16_t count);
 /* How many packets wait in all of the queue's rings. */
 uint32_t ipoib_rxq_waiting(struct ipoib_rxq *rxq);
-typedef void ipoib_cq_visitor(struct ipoib_cq *cq, void *context);
+/* `posted` is how many buffers its ring has, filled or not. */
+typedef void ipoib_cq_visitor(struct ipoib_cq *cq, uint32_t posted, void *context);
 /* Leaves out those whose gate is closed. */
 void ipoib_rxq_visit_cqs(struct ipoib_rxq *rxq, ipoib_cq_visitor *visit, void *context);
 

@@ -121,12 +121,22 @@ ipoib_rx_burst(void *queue, struct rte_mbuf **pkts, uint16_t count)
 }
 
 static void
-visit_cq(struct ipoib_gate *gate, struct ipoib_cq *cq, ipoib_cq_visitor *visit, void *context)
+visit_foster(struct ipoib_rxq *foster, ipoib_cq_visitor *visit, void *context)
 {
-	if (!ipoib_gate_enter(gate))
+	if (!ipoib_gate_enter(&foster->gate))
 		return;
-	visit(cq, context);
-	ipoib_gate_leave(gate);
+	visit(&foster->cq, foster->posted - foster->completed, context);
+	ipoib_gate_leave(&foster->gate);
+}
+
+static void
+visit_connections(struct ipoib_rc_receiver *receiver, ipoib_cq_visitor *visit, void *context)
+{
+	if (!ipoib_gate_enter(&receiver->gate))
+		return;
+	/* All entries but the tail can be posted. */
+	visit(&receiver->cq, receiver->entries - 1 - receiver->spent_count, context);
+	ipoib_gate_leave(&receiver->gate);
 }
 
 void
@@ -134,16 +144,16 @@ ipoib_rxq_visit_cqs(struct ipoib_rxq *rxq, ipoib_cq_visitor *visit, void *contex
 {
 	if (!ipoib_gate_enter(&rxq->gate))
 		return;
-	visit(&rxq->cq, context);
+	visit(&rxq->cq, rxq->posted - rxq->completed, context);
 	for (unsigned int i = 0; i < rxq->foster_count; i++)
-		visit_cq(&rxq->fosters[i]->gate, &rxq->fosters[i]->cq, visit, context);
+		visit_foster(rxq->fosters[i], visit, context);
 	if ((__atomic_load_n(&rxq->duties, __ATOMIC_ACQUIRE) & IPOIB_RX_CONNECTIONS) != 0)
-		visit_cq(&rxq->connections->gate, &rxq->connections->cq, visit, context);
+		visit_connections(rxq->connections, visit, context);
 	ipoib_gate_leave(&rxq->gate);
 }
 
 static void
-add_waiting(struct ipoib_cq *cq, void *sum)
+add_waiting(struct ipoib_cq *cq, uint32_t posted __rte_unused, void *sum)
 {
 	if (cq->portable)
 		ipoib_portable_fetch_received(cq);
