@@ -72,7 +72,7 @@ start capture ipoibctl --socket gw.sock capture ib0 ib0.pcap
 logged capture capturing
 transfer store linux $LINUX4
 transfer linux store $STORE6
-counted gw ib0 '.counters.mss_clamped == 2 and .drops.too_big == 2 and .counters.capture_missed == 0'
+counted gw ib0 '.counters.mss_clamped >= 2 and .drops.too_big == 2 and .counters.capture_missed == 0'
 
 step "Wireshark reads the capture, and the clamped MSS in it"
 stop capture

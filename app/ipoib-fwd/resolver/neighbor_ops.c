@@ -40,7 +40,7 @@ on_mtu(void *resolver, unsigned int iface, uint64_t target)
 	return target_mtu(&((struct resolver *)resolver)->placing->ifaces[iface], target);
 }
 
-/* Every host on the link pays for a broadcast, and flows that are resolved come first. */
+/* Every host on the link pays for a broadcast, so a scan must not set their pace. */
 static void
 on_solicit(void *context, const struct neighbor_info *neighbor, bool unicast)
 {
@@ -49,8 +49,7 @@ on_solicit(void *context, const struct neighbor_info *neighbor, bool unicast)
 
 	if (!iface_is_up(out->iface))
 		return;
-	if (!unicast &&
-	    (out->tx->offered > TX_BACKLOG / 4 || !limiter_allows(&resolver->solicit_limiter)))
+	if (!unicast && !limiter_allows(&resolver->solicit_limiter))
 		worker_count(out, COUNT_SOLICITATIONS_LIMITED);
 	else if (ip_is_v6(&neighbor->key.addr))
 		nd_solicit(resolver, neighbor, unicast);

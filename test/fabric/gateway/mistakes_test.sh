@@ -53,9 +53,8 @@ check() {
 }
 expect_failure '^FAULT +hugepages: .*dpdk-hugepages.py' \
 	softib exec bare ipoib-fwd -m 900000000 -- --config "$TOP/config/gateway.ini" --check --strict
-ulimit -S -l 8192
-expect_failure '^FAULT +memory limit: .* 8 MiB.*ulimit -l' \
-	setpriv --bounding-set -ipc_lock --inh-caps -ipc_lock bash -c "$(declare -f check with_device); check n1"
+expect_failure '^FAULT +memory limit: .* 0 MiB.*ulimit -l' \
+	setpriv --bounding-set -ipc_lock --inh-caps -ipc_lock bash -c "$(declare -f check with_device); ulimit -S -l 64; check n1"
 report=$(check n1 || true)
 for subject in 'adapter: mlx5_0' 'subnet manager' 'broadcast group: .*MTU 2044' ib_cm; do
 	expect_match check "$report" "^ok +eth0: $subject"

@@ -325,7 +325,7 @@ fragments_a_long_chain_and_keeps_its_place_in_the_flow(void **state __rte_unused
 		expect_for(frame, B);
 		assert_true(size <= 1000 && size == ntohs(frame->ip.total_length) &&
 			    frame->ip.time_to_live == 63);
-		for (uint16_t i = 0; i < size - sizeof(frame->ip); i++)
+		for (size_t i = 0; i < size - sizeof(frame->ip); i++)
 			assert_int_equal(frame->payload[i], at++ % 251);
 		assert_int_equal(ntohs(frame->ip.fragment_offset),
 				 offset | (at < 65520 ? RTE_IPV4_HDR_MF_FLAG : 0));
