@@ -42,8 +42,9 @@ has_crowd() {
 	ctl gw1 --json neighbors | jq -e '[.neighbors[] | select(.transport == "ud")] | length | ., . >= 10000'
 }
 
-resident_kib() {
-	awk '/^RssAnon|^RssShmem/ { kib += $2 } END { print kib }' "/proc/${LAB_PIDS[gw1]}/status"
+# EAL's memory has a fixed size, so only the heap can grow.
+heap_kib() {
+	awk '/^RssAnon/ { print $2 }' "/proc/${LAB_PIDS[gw1]}/status"
 }
 
 groups_at_the_sa() {
@@ -52,7 +53,7 @@ groups_at_the_sa() {
 
 step "10,000 neighbours resolve"
 wait_for "10,000 neighbours" has_crowd
-before=$(resident_kib)
+before=$(heap_kib)
 
 step "a scan of the whole /16"
 scan '198.18.{0..254}.{0..255}'
@@ -67,7 +68,7 @@ expect_equal "groups" "$(groups_at_the_sa)" "$groups"
 
 step "the flow lost nothing, and memory stayed as it was"
 flow_lost_nothing
-grown=$(($(resident_kib) - before))
+grown=$(($(heap_kib) - before))
 echo "measured: $grown KiB more after the scans"
 ((grown < 16384)) || fail "the gateway grew by $grown KiB"
 
