@@ -9,11 +9,15 @@
 #include "meter.h"
 #include "wait.h"
 
-/* These two count the packets to each side. The second stays within the limits on held packets. */
-#define LAP_PACKETS (16 * BURST)
+/*
+ * These three count the packets to each side. Only the end of a lap is measured: its start refills
+ * the caches, from which the emulator has pushed the router's code and tables.
+ */
+#define LAP_PACKETS (40 * BURST)
+#define MEASURED_PACKETS (16 * BURST)
+/* Within the limits on held packets. */
 #define INTRODUCTION_PACKETS (4 * BURST)
-/* A round starts with one more, unmeasured, to refill the caches after the others' turns. */
-#define LAPS_PER_ROUND 4
+#define LAPS_PER_ROUND 2
 /* A router may drop packets until its link is up, and its addresses are checked. */
 #define RETRIES_PER_SECOND 4
 
@@ -40,6 +44,7 @@ static struct {
 	unsigned int introduced;
 	unsigned int lap_in_round;
 	int64_t cycles; /* of this round */
+	bool was_metered; /* in this lap; false would mean that it had partial bursts */
 	uint16_t lap;
 	unsigned int lap_size;
 	unsigned int missing;
@@ -113,7 +118,6 @@ start_lap(void)
 	for (unsigned int side = 0; side < SIDES; side++)
 		send_lap_to(side);
 	run.started_at = rte_get_timer_cycles();
-	meter_run(run.lap_in_round > 0);
 }
 
 /* Waits for our turn. Every router gets the same packets in a given round. */
@@ -137,7 +141,7 @@ static void
 end_round(void)
 {
 	fprintf(run.results, "%s %.2f\n", run.name,
-		(double)run.cycles / (LAPS_PER_ROUND * SIDES * LAP_PACKETS));
+		(double)run.cycles / (LAPS_PER_ROUND * SIDES * MEASURED_PACKETS));
 	require(fflush(run.results) == 0);
 	run.cycles = 0;
 	start_round();
@@ -151,9 +155,10 @@ end_lap(void)
 		if (run.introduced == run.scenario.hosts[0])
 			start_round();
 	} else {
-		if (run.lap_in_round > 0)
-			run.cycles += meter_read(run.name, SIDES * LAP_PACKETS);
-		if (run.lap_in_round++ == LAPS_PER_ROUND)
+		require(run.was_metered);
+		run.was_metered = false;
+		run.cycles += meter_read(run.name, SIDES * MEASURED_PACKETS);
+		if (++run.lap_in_round == LAPS_PER_ROUND)
 			end_round();
 	}
 	run.give_up = time(NULL) + WAIT_SECONDS;
@@ -166,11 +171,9 @@ should_retry(void)
 	       rte_get_timer_cycles() - run.started_at > rte_get_timer_hz() / RETRIES_PER_SECOND;
 }
 
-void
-laps_advance(void)
+static void
+settle_lap(void)
 {
-	if (run.phase == FINISHED)
-		return;
 	if (time(NULL) > run.give_up)
 		fail_msg("%s did not forward %u of a lap's %u packets", run.name, run.missing,
 			 SIDES * run.lap_size);
@@ -185,6 +188,21 @@ laps_advance(void)
 		end_lap();
 	if (run.phase != FINISHED && (run.missing == 0 || should_retry()))
 		start_lap();
+}
+
+void
+laps_advance(void)
+{
+	unsigned int waiting = 0;
+
+	for (unsigned int side = 0; side < SIDES; side++)
+		waiting += run.sides[side].inbox.end - run.sides[side].inbox.first;
+	if (waiting == 0 && run.phase != FINISHED) {
+		settle_lap();
+	} else if (waiting == SIDES * MEASURED_PACKETS && run.phase == MEASURING) {
+		run.was_metered = true;
+		meter_run(true);
+	}
 }
 
 static FILE *

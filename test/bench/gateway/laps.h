@@ -16,7 +16,7 @@
 /* The folder is named after the case, and also holds the scenario, as "destinations". */
 void laps_start(struct side sides[SIDES], const char *folder);
 
-/* To be called when the router polls, and both inboxes are empty. */
+/* To be called whenever the router polls. */
 void laps_advance(void);
 
 #endif /* BENCH_LAPS_H */

@@ -46,8 +46,7 @@ receive(void *queue, struct rte_mbuf **pkts, uint16_t room)
 	uint16_t count;
 
 	meter_enter_burst();
-	if (sides[0].inbox.end + sides[1].inbox.end == 0)
-		laps_advance();
+	laps_advance();
 	count = RTE_MIN(inbox->end - inbox->first,
 			RTE_MIN((unsigned int)room, (unsigned int)BURST));
 	for (uint16_t i = 0; i < count; i++) {
