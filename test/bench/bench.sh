@@ -23,7 +23,7 @@ done
 is_whole=false
 if [ ${#groups[@]} -eq 0 ]; then
 	is_whole=true
-	mapfile -t groups < <(echo driver_all && routers_with_targets)
+	groups=(driver_all "${ROUTER_CASES[@]}")
 fi
 
 # report FILTER: applies a function of report.jq or chart.jq to the costs.

@@ -11,12 +11,6 @@
 CALLGRIND=(valgrind --quiet --tool=callgrind --fair-sched=yes --instr-atstart=no
 	--collect-atstart=no --combine-dumps=yes --compress-strings=no --compress-pos=no)
 
-# The cases of ROUTER_CASES that some ratio needs.
-routers_with_targets() {
-	printf '%s\n' "${ROUTER_CASES[@]}" |
-		grep -xF -f <(jq -r '.[] | .of, .to' "$TOP/test/bench/targets.json")
-}
-
 # run_driver_cases GROUP MODE [COMMAND...]
 run_driver_cases() {
 	local mode=("$2")
