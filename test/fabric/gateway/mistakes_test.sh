@@ -65,6 +65,16 @@ expect_failure '^FAULT +eth0: partition: .*Add port GUID' check n1 pkey=0x0005
 expect_failure '^FAULT +eth0: broadcast group: .*ipoib flag' check n1 pkey=0x0007
 expect_failure '^FAULT +eth0: ib_cm: .*ib_cm' check stock mode=connected
 expect_match check "$(check stock || true)" '^note +eth0: ib_cm: '
+
+step "where ib_cm is loaded, a switch to connected mode fails and says why"
+printf '[eal]\noptions = --no-huge\n' >>one.ini
+start_gateway one softib exec stock
+expect_failure 'eth0 keeps its mode: .*ib_cm' ctl one mode eth0 connected
+exits 1 ctl one mode eth0 connected
+ctl_holds one interfaces '.mode == "datagram" and (.link_address | startswith("00:"))'
+stop_gateway one
+
+step "--check without a subnet manager"
 softib sm stop
 expect_failure '^FAULT +eth0: subnet manager: .*sminfo' check n1
 softib down
