@@ -101,5 +101,7 @@ sources = files(
 	'wire/sa.c',
 )
 if host_machine.cpu_family() == 'x86_64'
-	sources += files('datapath/rx_avx2.c', 'datapath/tx_avx2.c')
+	sources += files('datapath/rc_send_avx2.c', 'datapath/rx_avx2.c', 'datapath/tx_avx2.c')
+	# Tuned for the CPUs before AVX2, as DPDK is by default, GCC splits 32-byte moves in two.
+	cflags += '-mtune=haswell'
 endif

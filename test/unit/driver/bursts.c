@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 /*
- * Each way of running a UD ring against the one that takes every packet singly. They get the same
+ * Each way of running a ring against the one that takes every packet singly. They get the same
  * seeded traffic, on rings in plain memory, and must leave the same rings, mbufs and counters.
  */
 
 #include <rte_cpuflags.h>
-#include <rte_hash_crc.h>
 
 #include "check.h"
 #include "datapath/rx_burst.h"
@@ -45,7 +44,8 @@ static uint32_t digest;
 static void
 note(const void *bytes, size_t len)
 {
-	digest = rte_hash_crc(bytes, len, digest);
+	for (size_t i = 0; i < len; i++)
+		digest = (digest ^ ((const uint8_t *)bytes)[i]) * 0x01000193; /* FNV-1a */
 }
 
 static void
@@ -370,6 +370,61 @@ run_transmit(enum ipoib_framing framing, enum ipoib_tx_form form, ipoib_tx_fn *p
 	end_run(&txq.counters);
 }
 
+static void
+note_connected_wqe(const struct ipoib_rc_sender *sender, uint32_t block)
+{
+	const struct mlx5_wqe_ctrl_seg *ctrl = ipoib_sq_block(&sender->sq, block);
+	const struct mlx5_wqe_data_seg *data = (const struct mlx5_wqe_data_seg *)(ctrl + 1);
+	struct rte_mbuf *m = sender->mbufs[block & IPOIB_RC_MASK];
+
+	note(ctrl, sizeof(*ctrl) + offsetof(struct mlx5_wqe_data_seg, addr));
+	assert_int_equal(rte_be_to_cpu_64(data->addr), rte_pktmbuf_mtod(m, uintptr_t));
+	rte_pktmbuf_free(m);
+}
+
+/* Packets that are not plain take one way on every CPU, so here they are only noted. */
+static void
+run_connection(ipoib_rc_run_fn *post_fours)
+{
+	static struct ipoib_rc_sender sender;
+	static uintptr_t senders[2] = {0, (uintptr_t)&sender};
+	const struct ipoib_peer_path path = {
+		.state = RTE_PMD_IPOIB_PEER_READY, .mtu = MTU, .connected_mtu = MTU, .remote = 1};
+
+	begin_run(IPOIB_FRAMING_NATIVE);
+	ipoib_peer_table_publish(&tables.peers, handles[0], &path);
+	sender = (struct ipoib_rc_sender){.max_len = MTU,
+					  .pool = pools[0],
+					  .sq = {ring, .size = IPOIB_RC_BLOCKS, .qpn = 0xabcdef}};
+	memset(&txq, 0, sizeof(txq));
+	txq.tables = &tables;
+	txq.peer_offset = layout.peer_offset;
+	txq.range = (struct ipoib_key_range){4096, UINTPTR_MAX / 2, LKEY};
+	txq.connections.senders = senders;
+	txq.connections.post_fours = post_fours;
+	for (uint32_t burst = 0; burst < BURSTS; burst++) {
+		const uint32_t trouble = burst % 3 == 0 ? 12 : 400;
+		const uint32_t count = next_random(&seed) % 65;
+		struct rte_mbuf *pkts[64];
+
+		for (uint32_t i = 0; i < count; i++) {
+			pkts[i] = make_packet(trouble);
+			if (!one_in(trouble))
+				*rte_pmd_ipoib_mbuf_peer(pkts[i], &layout) = handles[0];
+		}
+		for (uint32_t sent = 0; sent < count; sent++) {
+			sent += ipoib_rc_post_plain(&txq, pkts + sent, count - sent);
+			note_number(sent);
+			if (sent < count)
+				rte_pktmbuf_free(pkts[sent]);
+		}
+		while (sender.completed != sender.posted)
+			note_connected_wqe(&sender, sender.completed++);
+		trace.digests[burst] = digest;
+	}
+	end_run(&txq.counters);
+}
+
 static bool
 has_avx2(void)
 {
@@ -398,8 +453,7 @@ every_receive_path_gives_the_same_mbufs(void **state __rte_unused)
 		const enum ipoib_framing framing =
 			native ? IPOIB_FRAMING_NATIVE : IPOIB_FRAMING_ETHERNET;
 
-		/* Loopback's way takes every packet singly, and outside that mode as any other
-		 * would. */
+		/* Loopback's way takes every packet singly. */
 		run_receive(framing, ipoib_rx_loopback);
 		expected = trace;
 		assert_true(trace.counters.values[IPOIB_RX_PACKETS] > 65536 &&
@@ -441,12 +495,28 @@ every_transmit_path_sends_the_same_packets(void **state __rte_unused)
 	}
 }
 
+static void
+every_path_writes_the_same_ring_on_a_connection(void **state __rte_unused)
+{
+	static struct trace expected;
+
+	run_connection(NULL);
+	expected = trace;
+	assert_true(trace.counters.values[IPOIB_TX_CONNECTED] > 65536);
+#ifdef RTE_ARCH_X86_64
+	if (has_avx2())
+		run_connection(ipoib_rc_run_avx2);
+#endif
+	assert_same_as(&expected);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_receive_path_gives_the_same_mbufs),
 		cmocka_unit_test(every_transmit_path_sends_the_same_packets),
+		cmocka_unit_test(every_path_writes_the_same_ring_on_a_connection),
 	};
 	const struct ipoib_key_range everything = {4096, UINTPTR_MAX / 2, LKEY};
 	int failures;

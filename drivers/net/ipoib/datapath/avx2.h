@@ -15,6 +15,7 @@
 #define IPOIB_AVX2 __attribute__((target("avx2")))
 #define IPOIB_AVX2_INLINE IPOIB_AVX2 __rte_always_inline
 #define IPOIB_QUAD 4u
+#define Z (-128) /* makes a shuffle write 0 */
 
 /* The loops read and write runs of an mbuf's fields as vectors. */
 _Static_assert(offsetof(struct rte_mbuf, rearm_data) == 16 &&

@@ -44,11 +44,13 @@ choose_bursts(struct ipoib_queues *queues, struct ipoib_queue_pair *pair)
 	queues->burst_mode = "Scalar";
 	pair->rxq.take = is_native ? ipoib_rx_scalar_native : ipoib_rx_scalar_ethernet;
 	pair->txq.put = ipoib_tx_scalar[tables->framing][pair->txq.form];
+	pair->txq.connections.post_fours = NULL;
 #ifdef RTE_ARCH_X86_64
 	if (rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) == 1 &&
-	    rte_vect_get_max_simd_bitwidth() >= RTE_VECT_SIMD_256) {
+	    rte_vect_get_max_simd_bitwidth() >= RTE_VECT_SIMD_256 && queues->device.direct) {
 		queues->burst_mode = "Vector AVX2";
 		pair->rxq.take = is_native ? ipoib_rx_avx2_native : ipoib_rx_avx2_ethernet;
+		pair->txq.connections.post_fours = ipoib_rc_run_avx2;
 		if (pair->txq.form != IPOIB_TX_INLINE)
 			pair->txq.put = ipoib_tx_avx2[tables->framing][pair->txq.form];
 	}

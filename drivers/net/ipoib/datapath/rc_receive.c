@@ -56,7 +56,7 @@ ipoib_rc_refill(struct ipoib_rxq *rxq)
 		post_spent(rxq, receiver, fresh, IPOIB_BATCH);
 	while (receiver->spent_count >= receiver->refill_at) {
 		if (unlikely(rte_mempool_get(rxq->pool, (void **)fresh) != 0)) {
-			/* Control makes the first call, and may not write these counters. */
+			/* Control, which makes the first call, may not write the counters. */
 			if (__atomic_load_n(&receiver->gate.in_burst, __ATOMIC_RELAXED))
 				ipoib_count(&rxq->counters, IPOIB_RX_NO_MBUF, 1);
 			break;

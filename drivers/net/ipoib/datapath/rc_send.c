@@ -46,7 +46,7 @@ plain_peer(const struct ipoib_txq *txq, const struct rte_mbuf *m, uint8_t **data
 	return peer;
 }
 
-/* Takes a run of plain packets to one peer. `count` must fit before the ring's end. */
+/* An ipoib_rc_run_fn for any CPU. */
 static __rte_always_inline uint32_t
 post_run(struct ipoib_txq *txq, struct ipoib_rc_sender *sender, rte_pmd_ipoib_peer_t peer,
 	 struct rte_mbuf *const *pkts, uint32_t count, enum ipoib_framing framing)
@@ -56,13 +56,12 @@ post_run(struct ipoib_txq *txq, struct ipoib_rc_sender *sender, rte_pmd_ipoib_pe
 	const uint32_t max_payload = sender->max_len - IPOIB_HDR_LEN;
 	struct rte_mbuf **mbufs = &sender->mbufs[sender->posted & IPOIB_RC_MASK];
 	rte_be64_t *wqe = ipoib_sq_block(&sender->sq, sender->posted);
-	/* The control segment's first half. Its counter cannot wrap before the ring's end. */
-	uint64_t ctrl = (uint64_t)(uint16_t)sender->posted << 40 |
-			(uint64_t)MLX5_OPCODE_SEND << 32 | sender->sq.qpn << 8 | 2;
+	uint64_t ctrl = ipoib_rc_plain_ctrl(sender);
 	uint32_t bytes = 0;
 	size_t i;
 
-	for (i = 0; i < count; i++, ctrl += RTE_BIT64(40), wqe += MLX5_SEND_WQE_BB / sizeof(*wqe)) {
+	for (i = 0; i < count;
+	     i++, ctrl += IPOIB_RC_CTRL_STEP, wqe += MLX5_SEND_WQE_BB / sizeof(*wqe)) {
 		struct rte_mbuf *m = pkts[i];
 		uint8_t *data;
 		uint32_t len;
@@ -100,14 +99,19 @@ post_plain(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count,
 		struct ipoib_rc_sender *sender =
 			sender_in(entry_of(txq, ipoib_peer_remote(txq->tables->peers.fast, peer)));
 		uint32_t room;
-		uint32_t taken;
+		uint32_t taken = 0;
 
 		if (sender == NULL)
 			break;
 		room = RTE_MIN(ipoib_rc_room(sender),
 			       IPOIB_RC_BLOCKS - (sender->posted & IPOIB_RC_MASK));
-		taken = post_run(txq, sender, peer, pkts + accepted,
-				 RTE_MIN(count - accepted, room), framing);
+		room = RTE_MIN(count - accepted, room);
+		if (framing == IPOIB_FRAMING_NATIVE && txq->connections.post_fours != NULL &&
+		    room >= 4 && plain_peer(txq, pkts[accepted + 3], &data, &len, framing) == peer)
+			taken = txq->connections.post_fours(txq, sender, peer, pkts + accepted,
+							    room);
+		if (taken == 0)
+			taken = post_run(txq, sender, peer, pkts + accepted, room, framing);
 		if (taken == 0)
 			break;
 		ipoib_rc_advance(&sender->posted, taken);

@@ -24,7 +24,7 @@
 /* A connection that has been full for so long has its packets dropped, and no longer kept back. */
 #define IPOIB_RC_STALL_MS 50
 
-/* An entry of a transmit queue's `senders` is 0, one of these, or the lcore's sender. */
+/* An entry of a transmit queue's `senders` is 0, one of these, or the sender in use. */
 #define IPOIB_RC_OFFERED ((uintptr_t)1) /* added to a sender's address */
 #define IPOIB_RC_BACKLOG ((uintptr_t)2)
 #define IPOIB_RC_UNUSABLE (IPOIB_RC_OFFERED | IPOIB_RC_BACKLOG)
@@ -77,6 +77,20 @@ enum ipoib_rc_outcome ipoib_rc_post_any(struct ipoib_txq *txq, struct ipoib_rc_s
 void ipoib_rc_ring_doorbells(struct ipoib_txq *txq);
 /* Looks at so many of the senders with sends outstanding. Returns how many packets it freed. */
 uint32_t ipoib_rc_reap_busy(struct ipoib_txq *txq, uint32_t count);
+
+/* Takes plain packets to one peer. `count` must fit before the ring's end. */
+ipoib_rc_run_fn ipoib_rc_run_avx2;
+
+/* From one WQE's control word to the next one's. No counter wraps before the ring's end. */
+#define IPOIB_RC_CTRL_STEP (INT64_C(1) << 40)
+
+/* The first half of the next plain WQE's control segment, in the CPU's byte order. */
+static inline uint64_t
+ipoib_rc_plain_ctrl(const struct ipoib_rc_sender *sender)
+{
+	return (uint64_t)(uint16_t)sender->posted * IPOIB_RC_CTRL_STEP |
+	       (uint64_t)MLX5_OPCODE_SEND << 32 | sender->sq.qpn << 8 | 2;
+}
 
 static inline uint32_t
 ipoib_rc_room(const struct ipoib_rc_sender *sender)

@@ -131,18 +131,24 @@ ipoib_cqe_qpn(const struct mlx5_cqe64 *cqe)
 
 /* The completion with this number, or NULL if it has not come yet. */
 static inline const struct mlx5_cqe64 *
-ipoib_cq_at(const struct ipoib_cq *cq, uint32_t index)
+ipoib_cqe_at(const struct mlx5_cqe64 *cqes, uint32_t size, uint32_t index)
 {
-	const struct mlx5_cqe64 *cqe = &cq->cqes[index & (cq->size - 1)];
+	const struct mlx5_cqe64 *cqe = &cqes[index & (size - 1)];
 	const uint8_t op_own = ipoib_cqe_op_own(cqe);
 
 	/* A fresh ring has the first lap's owner bit, and an invalid opcode to tell it by. */
-	if ((op_own & MLX5_CQE_OWNER_MASK) != ipoib_cq_owner(index, cq->size) ||
+	if ((op_own & MLX5_CQE_OWNER_MASK) != ipoib_cq_owner(index, size) ||
 	    op_own >> 4 == MLX5_CQE_INVALID)
 		return NULL;
 	/* Orders the load of the owner bit before the loads of the CQE's other fields. */
 	rte_io_rmb();
 	return cqe;
+}
+
+static inline const struct mlx5_cqe64 *
+ipoib_cq_at(const struct ipoib_cq *cq, uint32_t index)
+{
+	return ipoib_cqe_at(cq->cqes, cq->size, index);
 }
 
 /* The next completion, or NULL. It stays the next until the caller counts it as consumed. */

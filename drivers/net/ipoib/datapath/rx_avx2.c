@@ -5,12 +5,9 @@
 #include "datapath/avx2.h"
 #include "datapath/rx_burst.h"
 
-/* A CQE's 32 bytes from here start with the sender, and hold the byte count in their last quarter.
- */
+/* A CQE's 32 bytes from here start with the sender, and have the byte count near their end. */
 #define WINDOW IPOIB_CQE_SENDER_OFFSET
 _Static_assert(offsetof(struct mlx5_cqe64, byte_cnt) - WINDOW == 24, "the byte count has moved");
-
-#define Z (-128) /* makes a shuffle write 0 */
 
 /* What an mbuf gets from `rearm_data` to `hash`, but for the CQE's byte count in both lengths. */
 static IPOIB_AVX2_INLINE __m256i
@@ -169,12 +166,8 @@ static IPOIB_AVX2_INLINE uint32_t
 take_plain(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count,
 	   enum ipoib_framing framing)
 {
-	const struct mlx5_cqe64 *cqe = &rxq->cq.cqes[rxq->cq.consumed & IPOIB_RING_MASK];
-	uint32_t taken = 0;
+	const uint32_t taken = take_quads(rxq, pkts, count, framing);
 
-	if (count >= IPOIB_QUAD &&
-	    ipoib_cqe_op_own(&cqe[IPOIB_QUAD - 1]) == ipoib_rx_plain_op_own(&rxq->cq))
-		taken = take_quads(rxq, pkts, count, framing);
 	if (taken != 0)
 		return taken;
 	return framing == IPOIB_FRAMING_NATIVE ? ipoib_rx_plain_native(rxq, pkts, count)
@@ -198,6 +191,16 @@ refill(struct ipoib_rxq *rxq)
 	ipoib_rx_refill(rxq, address_batch);
 }
 
+/* If not, the vectors would cost more to set up than they save. */
+static inline bool
+has_four(const struct ipoib_cq *cq)
+{
+	const uint32_t fourth = cq->consumed + IPOIB_QUAD - 1;
+
+	return ipoib_cqe_op_own(&cq->cqes[fourth & IPOIB_RING_MASK]) ==
+	       (MLX5_CQE_RESP_SEND << 4 | ipoib_cq_owner(fourth, IPOIB_RING_SIZE));
+}
+
 #define VARIANT(name, framing)                                                                 \
 	static IPOIB_AVX2_INLINE uint32_t plain_##name(struct ipoib_rxq *rxq,                  \
 						       struct rte_mbuf **pkts, uint32_t count) \
@@ -212,7 +215,10 @@ refill(struct ipoib_rxq *rxq)
 	uint32_t ipoib_rx_avx2_##name(struct ipoib_rxq *rxq, struct rte_mbuf **pkts,           \
 				      uint32_t count)                                          \
 	{                                                                                      \
-		return ipoib_rx_is_idle(rxq) ? 0 : take_##name(rxq, pkts, count);              \
+		if (ipoib_rx_is_idle(rxq))                                                     \
+			return 0;                                                              \
+		return has_four(&rxq->cq) ? take_##name(rxq, pkts, count)                      \
+					  : ipoib_rx_take_##name(rxq, pkts, count);            \
 	}
 
 VARIANT(native, IPOIB_FRAMING_NATIVE)

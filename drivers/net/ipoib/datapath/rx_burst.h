@@ -19,7 +19,8 @@
 
 /* Each takes plain packets, up to `count`, which stops short of the end of both rings. */
 ipoib_rx_fn ipoib_rx_plain_native, ipoib_rx_plain_ethernet;
-/* Each is a whole `take`. */
+/* Each is a whole `take`. The first two expect to find work. */
+ipoib_rx_fn ipoib_rx_take_native, ipoib_rx_take_ethernet;
 ipoib_rx_fn ipoib_rx_scalar_native, ipoib_rx_scalar_ethernet, ipoib_rx_portable, ipoib_rx_loopback;
 ipoib_rx_fn ipoib_rx_avx2_native, ipoib_rx_avx2_ethernet;
 
@@ -98,11 +99,18 @@ ipoib_rx_refill(struct ipoib_rxq *rxq, ipoib_rx_address_fn *address)
 	ipoib_rq_hand_over(&rxq->rq, rxq->posted);
 }
 
+/* ipoib_cq_peek(), with the ring's size as a constant. */
+static inline const struct mlx5_cqe64 *
+ipoib_rx_peek(const struct ipoib_rxq *rxq)
+{
+	return ipoib_cqe_at(rxq->cq.cqes, IPOIB_RING_SIZE, rxq->cq.consumed);
+}
+
 /* Most polls find this, and so it is tested before any register is saved. */
 static __rte_always_inline bool
 ipoib_rx_is_idle(const struct ipoib_rxq *rxq)
 {
-	return ipoib_cq_peek(&rxq->cq) == NULL && likely(!ipoib_rxq_needs_refill(rxq));
+	return ipoib_rx_peek(rxq) == NULL && likely(!ipoib_rxq_needs_refill(rxq));
 }
 
 /* Drops cannot prolong this for ever: nothing is posted until it ends. */
@@ -113,7 +121,7 @@ ipoib_rx_take(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count, ipo
 	const struct mlx5_cqe64 *cqe;
 	uint32_t received = 0;
 
-	while (received < count && (cqe = ipoib_cq_peek(&rxq->cq)) != NULL) {
+	while (received < count && (cqe = ipoib_rx_peek(rxq)) != NULL) {
 		/* The rings end at different times, because a reset rewinds only one of them. */
 		const uint32_t furthest = RTE_MAX(rxq->cq.consumed & IPOIB_RING_MASK,
 						  rxq->completed & IPOIB_RING_MASK);

@@ -54,26 +54,26 @@ take_plain(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count,
 	return i;
 }
 
-uint32_t
+__rte_always_inline uint32_t
 ipoib_rx_plain_native(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count)
 {
 	return take_plain(rxq, pkts, count, IPOIB_FRAMING_NATIVE);
 }
 
-uint32_t
+__rte_always_inline uint32_t
 ipoib_rx_plain_ethernet(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count)
 {
 	return take_plain(rxq, pkts, count, IPOIB_FRAMING_ETHERNET);
 }
 
-static __rte_noinline uint32_t
-take_native(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count)
+__rte_noinline uint32_t
+ipoib_rx_take_native(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count)
 {
 	return ipoib_rx_take(rxq, pkts, count, ipoib_rx_plain_native, ipoib_rxq_refill);
 }
 
-static __rte_noinline uint32_t
-take_ethernet(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count)
+__rte_noinline uint32_t
+ipoib_rx_take_ethernet(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count)
 {
 	return ipoib_rx_take(rxq, pkts, count, ipoib_rx_plain_ethernet, ipoib_rxq_refill);
 }
@@ -81,13 +81,13 @@ take_ethernet(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count)
 uint32_t
 ipoib_rx_scalar_native(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count)
 {
-	return ipoib_rx_is_idle(rxq) ? 0 : take_native(rxq, pkts, count);
+	return ipoib_rx_is_idle(rxq) ? 0 : ipoib_rx_take_native(rxq, pkts, count);
 }
 
 uint32_t
 ipoib_rx_scalar_ethernet(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count)
 {
-	return ipoib_rx_is_idle(rxq) ? 0 : take_ethernet(rxq, pkts, count);
+	return ipoib_rx_is_idle(rxq) ? 0 : ipoib_rx_take_ethernet(rxq, pkts, count);
 }
 
 uint32_t

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* The parts that each way of transmitting is built from: completions, plain packets, one doorbell.
- */
+/* The parts that each way of transmitting is built from. */
 
 #ifndef IPOIB_TX_BURST_H
 #define IPOIB_TX_BURST_H
@@ -103,10 +102,12 @@ ipoib_tx_put(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count, ipoi
 
 	if (unlikely(!ipoib_tx_free_sent(txq)))
 		return 0;
-	/* One more than a burst adds, so that the busy ones dwindle but no burst takes long. */
-	if (txq->connections.busy_count != 0)
-		ipoib_rc_reap_busy(txq, txq->connections.rung + 1);
 	ipoib_tx_forget_freed_memory(txq);
+	if (txq->connections.busy_count != 0) {
+		/* One more than a burst adds: the busy ones dwindle, but no burst takes long. */
+		ipoib_rc_reap_busy(txq, txq->connections.rung + 1);
+		accepted = ipoib_rc_post_plain(txq, pkts, count);
+	}
 	while (accepted < count) {
 		const uint32_t room = RTE_MIN(ipoib_txq_room(txq),
 					      IPOIB_TX_SLOTS - (txq->posted & IPOIB_TX_MASK));

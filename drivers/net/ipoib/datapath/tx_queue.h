@@ -50,7 +50,11 @@ struct ipoib_tx_buffers {
 	uint8_t copies[IPOIB_TX_COPY_BUFFERS][IPOIB_MAX_DATAGRAM] __rte_cache_aligned;
 };
 
+struct ipoib_txq;
 struct ipoib_rc_sender;
+typedef uint32_t ipoib_rc_run_fn(struct ipoib_txq *txq, struct ipoib_rc_sender *sender,
+				 rte_pmd_ipoib_peer_t peer, struct rte_mbuf *const *pkts,
+				 uint32_t count);
 
 /* The queue's side of connected mode. Arrays are indexed by the peers' `remote` numbers. */
 struct ipoib_tx_connections {
@@ -63,12 +67,12 @@ struct ipoib_tx_connections {
 	uint32_t busy_first;
 	uint32_t busy_count;
 	uint32_t rung; /* by the last burst that rang any */
+	ipoib_rc_run_fn *post_fours; /* in native framing, where the CPU has a way; else NULL */
 
 	uint32_t max_segments;
 	struct rte_mempool *copy_pool;
 };
 
-struct ipoib_txq;
 typedef uint32_t ipoib_tx_fn(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count);
 
 struct ipoib_txq {

@@ -93,16 +93,40 @@ post_plain(struct ipoib_txq *txq, struct rte_mbuf *const *pkts, uint32_t count,
 	return i;
 }
 
+/* Under a light load most bursts are one plain packet, with nothing else to be done. */
+static __rte_always_inline bool
+put_alone(struct ipoib_txq *txq, struct rte_mbuf **pkt, enum ipoib_framing framing,
+	  enum ipoib_tx_form form)
+{
+	if (ipoib_cq_peek(&txq->cq) != NULL || txq->connections.busy_count != 0 ||
+	    ipoib_txq_room(txq) == 0)
+		return false;
+	ipoib_tx_forget_freed_memory(txq);
+	if (post_plain(txq, pkt, 1, framing, form) == 0)
+		return false;
+	txq->last = txq->posted - 1;
+	ipoib_tx_ring_doorbell(txq, ipoib_tx_slot_blocks(form));
+	return true;
+}
+
 #define VARIANT(name, framing, form)                                                              \
-	static uint32_t plain_##name(struct ipoib_txq *txq, struct rte_mbuf **pkts,               \
-				     uint32_t count)                                              \
+	static __rte_always_inline uint32_t plain_##name(struct ipoib_txq *txq,                   \
+							 struct rte_mbuf **pkts, uint32_t count)  \
 	{                                                                                         \
 		return post_plain(txq, pkts, count, IPOIB_FRAMING_##framing, IPOIB_TX_##form);    \
 	}                                                                                         \
-	static uint32_t put_##name(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count) \
+	static __rte_noinline uint32_t put_any_##name(struct ipoib_txq *txq,                      \
+						      struct rte_mbuf **pkts, uint32_t count)     \
 	{                                                                                         \
 		return ipoib_tx_put(txq, pkts, count, plain_##name,                               \
 				    ipoib_tx_slot_blocks(IPOIB_TX_##form));                       \
+	}                                                                                         \
+	static uint32_t put_##name(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count) \
+	{                                                                                         \
+		return count == 1 && put_alone(txq, pkts, IPOIB_FRAMING_##framing,                \
+					       IPOIB_TX_##form)                                   \
+			       ? 1                                                                \
+			       : put_any_##name(txq, pkts, count);                                \
 	}
 
 VARIANT(ethernet, ETHERNET, FULL_AV)
