@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: BSD-3-Clause
 # run-tests.sh [PREFIX...]: runs the unit programs and every test/**/*_test.sh.
-# One at a time, because polling lcores need the cores to themselves.
+# TEST_JOBS of them run at once. The default is low, because polling lcores are greedy.
 set -euo pipefail
 # shellcheck source=common.sh
 . "$(dirname "${BASH_SOURCE[0]}")/common.sh"
 
-TIME_LIMIT=300
+TIME_LIMIT=400
+JOBS=${TEST_JOBS:-$(($(nproc) > 1 ? 2 : 1))}
 logs=$BUILD/test-logs
 
 # Prints NAME and PROGRAM for each test. Meson's list leaves out programs of older builds.
@@ -31,8 +32,8 @@ run_test() {
 		printf 'ok    %-52s %3d s\n' "$1" $((SECONDS - start))
 		return
 	fi
-	printf 'FAIL  %-52s %3d s, exit status %d\n' "$1" $((SECONDS - start)) "$status"
-	tail -n 300 "$log" | sed 's/^/    /'
+	printf 'FAIL  %-52s %3d s, exit status %d\n%s\n' "$1" $((SECONDS - start)) "$status" \
+		"$(tail -n 300 "$log" | sed 's/^/    /')"
 	return 1
 }
 
@@ -50,14 +51,11 @@ done
 ! grep -Eq '^(bench|fabric/stock)/' <<<"$chosen" || "$TOP/devtools/stock-programs.sh"
 
 mkdir -p "$logs"
-passed=0
-failed=0
-while IFS=$'\t' read -r name program; do
-	if run_test "$name" "$program"; then
-		passed=$((passed + 1))
-	else
-		failed=$((failed + 1))
-	fi
-done < <(printf '%s' "$chosen")
+export -f run_test
+export TIME_LIMIT logs
+printf '%s' "$chosen" | tr '\t' '\n' |
+	xargs -d '\n' -n 2 -P "$JOBS" bash -c 'run_test "$@"' run_test | tee "$logs/results" || true
+passed=$(grep -c '^ok ' "$logs/results" || true)
+failed=$(($(printf '%s' "$chosen" | wc -l) - passed))
 echo "$passed passed, $failed failed"
 [ "$failed" -eq 0 ]
