@@ -23,8 +23,7 @@ struct rig_ops {
 	/* Returns once the rig can send to each destination. */
 	void (*open)(struct rig *rig);
 	void (*close)(struct rig *rig);
-	/* The two that are measured. Callgrind finds them by their names, which start "counted_".
-	 */
+	/* The two that are measured. Callgrind finds them by the prefix "counted_". */
 	uint16_t (*receive)(struct rig *rig, struct rte_mbuf **pkts, uint16_t count);
 	uint16_t (*send)(struct rig *rig, struct rte_mbuf **pkts, uint16_t count);
 	/* The application's part, which is not: it checks the sender and sets the destination. */

@@ -38,7 +38,8 @@ open_port(struct rig *rig, const char *framing)
 
 	require(driver != NULL && rte_pmd_ipoib_mbuf_layout_get(&driver->layout) == 0);
 	snprintf(name, sizeof(name), "net_ipoib%u", ports++);
-	snprintf(devargs, sizeof(devargs), "ibdev=%s,framing=%s,mode=%s%s%s",
+	/* Under callgrind, the other cases take long enough for connections to be reaped. */
+	snprintf(devargs, sizeof(devargs), "ibdev=%s,framing=%s,mode=%s,connection_idle=3600%s%s",
 		 rig->ibdev != NULL ? rig->ibdev : "mlx5_0", framing,
 		 rig->is_connected ? "connected" : "datagram", *more != '\0' ? "," : "", more);
 	driver->port = port_probe(name, devargs);
