@@ -16,8 +16,7 @@
 /* Eight sends, 0.54 s apart: a peer that never answers is given up before held packets are. */
 #define IPOIB_CM_RESPONSE_TIMEOUT 17
 #define IPOIB_CM_RETRIES 7
-/* Ended connections are remembered for a while, to answer late messages. Past this, they are not.
- */
+/* At most so many ended connections are remembered for a while, to answer late messages. */
 #define IPOIB_CM_MAX_ENDED 4096
 
 /* Where a peer's CM is. */
@@ -47,8 +46,7 @@ struct ipoib_cm;
 struct ipoib_cm_ops {
 	void (*send)(struct ipoib_cm *cm, const struct ipoib_cm_address *to,
 		     const struct umad_packet *mad);
-	/* Returns 0 with an owner that can receive, and its part of the REP; or a reason to refuse.
-	 */
+	/* Returns a reason to refuse; or 0, with an owner that can receive and its REP. */
 	uint16_t (*requested)(struct ipoib_cm *cm, const struct ipoib_cm_message *req,
 			      const struct ipoib_cm_address *from, struct ipoib_cm_message *rep,
 			      void **owner);

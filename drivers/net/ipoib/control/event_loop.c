@@ -159,6 +159,11 @@ handle_port_events(struct ipoib_adapter *adapter)
 		adapter->port_has_news |= concerns_port(adapter, &event);
 		if (event.event_type == IBV_EVENT_DEVICE_FATAL)
 			fail(adapter, "the device has failed or was removed");
+		/* Neither can be reset. The queues are sized so that no overrun can cause them. */
+		if (event.event_type == IBV_EVENT_CQ_ERR || event.event_type == IBV_EVENT_SRQ_ERR)
+			IPOIB_LOG(ERR, adapter->name,
+				  "%s. If traffic has stopped, attach the port again",
+				  ibv_event_type_str(event.event_type));
 	}
 	if (adapter->port_has_news)
 		ipoib_adapter_check_port(adapter);

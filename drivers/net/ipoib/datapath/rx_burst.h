@@ -118,10 +118,9 @@ static __rte_always_inline uint32_t
 ipoib_rx_take(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count, ipoib_rx_fn *plain,
 	      void (*refill)(struct ipoib_rxq *rxq))
 {
-	const struct mlx5_cqe64 *cqe;
 	uint32_t received = 0;
 
-	while (received < count && (cqe = ipoib_rx_peek(rxq)) != NULL) {
+	while (received < count) {
 		/* The rings end at different times, because a reset rewinds only one of them. */
 		const uint32_t furthest = RTE_MAX(rxq->cq.consumed & IPOIB_RING_MASK,
 						  rxq->completed & IPOIB_RING_MASK);
@@ -129,6 +128,10 @@ ipoib_rx_take(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count, ipo
 				       RTE_MIN(count - received, IPOIB_RING_SIZE - furthest));
 
 		if (unlikely(taken == 0)) {
+			const struct mlx5_cqe64 *cqe = ipoib_rx_peek(rxq);
+
+			if (cqe == NULL)
+				break;
 			if (ipoib_cqe_opcode(cqe) == MLX5_CQE_RESP_ERR) {
 				ipoib_rx_give_up(rxq, cqe);
 				break;
@@ -136,6 +139,8 @@ ipoib_rx_take(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count, ipo
 			taken = ipoib_rx_unusual(rxq, cqe, pkts + received);
 		}
 		received += taken;
+		if (ipoib_rx_peek(rxq) == NULL)
+			break;
 	}
 	ipoib_cq_acknowledge(&rxq->cq);
 	if (ipoib_rxq_needs_refill(rxq))
