@@ -338,8 +338,8 @@ send_burst(uint32_t trouble, uint32_t *executed)
 static void
 run_transmit(enum ipoib_framing framing, enum ipoib_tx_form form, ipoib_tx_fn *put)
 {
-	static struct ipoib_tx_buffers buffers = {
-		.headers = {{RTE_BE16(RTE_ETHER_TYPE_IPV4)}, {RTE_BE16(RTE_ETHER_TYPE_IPV6)}}};
+	static struct ipoib_tx_buffers buffers = {.headers = {{RTE_BE16(RTE_ETHER_TYPE_IPV4), 0},
+							      {RTE_BE16(RTE_ETHER_TYPE_IPV6), 0}}};
 	static struct ibv_mr mr = {.lkey = LKEY};
 	uint32_t executed = 0;
 
