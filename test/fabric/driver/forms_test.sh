@@ -7,10 +7,15 @@
 . "$TOP/test/fabric/driver/program.sh"
 
 printf '[node n1]\ncompact_av = on\n' >compact.ini
+sed '/^\[node n1\]/a compact_av = on' "${CONNECTED_FABRIC[0]}" >compact-connected.ini
+in_background compact_av=auto fallback compact-connected.ini "${CONNECTED_FABRIC[@]:1}"
 for program in native mbufs ethernet; do
-	run_program "$program" compact.ini
-	TEST_DEVARGS=inline=60 run_program "$program"
+	in_background compact_av=auto "$program" compact.ini
+	in_background inline=60 "$program"
+	finish "$program-compact_av=auto"
+	finish "$program-inline=60"
 done
+finish fallback-compact_av=auto
 
 # burst_mode DEVARGS
 burst_mode() {
