@@ -332,15 +332,15 @@ ports_of_two_partitions_share_the_agent(void **state __rte_unused)
 	assert_true(far_connect(0)->is_up);
 }
 
-/* On a busy machine a request may time out, and then a later packet must ask again. */
+/* On a busy machine a request or a held packet may time out. A later packet then asks again. */
 static bool
 has_connected(rte_pmd_ipoib_peer_t peer)
 {
-	const struct rte_pmd_ipoib_peer_info info = peer_info(peer);
-
-	if (info.mtu == 2044)
-		port_send(numbered_mbuf(peer, 0, 64));
-	return info.transport == RTE_PMD_IPOIB_TRANSPORT_RC;
+	rc_host_poll(far, &(struct rc_packet){0});
+	if (peer_info(peer).transport == RTE_PMD_IPOIB_TRANSPORT_RC)
+		return true;
+	port_send(numbered_mbuf(peer, 0, 64));
+	return false;
 }
 
 static void
