@@ -108,6 +108,8 @@ set_up(struct ipoib_port *port, const struct ipoib_devargs *devargs)
 	if (ret != 0)
 		return ret;
 	port->adapter_counters = port->adapter->counters;
+	ipoib_adapter_drops_init(&port->adapter_drops, port->adapter->context->device,
+				 chosen.number);
 	ret = ipoib_tables_init(&port->tables, devargs->framing, &port->adapter->waker,
 				port->dev->data->numa_node);
 	if (ret == 0)

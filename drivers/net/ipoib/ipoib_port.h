@@ -9,6 +9,7 @@
 
 #include "control/link.h"
 #include "datapath/queues.h"
+#include "ipoib_adapter_drops.h"
 #include "ipoib_devargs.h"
 
 /* How the application has set up a pair of queues. */
@@ -46,6 +47,7 @@ struct ipoib_port {
 	struct ipoib_tables tables;
 	struct ipoib_queues queues;
 	const struct ipoib_counters *adapter_counters;
+	struct ipoib_adapter_drops adapter_drops;
 	struct ipoib_counters counters_at_reset;
 	struct ipoib_queue_stats queues_at_reset[IPOIB_MAX_QUEUES];
 	struct ipoib_queue_settings settings[IPOIB_MAX_QUEUES];

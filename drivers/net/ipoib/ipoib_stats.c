@@ -29,11 +29,13 @@ static const struct {
 };
 
 static uint64_t
-total(const struct ipoib_port *port, enum ipoib_counter which)
+total(struct ipoib_port *port, enum ipoib_counter which)
 {
 	uint64_t sum = ipoib_counter_read(&port->tables.counters, which) +
 		       ipoib_counter_read(port->adapter_counters, which);
 
+	if (which == IPOIB_RX_OUT_OF_BUFFER)
+		return ipoib_adapter_drops_read(&port->adapter_drops);
 	for (unsigned int i = 0; i < port->tables.qp_count; i++)
 		sum += ipoib_counter_read(&port->queues.pairs[i]->rxq.counters, which) +
 		       ipoib_counter_read(&port->queues.pairs[i]->txq.counters, which);
@@ -80,7 +82,7 @@ add_queue_stats(const struct ipoib_port *port, struct rte_eth_stats *stats)
 }
 
 static uint64_t
-since_reset(const struct ipoib_port *port, enum ipoib_counter which)
+since_reset(struct ipoib_port *port, enum ipoib_counter which)
 {
 	return total(port, which) - port->counters_at_reset.values[which];
 }

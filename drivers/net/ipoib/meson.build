@@ -19,6 +19,7 @@ endforeach
 deps += ['hash', 'kvargs', 'pci', 'telemetry']
 headers = files('rte_pmd_ipoib.h')
 sources = files(
+	'ipoib_adapter_drops.c',
 	'ipoib_devargs.c',
 	'ipoib_ethdev.c',
 	'ipoib_events.c',

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* A ring that an empty pool has left without buffers must not let its queue sleep for ever. */
+/* Rings without buffers: their losses are counted, and their queues do not sleep for ever. */
 
 #include "rc_fixture.h"
 
@@ -69,10 +69,38 @@ an_empty_shared_ring_wakes_its_queue(void **state __rte_unused)
 	port_expect(numbered_datagram(0, LEN), LEN);
 }
 
+static void
+offer_unread(unsigned int count)
+{
+	for (unsigned int i = 0; i < count; i++)
+		verbs_host_send(host, 0, port_qpn(port), numbered_datagram(i, LEN), LEN);
+}
+
+static void
+what_a_full_ring_misses_is_counted(void **state __rte_unused)
+{
+	offer_unread(DESCRIPTORS + 10);
+	wait_until(port_xstat(port, "rx_out_of_buffer") == 10);
+	assert_int_equal(port_stats(port).imissed, 10);
+
+	require(rte_eth_stats_reset(port) == 0);
+	offer_unread(3);
+	wait_until(port_xstat(port, "rx_out_of_buffer") == 3);
+
+	for (unsigned int i = 0; i < DESCRIPTORS; i++)
+		port_expect(numbered_datagram(i, LEN), LEN);
+	offer_unread(1);
+	port_expect(numbered_datagram(0, LEN), LEN);
+	assert_int_equal(port_stats(port).imissed, 3);
+}
+
 int
 main(void)
 {
-	const struct CMUnitTest tests[] = {rc_test(an_empty_shared_ring_wakes_its_queue)};
+	const struct CMUnitTest tests[] = {
+		rc_test(an_empty_shared_ring_wakes_its_queue),
+		native_test(what_a_full_ring_misses_is_counted),
+	};
 
 	return run_with_eal(tests, RTE_DIM(tests));
 }

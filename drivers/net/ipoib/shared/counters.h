@@ -63,7 +63,8 @@
 	X(CONNECTS_OVER_LIMIT, "connects_over_limit", NONE)         \
 	X(CONNECTS_FAILED, "connects_failed", NONE)                 \
 	X(CM_RESENDS, "cm_resends", NONE)                           \
-	X(CM_IGNORED, "cm_ignored", NONE)
+	X(CM_IGNORED, "cm_ignored", NONE)                           \
+	X(RX_OUT_OF_BUFFER, "rx_out_of_buffer", IMISSED)
 
 enum ipoib_counter {
 #define IPOIB_COUNTER_ID(id, name, basic) IPOIB_##id,
