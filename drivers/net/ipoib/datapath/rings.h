@@ -98,6 +98,15 @@ void ipoib_portable_post(struct ipoib_rq *rq);
 void ipoib_portable_fetch_sent(struct ipoib_cq *cq, struct ipoib_sq *sq);
 void ipoib_portable_fetch_received(struct ipoib_cq *cq);
 
+/* For a ring's next batch: rings outgrow the caches, and a fence waits for each store's miss. */
+static __rte_always_inline void
+ipoib_prefetch(const void *start, size_t len)
+{
+#pragma GCC unroll 64
+	for (size_t i = 0; i < len; i += RTE_CACHE_LINE_SIZE)
+		__builtin_prefetch((const uint8_t *)start + i, 0, 2);
+}
+
 /* The adapter flips a CQE's owner bit on each lap of the ring. */
 static inline uint8_t
 ipoib_cq_owner(uint32_t index, uint32_t size)

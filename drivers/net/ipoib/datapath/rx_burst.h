@@ -97,6 +97,8 @@ ipoib_rx_refill(struct ipoib_rxq *rxq, ipoib_rx_address_fn *address)
 		rxq->posted += IPOIB_BATCH;
 	}
 	ipoib_rq_hand_over(&rxq->rq, rxq->posted);
+	ipoib_prefetch(&ipoib_rx_wqes(rxq)[rxq->posted & IPOIB_RING_MASK],
+		       IPOIB_BATCH * sizeof(struct ipoib_rx_wqe));
 }
 
 /* ipoib_cq_peek(), with the ring's size as a constant. */

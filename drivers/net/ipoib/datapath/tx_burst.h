@@ -119,8 +119,14 @@ ipoib_tx_put(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count, ipoi
 			break;
 		accepted += taken;
 	}
-	if (likely(txq->posted != first))
+	if (likely(txq->posted != first)) {
 		ipoib_tx_ring_doorbell(txq, slot_blocks);
+		if ((txq->posted ^ first) >= IPOIB_BATCH)
+			ipoib_prefetch(
+				ipoib_sq_block(&txq->sq, RTE_ALIGN_CEIL(txq->posted, IPOIB_BATCH) *
+								 slot_blocks),
+				IPOIB_BATCH * slot_blocks * MLX5_SEND_WQE_BB);
+	}
 	if (txq->connections.unrung != NULL)
 		ipoib_rc_ring_doorbells(txq);
 	return accepted;
