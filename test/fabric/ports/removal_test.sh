@@ -16,7 +16,8 @@ start_tap_host host n1 192.0.2.1/24
 mkfifo commands
 : >echo.log
 stdbuf -oL softib exec n2 "${TESTPMD[@]}" "${TESTPMD_DRIVER[@]}" --vdev net_ipoib0 -- --interactive \
-	--no-mlockall --no-flush-rx --forward-mode=icmpecho --auto-start >>echo.log 2>&1 <commands &
+	--no-mlockall --no-flush-rx --forward-mode=icmpecho --auto-start --mask-event intr_lsc \
+	>>echo.log 2>&1 <commands &
 LAB_PIDS[echo]=$!
 exec {commands}>commands
 logged echo 'testpmd> '

@@ -41,11 +41,12 @@ start_dialogue() {
 	exec {to_witness}>witness.pipe {from_witness}<answers.pipe
 	read -r -u "$from_witness" peer || fail "the witness did not start"
 
+	# Events are masked, because another thread prints them, even into the middle of a prompt.
 	: >testpmd.log
 	stdbuf -oL softib exec n2 dpdk-testpmd --no-huge -m 256 --no-pci --no-shconf \
 		--lcores "$(lab_lcores 3)" -d librte_net_ipoib.so --vdev "net_ipoib,peer=$peer,datapath=$1" -- \
-		--interactive --no-mlockall --no-flush-rx --total-num-mbufs 16384 "${@:2}" \
-		>>testpmd.log 2>&1 <testpmd.pipe &
+		--interactive --no-mlockall --no-flush-rx --total-num-mbufs 16384 --mask-event all \
+		"${@:2}" >>testpmd.log 2>&1 <testpmd.pipe &
 	LAB_PIDS['testpmd']=$!
 	exec {to_testpmd}>testpmd.pipe
 	prompts=1
