@@ -425,15 +425,13 @@ run_connection(ipoib_rc_run_fn *post_fours)
 	end_run(&txq.counters);
 }
 
+#ifdef RTE_ARCH_X86_64
 static bool
 has_avx2(void)
 {
-#ifdef RTE_ARCH_X86_64
 	return rte_cpu_get_flag_enabled(RTE_CPUFLAG_AVX2) == 1;
-#else
-	return false;
-#endif
 }
+#endif
 
 static void
 assert_same_as(const struct trace *expected)

@@ -5,6 +5,8 @@
 
 /* A whole gateway on ring ports, with no thread. Tests drive its one worker, and set its clock. */
 
+#include <stdlib.h>
+
 #include "datapath/worker.h"
 #include "support.h"
 #include "wire/arp.h"
