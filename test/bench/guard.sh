@@ -5,8 +5,7 @@
 # shellcheck source=measure.sh
 . "$TOP/test/bench/measure.sh"
 
-# guard REGEX GROUP...: each ratio in targets.json whose first case matches must meet its target
-# or, where one is given, its "guard".
+# guard REGEX GROUP...: each ratio in targets.json whose first case matches must meet its target.
 guard() {
 	softib up
 	measure_instructions "${@:2}" >costs.txt
@@ -17,7 +16,7 @@ guard() {
 		--slurpfile targets "$TOP/test/bench/targets.json" '
 		include "report";
 		($targets[0][] | select(.of | test($cases))) as $target
-		| ($target.guard // $target.instructions) as $limit
+		| $target.instructions as $limit
 		| ratio($target; "instructions") | select(. > 0 and meets($target; $limit) | not)
 		| "\($target.of) / \($target.to) is \(fixed(3)), but must be at \($target.at) \($limit)"' \
 		>missed.txt
