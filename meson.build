@@ -17,6 +17,7 @@ ibumad = dependency('libibumad')
 mlx5 = dependency('libmlx5')
 inih = dependency('inih')
 jansson = dependency('jansson')
+mnl = dependency('libmnl')
 dpdk = declare_dependency(
 	dependencies: dependency('libdpdk', version: '>= 22.11', include_type: 'system'),
 	compile_args: '-DALLOW_EXPERIMENTAL_API')

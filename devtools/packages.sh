@@ -5,7 +5,8 @@
 
 # Without dpkg-dev, meson would install into lib64, where Debian's linker does not look.
 BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf xz-utils dpkg-dev libdpdk-dev
-	libibverbs-dev libibumad-dev libibmad-dev libinih-dev libjansson-dev libcmocka-dev valgrind)
+	libibverbs-dev libibumad-dev libibmad-dev libinih-dev libjansson-dev libmnl-dev libcmocka-dev
+	valgrind)
 # The lib* packages here are what the unpacked programs link against.
 LAB_PACKAGES=(dpdk-dev ibverbs-providers infiniband-diags iproute2 iputils-ping ethtool tshark jq
 	mount util-linux libopensm9 libosmcomp5 libosmvendor5 libwrap0 libiperf0)
@@ -22,6 +23,10 @@ GUEST_UNPACKED_PACKAGES=(busybox-static dnsmasq-base)
 # has the source of l3fwd.
 STOCK_PACKAGES=(make python3-pyelftools libbpf1 libcap-ng0 libssl3 libunbound8 libxdp1)
 STOCK_UNPACKED_PACKAGES=(dpdk dpdk-doc openvswitch-common openvswitch-switch openvswitch-switch-dpdk)
+# The daemons that run beside gateways, and what they link against.
+ROUTING_PACKAGES=(libc-ares2 libcap2 libglib2.0-0 libjson-c5 libnftnl11 libnl-genl-3-200 libpam-modules
+	libreadline8 libsnmp40 libyang2)
+ROUTING_UNPACKED_PACKAGES=(frr keepalived)
 # Not qemu-user-static, which would register itself with the kernel.
 CROSS_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user jq)
 

@@ -49,6 +49,7 @@ done
 # Only these tests need QEMU and a kernel, which are large.
 ! grep -q '^linux/' <<<"$chosen" || "$TOP/devtools/guest-image.sh"
 ! grep -Eq '^(bench|fabric/stock)/' <<<"$chosen" || "$TOP/devtools/stock-programs.sh"
+! grep -q '^linux/redundancy/' <<<"$chosen" || "$TOP/devtools/routing-daemons.sh"
 
 mkdir -p "$logs"
 export -f run_test
