@@ -11,6 +11,8 @@
  * and arriving packets that it handled. Any thread may call it.
  */
 unsigned int softib_step(void);
+/* The same for only the adapter whose port has this LID. */
+unsigned int softib_step_port(unsigned int lid);
 
 /*
  * Stops or starts the threads that otherwise run the adapters. Once stopped, they take no CPU.

@@ -77,6 +77,7 @@ struct send_queue {
 	uint32_t size;
 	uint32_t entry_size;
 	struct cq *cq;
+	uint16_t first_copy; /* the block at the start of `as_executed` */
 	uint16_t retired;
 	uint16_t executed;
 	uint16_t rung;

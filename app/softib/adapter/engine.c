@@ -32,6 +32,7 @@
 
 /* Keeps softib_step() from running for ever under another process's flood. */
 #define MAX_PASSES_PER_STEP 1024
+#define ANY_LID 0
 
 static pthread_mutex_t work_mutex = PTHREAD_MUTEX_INITIALIZER;
 static pthread_mutex_t turnstile = PTHREAD_MUTEX_INITIALIZER;
@@ -122,13 +123,15 @@ run_pass(struct context *context)
 }
 
 static unsigned int
-run_all_contexts(void)
+run_contexts(unsigned int lid)
 {
 	struct context *context;
 	unsigned int done = 0;
 
-	LIST_FOREACH(context, &contexts, link)
-		done += run_pass(context);
+	LIST_FOREACH(context, &contexts, link) {
+		if (lid == ANY_LID || lid == context->adapter->port.lid)
+			done += run_pass(context);
+	}
 	return done;
 }
 
@@ -136,7 +139,7 @@ run_all_contexts(void)
 static bool
 run_or_wait(const struct context *context)
 {
-	if (run_all_contexts() == 0)
+	if (run_contexts(ANY_LID) == 0)
 		nanosleep(&(struct timespec){.tv_nsec = SHORTEST_NAP_NS}, NULL);
 	return !context_is_orphaned(context);
 }
@@ -285,17 +288,23 @@ engine_remove(struct context *context)
 }
 
 __attribute__((visibility("default"))) unsigned int
-softib_step(void)
+softib_step_port(unsigned int lid)
 {
 	unsigned int total = 0, done = 1;
 
 	adapter_lock();
 	for (unsigned int pass = 0; pass < MAX_PASSES_PER_STEP && done > 0; pass++) {
-		done = run_all_contexts();
+		done = run_contexts(lid);
 		total += done;
 	}
 	adapter_unlock();
 	return total;
+}
+
+__attribute__((visibility("default"))) unsigned int
+softib_step(void)
+{
+	return softib_step_port(ANY_LID);
 }
 
 struct softib_work work_done;

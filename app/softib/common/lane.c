@@ -59,10 +59,26 @@ lane_unmap(struct lane *lane)
 	lane->ring = NULL;
 }
 
+/*
+ * An empty lane starts again, or it would wash the caches that the application runs in. The reader
+ * looks at its position only once the counts of packets differ.
+ */
+static uint64_t
+rewind_if_empty(struct lane_positions *positions)
+{
+	uint64_t written = positions->written;
+
+	if (lane_packets(written) != lane_packets(positions->read))
+		return written;
+	written -= written % LANE_SIZE;
+	atomic_store_explicit(&positions->read, written, memory_order_relaxed);
+	return written;
+}
+
 bool
 lane_write(struct lane *lane, const uint8_t *frame, uint32_t size)
 {
-	uint64_t written = lane->positions->written;
+	uint64_t written = rewind_if_empty(lane->positions);
 	uint32_t used = written - lane->positions->read;
 	uint32_t span = record_span(written, size);
 	struct record *record = record_at(lane, written);
@@ -79,10 +95,11 @@ lane_write(struct lane *lane, const uint8_t *frame, uint32_t size)
 const uint8_t *
 lane_peek(const struct lane *lane, uint32_t *size)
 {
+	uint64_t written = lane->positions->written;
 	uint64_t read = lane->positions->read;
 	const struct record *record = record_at(lane, read);
 
-	if (read == lane->positions->written)
+	if (lane_packets(read) == lane_packets(written))
 		return NULL;
 	*size = MIN(record->size, MAX_FRAME);
 	return record->frame;
@@ -101,6 +118,10 @@ uint32_t
 lane_discard(struct lane_positions *positions)
 {
 	uint64_t written = positions->written;
+	uint32_t held = lane_packets(written) - lane_packets(positions->read);
 
-	return lane_packets(written) - lane_packets(atomic_exchange(&positions->read, written));
+	/* While a lane is empty, both positions are the writer's. */
+	if (held != 0)
+		positions->read = written;
+	return held;
 }

@@ -162,6 +162,9 @@ CASE(a_lane_keeps_order_when_full_and_across_its_counters_wrap)
 	}
 	assert_int_equal(lane_discard(lane.positions), written - read);
 	assert_null(lane_peek(&lane, &size));
+	/* Once it is empty, it starts again at the ring's first bytes. */
+	assert_true(lane_write(&lane, frame, 1));
+	assert_in_range(lane_peek(&lane, &size) - lane.ring, 0, 63);
 	lane_unmap(&lane);
 	close(fd);
 }

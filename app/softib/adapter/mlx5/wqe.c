@@ -94,6 +94,12 @@ check_control(struct context *context, const struct qp *qp, const struct wqe *wq
 			  "opmod, signature or reserved bits of the control segment are set");
 }
 
+static uint8_t *
+copy_of_block(const struct send_queue *sq, uint16_t counter)
+{
+	return sq->as_executed + send_offset(sq, counter - sq->first_copy);
+}
+
 void
 mlx5_fetch_wqe(struct context *context, struct qp *qp, struct wqe *wqe)
 {
@@ -103,13 +109,16 @@ mlx5_fetch_wqe(struct context *context, struct qp *qp, struct wqe *wqe)
 	wqe->evidence = (struct evidence){qp, wqe->bytes, MLX5_SEND_WQE_BB};
 	check_control(context, qp, wqe);
 
+	/* Reusing the same few copies spares the caches that the application runs in. */
+	if (sq->retired == sq->executed)
+		sq->first_copy = sq->executed;
 	decode_control(qp, wqe);
 	for (unsigned int i = 0; i < wqe->blocks; i++, sq->executed++) {
 		uint8_t *block = wqe->bytes + i * MLX5_SEND_WQE_BB;
 
 		if (i > 0)
 			memcpy(block, send_block(sq, sq->executed), MLX5_SEND_WQE_BB);
-		memcpy(sq->as_executed + send_offset(sq, sq->executed), block, MLX5_SEND_WQE_BB);
+		memcpy(copy_of_block(sq, sq->executed), block, MLX5_SEND_WQE_BB);
 	}
 }
 
@@ -119,8 +128,8 @@ mlx5_recall_wqe(const struct qp *qp, uint16_t counter, struct wqe *wqe)
 	unsigned int i = 0;
 
 	do {
-		memcpy(wqe->bytes + i * MLX5_SEND_WQE_BB,
-		       qp->sq.as_executed + send_offset(&qp->sq, counter + i), MLX5_SEND_WQE_BB);
+		memcpy(wqe->bytes + i * MLX5_SEND_WQE_BB, copy_of_block(&qp->sq, counter + i),
+		       MLX5_SEND_WQE_BB);
 	} while (++i < wqe_blocks(control_of(wqe)));
 	decode_control(qp, wqe);
 }
@@ -133,8 +142,7 @@ retire(struct context *context, struct qp *qp, uint16_t end)
 	for (; sq->retired != end; sq->retired++) {
 		const uint8_t *block = send_block(sq, sq->retired);
 
-		if (memcmp(block, sq->as_executed + send_offset(sq, sq->retired),
-			   MLX5_SEND_WQE_BB) != 0)
+		if (memcmp(block, copy_of_block(sq, sq->retired), MLX5_SEND_WQE_BB) != 0)
 			violation(context, RULE_WQE_OVERWRITTEN,
 				  (struct evidence){qp, block, MLX5_SEND_WQE_BB},
 				  "WQEBB %u was changed before a completion covered it",
