@@ -64,6 +64,7 @@ sources = files(
 	'datapath/ether_rewrite.c',
 	'datapath/ether_rx.c',
 	'datapath/ether_tx.c',
+	'datapath/gate.c',
 	'datapath/gather.c',
 	'datapath/mbuf_layout.c',
 	'datapath/pool_keys.c',

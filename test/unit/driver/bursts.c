@@ -228,7 +228,7 @@ run_receive(enum ipoib_framing framing, ipoib_rx_fn *take)
 		struct rte_mbuf *pkts[64];
 		uint16_t count;
 
-		if (!rxq.gate.open) {
+		if (rxq.gate.state == IPOIB_GATE_CLOSED) {
 			ipoib_rxq_reclaim(&rxq);
 			require(ipoib_rxq_arm(&rxq, &keys, &memory) == 0);
 			filled = 0;

@@ -3,21 +3,30 @@
 /*
  * Lets another thread take a queue away from its lcore, to reset it. The lcore never waits: while
  * the gate is closed, its bursts do nothing.
+ *
+ * The lcore stores `in_burst` and loads `state`, and the closer does the reverse, so each needs a
+ * full barrier between the two. In a burst that would wait for all the application's stores. So the
+ * closer has the kernel run that barrier for the lcores, with membarrier(2).
  */
 
 #ifndef IPOIB_GATE_H
 #define IPOIB_GATE_H
 
-#include <sched.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 #include <rte_atomic.h>
 #include <rte_branch_prediction.h>
 
+enum ipoib_gate_state {
+	IPOIB_GATE_CLOSED,
+	IPOIB_GATE_OPEN,
+	IPOIB_GATE_FENCED, /* open, but there is no membarrier(2) */
+};
+
 struct ipoib_gate {
 	uint32_t in_burst;
-	uint32_t open;
+	uint32_t state;
 };
 
 static inline void
@@ -30,9 +39,12 @@ ipoib_gate_leave(struct ipoib_gate *gate)
 static inline bool
 ipoib_gate_enter(struct ipoib_gate *gate)
 {
-	/* Full barrier: in_burst is stored before open is loaded. Closing does the reverse. */
-	__atomic_store_n(&gate->in_burst, 1, __ATOMIC_SEQ_CST);
-	if (likely(__atomic_load_n(&gate->open, __ATOMIC_SEQ_CST)))
+	__atomic_store_n(&gate->in_burst, 1, __ATOMIC_RELAXED);
+	rte_compiler_barrier();
+	if (likely(__atomic_load_n(&gate->state, __ATOMIC_ACQUIRE) == IPOIB_GATE_OPEN))
+		return true;
+	rte_smp_mb();
+	if (__atomic_load_n(&gate->state, __ATOMIC_ACQUIRE) != IPOIB_GATE_CLOSED)
 		return true;
 	ipoib_gate_leave(gate);
 	return false;
@@ -42,31 +54,12 @@ ipoib_gate_enter(struct ipoib_gate *gate)
 static inline void
 ipoib_gate_close_behind(struct ipoib_gate *gate)
 {
-	__atomic_store_n(&gate->open, 0, __ATOMIC_RELAXED);
+	__atomic_store_n(&gate->state, IPOIB_GATE_CLOSED, __ATOMIC_RELAXED);
 }
 
 /* Returns once no burst is left that could have missed the caller's earlier stores. */
-static inline void
-ipoib_gate_await(const struct ipoib_gate *gate)
-{
-	/* Those stores come before the load of in_burst, so one side sees the other. */
-	rte_smp_mb();
-	while (__atomic_load_n(&gate->in_burst, __ATOMIC_SEQ_CST))
-		sched_yield();
-}
-
-static inline void
-ipoib_gate_close(struct ipoib_gate *gate)
-{
-	__atomic_store_n(&gate->open, 0, __ATOMIC_SEQ_CST);
-	ipoib_gate_await(gate);
-}
-
-static inline void
-ipoib_gate_open(struct ipoib_gate *gate)
-{
-	/* Release: the queue is set up before the flag that lets its lcore in. */
-	__atomic_store_n(&gate->open, 1, __ATOMIC_RELEASE);
-}
+void ipoib_gate_await(const struct ipoib_gate *gate);
+void ipoib_gate_close(struct ipoib_gate *gate);
+void ipoib_gate_open(struct ipoib_gate *gate);
 
 #endif /* IPOIB_GATE_H */
