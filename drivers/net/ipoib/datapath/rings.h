@@ -104,7 +104,7 @@ ipoib_prefetch(const void *start, size_t len)
 {
 #pragma GCC unroll 64
 	for (size_t i = 0; i < len; i += RTE_CACHE_LINE_SIZE)
-		__builtin_prefetch((const uint8_t *)start + i, 0, 2);
+		__builtin_prefetch((const uint8_t *)start + i);
 }
 
 /* The adapter flips a CQE's owner bit on each lap of the ring. */

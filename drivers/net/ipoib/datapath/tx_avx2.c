@@ -142,6 +142,7 @@ post_quads(struct ipoib_txq *txq, struct rte_mbuf *const *pkts, uint32_t count,
 		for (size_t j = 0; is_ethernet && j < IPOIB_QUAD; j++)
 			ipoib_hdr_write(frames.pointers[j] + IPOIB_ETHER_GROWTH,
 					RTE_BE16(RTE_ETHER_TYPE_IPV4));
+		ipoib_tx_prefetch_slots(wqe, IPOIB_QUAD, form);
 		write_wqes(&run, wqe, blocks, avs, &packets, form);
 		_mm256_storeu_si256((__m256i *)&mbufs[i], ipoib_load(&pkts[i]));
 		blocks = _mm_add_epi16(blocks, _mm_set1_epi16((short)(IPOIB_QUAD * step)));

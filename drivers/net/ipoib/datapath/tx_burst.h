@@ -33,6 +33,15 @@ ipoib_tx_next_wqe(const struct ipoib_txq *txq, enum ipoib_tx_form form)
 					MLX5_SEND_WQE_BB;
 }
 
+/* The slots that lie a batch further on. Spread over a loop, their misses overlap with its work. */
+static __rte_always_inline void
+ipoib_tx_prefetch_slots(const void *wqe, uint32_t slots, enum ipoib_tx_form form)
+{
+	const size_t stride = (size_t)ipoib_tx_slot_blocks(form) * MLX5_SEND_WQE_BB;
+
+	ipoib_prefetch(RTE_PTR_ADD(wqe, IPOIB_BATCH * stride), slots * stride);
+}
+
 /* A packet of up to `longest` bytes lies in the range if it starts at most this far into it. */
 static inline uintptr_t
 ipoib_key_range_reach(const struct ipoib_key_range *range, uint32_t longest)
@@ -119,14 +128,8 @@ ipoib_tx_put(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count, ipoi
 			break;
 		accepted += taken;
 	}
-	if (likely(txq->posted != first)) {
+	if (likely(txq->posted != first))
 		ipoib_tx_ring_doorbell(txq, slot_blocks);
-		if ((txq->posted ^ first) >= IPOIB_BATCH)
-			ipoib_prefetch(
-				ipoib_sq_block(&txq->sq, RTE_ALIGN_CEIL(txq->posted, IPOIB_BATCH) *
-								 slot_blocks),
-				IPOIB_BATCH * slot_blocks * MLX5_SEND_WQE_BB);
-	}
 	if (txq->connections.unrung != NULL)
 		ipoib_rc_ring_doorbells(txq);
 	return accepted;

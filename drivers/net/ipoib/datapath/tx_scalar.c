@@ -84,6 +84,7 @@ post_plain(struct ipoib_txq *txq, struct rte_mbuf *const *pkts, uint32_t count,
 			break;
 		if (is_ethernet)
 			ipoib_hdr_write(data, ipoib_ether_type_of(data - IPOIB_ETHER_GROWTH));
+		ipoib_tx_prefetch_slots(wqe, 1, form);
 		write_address(wqe, block, av, form);
 		write_data(txq, wqe, data, len, lkey, form);
 		mbufs[i] = m;
