@@ -13,6 +13,8 @@
 #define MAX_BURST 64
 #define DESTINATIONS 250
 #define DESCRIPTORS 256
+/* Packets between two runs of the emulator: as many as a receive queue surely has posted. */
+#define MAX_TURN (DESCRIPTORS - BURST)
 /* A frame of 64 bytes is a datagram of 54. */
 #define DATAGRAM_LEN 54
 #define LONGEST 65524
@@ -60,6 +62,7 @@ const uint8_t *bench_datagram(uint32_t number, uint32_t len);
 uint32_t bench_number_in(const struct rte_mbuf *m);
 /* The UD QPN that a destination has in its link address. */
 uint32_t far_end_qpn(const struct rig *rig, unsigned int destination);
+bool far_end_has_room(const struct rig *rig, unsigned int from);
 void far_end_post(struct rig *rig, unsigned int from, const void *datagram, uint32_t len);
 void far_end_flush(const struct rig *rig);
 /* Each packet must have reached its own destination unharmed, and only once. */

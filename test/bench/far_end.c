@@ -6,6 +6,8 @@
 struct verbs_host *ud_host;
 struct rc_host *rc_host;
 
+static bool is_sending[DESTINATIONS];
+
 const uint8_t *
 bench_datagram(uint32_t number, uint32_t len)
 {
@@ -30,7 +32,7 @@ bench_number_in(const struct rte_mbuf *m)
 
 	require(bytes != NULL);
 	memmove(&number, bytes, sizeof(number));
-	require(number < MAX_BURST);
+	require(number < MAX_TURN);
 	return number;
 }
 
@@ -41,12 +43,20 @@ far_end_qpn(const struct rig *rig, unsigned int destination)
 				 : ud_host->qps[destination]->qp_num;
 }
 
+bool
+far_end_has_room(const struct rig *rig, unsigned int from)
+{
+	return rig->is_connected ? rc_host->sends < RC_HOST_SENDS
+				 : ud_host->posted < VERBS_MAX_POSTED && !is_sending[from];
+}
+
 void
 far_end_post(struct rig *rig, unsigned int from, const void *datagram, uint32_t len)
 {
 	if (rig->is_connected) {
 		rc_host_post(rc_host, rig->connections[from], datagram, len);
 	} else {
+		is_sending[from] = true;
 		ud_host->to_lid = rig->info.lid;
 		verbs_host_post(ud_host, from, rte_pmd_ipoib_qpn(rig->info.addr.qpn), datagram,
 				len);
@@ -60,6 +70,7 @@ far_end_flush(const struct rig *rig)
 		require(rc_host_flush(rc_host));
 	else
 		verbs_host_flush(ud_host);
+	memset(is_sending, 0, sizeof(is_sending));
 }
 
 static bool
@@ -79,17 +90,19 @@ void
 far_end_check(const struct rig *rig, const unsigned int *to, uint32_t count, uint32_t len)
 {
 	struct rc_packet packet;
-	uint64_t arrived = 0;
+	bool has_arrived[MAX_TURN] = {0};
+	uint32_t arrivals = 0;
 
 	while (poll_far_end(rig, &packet)) {
 		uint32_t number;
 
 		require(packet.len == len);
 		memcpy(&number, packet.bytes + len - sizeof(number), sizeof(number));
-		require(number < count && (arrived & RTE_BIT64(number)) == 0);
+		require(number < count && !has_arrived[number]);
 		require(memcmp(packet.bytes, bench_datagram(number, len), len) == 0);
 		require(packet.interface == far_end_qpn(rig, to[number]));
-		arrived |= RTE_BIT64(number);
+		has_arrived[number] = true;
+		arrivals++;
 	}
-	require(__builtin_popcountll(arrived) == (int)count);
+	require(arrivals == count);
 }

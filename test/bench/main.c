@@ -8,19 +8,16 @@
  * "all" adds the cases that have no target. "figures" prints what is not a cost in CPU time.
  */
 
-#include <dlfcn.h>
-#include <sched.h>
-
 #include <rte_cycles.h>
 #include <valgrind/callgrind.h>
 
 #include "bench.h"
 #include "eal.h"
-#include "softib_step.h"
+#include "emulator.h"
 #include "wait.h"
 
-/* A round is one lap of the driver's longest rings, so that each has its share of their ends. */
-#define PACKETS_PER_ROUND 2048
+/* A round is about one lap of the driver's longest rings. */
+#define TURNS_PER_ROUND 9
 #define WARM_UP_ROUNDS 2
 #define TIMED_ROUNDS 101
 #define COUNTED_ROUNDS 4
@@ -77,9 +74,6 @@ static const struct bench_case {
 /* Those that are being measured. */
 static struct bench_case cases[RTE_DIM(all_cases)];
 static size_t case_count;
-static __typeof__(softib_step) *step_adapter;
-static __typeof__(softib_engine_pause) *pause_adapter;
-static __typeof__(softib_work_done) *read_work;
 static struct softib_work work_of_sends;
 
 /*
@@ -101,47 +95,74 @@ cycles_since(uint64_t start)
 	return (end - start) - (rte_rdtsc_precise() - end);
 }
 
-static void
-offer_burst(const struct bench_case *bench, unsigned int *from, unsigned int *to, uint64_t *seed)
+/* A burst is short because no more packets are waiting. The longest packets fill the pool. */
+static uint32_t
+packets_per_turn(const struct bench_case *bench)
 {
-	const bool same = bench->rig->is_connected && !bench->mixes_connections;
+	return bench->burst < BURST ? RTE_MAX(bench->burst, 1u)
+				    : RTE_ALIGN_FLOOR(MAX_TURN, bench->burst);
+}
 
-	for (uint32_t i = 0; i < bench->burst; i++) {
-		from[i] = same && i > 0 ? from[0] : next_random(seed) % DESTINATIONS;
-		to[i] = same && i > 0 ? to[0] : next_random(seed) % DESTINATIONS;
-		far_end_post(bench->rig, from[i], bench_datagram(i, bench->len), bench->len);
-		if (i % BURST == BURST - 1 || i == bench->burst - 1) {
-			step_adapter();
-			far_end_flush(bench->rig);
-		}
-	}
+/* What comes in between two runs of the emulator, and where it is to go. */
+struct turn {
+	const struct bench_case *bench;
+	uint64_t seed;
+	unsigned int from[MAX_TURN];
+	unsigned int to[MAX_TURN];
+};
+
+static void
+deliver(const struct rig *rig)
+{
+	emulator_settle();
+	far_end_flush(rig);
 }
 
 static void
-step_sends(void)
+offer_turn(void *argument)
 {
-	const struct softib_work before = read_work();
+	struct turn *turn = argument;
+	const struct bench_case *bench = turn->bench;
+	const bool same = bench->rig->is_connected && !bench->mixes_connections;
+
+	for (uint32_t i = 0; i < packets_per_turn(bench); i++) {
+		const bool repeats = same && i % bench->burst != 0;
+
+		turn->from[i] =
+			repeats ? turn->from[i - 1] : next_random(&turn->seed) % DESTINATIONS;
+		turn->to[i] = repeats ? turn->to[i - 1] : next_random(&turn->seed) % DESTINATIONS;
+		if (!far_end_has_room(bench->rig, turn->from[i]))
+			deliver(bench->rig);
+		far_end_post(bench->rig, turn->from[i], bench_datagram(i, bench->len), bench->len);
+	}
+	deliver(bench->rig);
+}
+
+static void
+check_turn(void *argument)
+{
+	const struct turn *turn = argument;
+	const struct softib_work before = emulator_work();
 	struct softib_work after;
 
-	step_adapter();
-	after = read_work();
+	emulator_settle();
+	after = emulator_work();
 	work_of_sends.wqe_bytes += after.wqe_bytes - before.wqe_bytes;
 	work_of_sends.doorbells += after.doorbells - before.doorbells;
 	work_of_sends.send_completions += after.send_completions - before.send_completions;
+	far_end_check(turn->bench->rig, turn->to, packets_per_turn(turn->bench), turn->bench->len);
 }
 
 static uint64_t
-run_burst(const struct bench_case *bench, uint64_t *seed)
+run_burst(const struct turn *turn)
 {
+	const struct bench_case *bench = turn->bench;
 	struct rig *rig = bench->rig;
 	struct rte_mbuf *pkts[MAX_BURST];
-	unsigned int from[MAX_BURST];
-	unsigned int to[MAX_BURST];
 	uint64_t cycles;
 	uint64_t start;
 	uint16_t count;
 
-	offer_burst(bench, from, to, seed);
 	start = rte_rdtsc_precise();
 	count = rig->ops->receive(rig, pkts, RTE_MAX(bench->burst, (uint32_t)BURST));
 	cycles = cycles_since(start);
@@ -152,14 +173,31 @@ run_burst(const struct bench_case *bench, uint64_t *seed)
 	for (uint32_t i = 0; i < count; i++) {
 		const uint32_t number = bench_number_in(pkts[i]);
 
-		rig->ops->address(rig, pkts[i], from[number], to[number]);
+		rig->ops->address(rig, pkts[i], turn->from[number], turn->to[number]);
 	}
 	start = rte_rdtsc_precise();
 	count = rig->ops->send(rig, pkts, count);
 	cycles += cycles_since(start);
 	require(count == bench->burst);
-	step_sends();
-	far_end_check(rig, to, count, bench->len);
+	return cycles;
+}
+
+/*
+ * The emulator empties the core's caches and predictors, which an adapter would not. So it runs
+ * seldom: it fills the receive queue, and then the bursts follow each other as in a polling loop.
+ */
+static uint64_t
+run_turn(struct turn *turn)
+{
+	const struct bench_case *bench = turn->bench;
+	uint64_t cycles = 0;
+
+	if (bench->burst != 0)
+		emulator_run_far(bench->rig->info.lid, offer_turn, turn);
+	for (uint32_t done = 0; done < packets_per_turn(bench); done += RTE_MAX(bench->burst, 1u))
+		cycles += run_burst(turn);
+	if (bench->burst != 0)
+		emulator_run_far(bench->rig->info.lid, check_turn, turn);
 	return cycles;
 }
 
@@ -167,20 +205,21 @@ run_burst(const struct bench_case *bench, uint64_t *seed)
 static uint32_t
 packets_per_round(const struct bench_case *bench)
 {
-	return bench->len == LONGEST		       ? 32
-	       : bench->burst < 8 || bench->len > 2048 ? 256
-						       : PACKETS_PER_ROUND;
+	return bench->len == LONGEST ? 32
+	       : bench->burst < BURST
+		       ? 256
+		       : packets_per_turn(bench) * (bench->len > 2048 ? 1 : TURNS_PER_ROUND);
 }
 
 /* Returns the cycles. Every case sees the same senders and destinations in a given round. */
 static uint64_t
 run_round(const struct bench_case *bench, unsigned int round)
 {
-	uint64_t seed = round + 1;
+	struct turn turn = {bench, .seed = round + 1};
 	uint64_t cycles = 0;
 
-	for (uint32_t done = 0; done < packets_per_round(bench); done += RTE_MAX(bench->burst, 1u))
-		cycles += run_burst(bench, &seed);
+	for (uint32_t done = 0; done < packets_per_round(bench); done += packets_per_turn(bench))
+		cycles += run_turn(&turn);
 	return cycles;
 }
 
@@ -271,41 +310,25 @@ close_rig(struct rig *rig)
 	rig->state = NULL;
 }
 
-/* A thread that moved between cores would leave its caches behind. */
-static void
-stay_on_this_core(void)
-{
-	cpu_set_t one;
-
-	CPU_ZERO(&one);
-	CPU_SET(sched_getcpu(), &one);
-	require(sched_setaffinity(0, sizeof(one), &one) == 0);
-}
-
 /* UD and RC take turns, because the emulator looks at every queue pair in every step. */
 static void
 run(void (*measure)(void), bool connected, bool wants_all)
 {
-	cpu_set_t cores;
-
 	case_count = 0;
 	for (size_t i = 0; i < RTE_DIM(all_cases); i++)
 		if (all_cases[i].rig->is_connected == connected &&
 		    (all_cases[i].has_target || wants_all))
 			cases[case_count++] = all_cases[i];
-	require(sched_getaffinity(0, sizeof(cores), &cores) == 0);
-	ud_host = verbs_host_open(connected ? 1 : DESTINATIONS, 8);
-	rc_host = rc_host_open(MAX_BURST, wants_all ? LONGEST : 2100);
+	ud_host = verbs_host_open_shared("mlx5_1", connected ? 1 : DESTINATIONS, MAX_TURN);
+	rc_host = rc_host_open(MAX_TURN + 1, wants_all ? LONGEST : 2100);
 	for (size_t i = 0; i < case_count; i++)
 		open_rig(cases[i].rig, cases[i].name);
-	pause_adapter(true);
-	stay_on_this_core();
+	emulator_take_over(ud_host->lid);
 	for (size_t i = 0; i < case_count; i++)
 		for (unsigned int round = 0; round < WARM_UP_ROUNDS; round++)
 			run_round(&cases[i], round);
 	measure();
-	require(sched_setaffinity(0, sizeof(cores), &cores) == 0);
-	pause_adapter(false);
+	emulator_let_go();
 	for (size_t i = 0; i < case_count; i++)
 		close_rig(cases[i].rig);
 	rc_host_close(rc_host);
@@ -319,11 +342,7 @@ main(int argc, char **argv)
 	const bool wants_figures = strcmp(mode, "figures") == 0;
 	const bool wants_cycles = strcmp(mode, "cycles") == 0;
 
-	step_adapter = dlsym(RTLD_DEFAULT, "softib_step");
-	pause_adapter = dlsym(RTLD_DEFAULT, "softib_engine_pause");
-	read_work = dlsym(RTLD_DEFAULT, "softib_work_done");
-	if (step_adapter == NULL || pause_adapter == NULL || read_work == NULL ||
-	    (!wants_cycles && !wants_figures && !RUNNING_ON_VALGRIND)) {
+	if (!emulator_find() || (!wants_cycles && !wants_figures && !RUNNING_ON_VALGRIND)) {
 		fputs("run this with ./dev bench\n", stderr);
 		return EXIT_FAILURE;
 	}

@@ -3,14 +3,14 @@
 #include "stock.h"
 
 static struct ibv_cq *
-create_lock_free_cq(uint32_t size)
+create_lock_free_cq(struct ibv_context *context, uint32_t size)
 {
-	struct ibv_cq_ex *cq = ibv_create_cq_ex(ud_host->context,
-						&(struct ibv_cq_init_attr_ex){
-							.cqe = size,
-							.comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
-							.flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED,
-						});
+	struct ibv_cq_ex *cq =
+		ibv_create_cq_ex(context, &(struct ibv_cq_init_attr_ex){
+						  .cqe = size,
+						  .comp_mask = IBV_CQ_INIT_ATTR_MASK_FLAGS,
+						  .flags = IBV_CREATE_CQ_ATTR_SINGLE_THREADED,
+					  });
 
 	require(cq != NULL);
 	return ibv_cq_ex_to_cq(cq);
@@ -26,14 +26,17 @@ stock_open(struct stock *stock, struct rig *rig, uint32_t buffer_len, uint32_t s
 	require(rte_pmd_ipoib_mbuf_layout_get(&stock->layout) == 0);
 	memcpy(&stock->rearm_data, (const char *)&fresh + offsetof(struct rte_mbuf, rearm_data), 8);
 	stock->pool = rig->pool;
-	stock->mr = ibv_reg_mr(ud_host->pd, memory->addr, memory->len, IBV_ACCESS_LOCAL_WRITE);
-	stock->thread_domain = ibv_alloc_td(ud_host->context, &(struct ibv_td_init_attr){0});
+	stock->context = verbs_open("mlx5_3", &(union ibv_gid){0}, &rig->info.lid);
+	stock->pd = ibv_alloc_pd(stock->context);
+	require(stock->pd != NULL);
+	stock->mr = ibv_reg_mr(stock->pd, memory->addr, memory->len, IBV_ACCESS_LOCAL_WRITE);
+	stock->thread_domain = ibv_alloc_td(stock->context, &(struct ibv_td_init_attr){0});
 	stock->parent_domain = ibv_alloc_parent_domain(
-		ud_host->context, &(struct ibv_parent_domain_init_attr){
-					  .pd = ud_host->pd, .td = stock->thread_domain});
+		stock->context,
+		&(struct ibv_parent_domain_init_attr){.pd = stock->pd, .td = stock->thread_domain});
 	require(stock->mr != NULL && stock->thread_domain != NULL && stock->parent_domain != NULL);
-	stock->receive_cq = create_lock_free_cq(DESCRIPTORS);
-	stock->send_cq = create_lock_free_cq(send_cq_size);
+	stock->receive_cq = create_lock_free_cq(stock->context, DESCRIPTORS);
+	stock->send_cq = create_lock_free_cq(stock->context, send_cq_size);
 	for (int i = 0; i < BURST; i++) {
 		stock->buffers[i] = (struct ibv_sge){.length = buffer_len, .lkey = stock->mr->lkey};
 		stock->receives[i] = (struct ibv_recv_wr){
@@ -42,7 +45,6 @@ stock_open(struct stock *stock, struct rig *rig, uint32_t buffer_len, uint32_t s
 			.num_sge = 1,
 		};
 	}
-	rig->info.lid = ud_host->lid;
 	rig->state = stock;
 }
 
@@ -55,6 +57,8 @@ stock_close(struct stock *stock)
 	ibv_dereg_mr(stock->mr);
 	ibv_dealloc_pd(stock->parent_domain);
 	ibv_dealloc_td(stock->thread_domain);
+	ibv_dealloc_pd(stock->pd);
+	ibv_close_device(stock->context);
 }
 
 struct ibv_qp *
@@ -70,7 +74,7 @@ stock_create_qp(struct stock *stock, struct ibv_srq *srq)
 		.pd = stock->parent_domain,
 		.send_ops_flags = IBV_QP_EX_WITH_SEND,
 	};
-	struct ibv_qp *qp = ibv_create_qp_ex(ud_host->context, &attr);
+	struct ibv_qp *qp = ibv_create_qp_ex(stock->context, &attr);
 
 	require(qp != NULL);
 	return qp;

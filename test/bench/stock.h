@@ -18,6 +18,8 @@
 
 /* What the UD and the RC rig share. */
 struct stock {
+	struct ibv_context *context;
+	struct ibv_pd *pd;
 	struct ibv_cq *receive_cq;
 	struct ibv_cq *send_cq;
 	struct rte_mempool *pool;

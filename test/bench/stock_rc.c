@@ -149,7 +149,7 @@ open_rc(struct rig *rig)
 
 	require(rc != NULL);
 	stock_open(&rc->stock, rig, STOCK_MTU, DESCRIPTORS);
-	rc->srq = ibv_create_srq(ud_host->pd,
+	rc->srq = ibv_create_srq(rc->stock.pd,
 				 &(struct ibv_srq_init_attr){.attr = {DESCRIPTORS, 1, 0}});
 	require(rc->srq != NULL);
 	refill(rc);
@@ -160,7 +160,7 @@ open_rc(struct rig *rig)
 		peer->sender = ibv_qp_to_qp_ex(peer->qp);
 		peer->handle = stock_handle(i);
 		peer->mtu = STOCK_MTU;
-		rig->connections[i] = rc_host_pair(rc_host, 1 + i, peer->qp, ud_host->lid);
+		rig->connections[i] = rc_host_pair(rc_host, 1 + i, peer->qp, rig->info.lid);
 		rc->senders[peer->qp->qp_num % QPN_SLOTS] =
 			rte_cpu_to_be_64((uint64_t)rc_host->lid << 32 | far_end_qpn(rig, i));
 	}

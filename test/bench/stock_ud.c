@@ -138,7 +138,7 @@ open_ud(struct rig *rig)
 	ud_host->to_lid = ud_host->lid;
 	for (unsigned int i = 0; i < DESTINATIONS; i++)
 		ud->peers[i] = (struct ud_peer){stock_handle(i),
-						verbs_host_ah(ud_host, ud_host->pd, false, 0),
+						verbs_host_ah(ud_host, ud->stock.pd, false, 0),
 						far_end_qpn(rig, i), STOCK_MTU};
 	refill(ud);
 	for (int i = 0; i < 3; i++)

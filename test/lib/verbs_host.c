@@ -15,7 +15,9 @@ post_receive(struct verbs_host *host, uint64_t index)
 	struct ibv_recv_wr request = {.wr_id = index, .sg_list = &buffer, .num_sge = 1};
 	struct ibv_recv_wr *refused;
 
-	require(ibv_post_recv(host->qps[index / host->depth], &request, &refused) == 0);
+	require((host->srq != NULL
+			 ? ibv_post_srq_recv(host->srq, &request, &refused)
+			 : ibv_post_recv(host->qps[index / host->depth], &request, &refused)) == 0);
 }
 
 void
@@ -50,39 +52,60 @@ verbs_open(const char *name, union ibv_gid *gid, uint16_t *lid)
 	return context;
 }
 
-struct verbs_host *
-verbs_host_open(unsigned int qp_count, unsigned int depth)
+static struct verbs_host *
+open_host(const char *device, unsigned int qp_count, unsigned int depth, bool is_shared)
 {
-	const size_t size = (qp_count * depth + VERBS_MAX_POSTED) * sizeof(struct verbs_packet);
+	const unsigned int buffers = is_shared ? depth : qp_count * depth;
+	const size_t size = (buffers + VERBS_MAX_POSTED) * sizeof(struct verbs_packet);
 	const size_t whole_pages = (size + 4095) / 4096 * 4096;
 	struct verbs_host *host = calloc(1, sizeof(*host));
 
 	require(host != NULL && qp_count <= VERBS_MAX_QPS);
-	host->context = verbs_open("mlx5_0", &host->gid, &host->lid);
+	host->context = verbs_open(device, &host->gid, &host->lid);
 	host->pd = ibv_alloc_pd(host->context);
 	require(host->pd != NULL);
 	host->to_lid = host->lid;
 	host->qp_count = qp_count;
 	host->depth = depth;
+	host->buffers = buffers;
 	host->packets = aligned_alloc(4096, whole_pages);
 	host->mr = ibv_reg_mr(host->pd, host->packets, size, IBV_ACCESS_LOCAL_WRITE);
 	host->send_cq = ibv_create_cq(host->context, VERBS_MAX_POSTED, NULL, NULL, 0);
-	host->receive_cq = ibv_create_cq(host->context, qp_count * depth, NULL, NULL, 0);
+	host->receive_cq = ibv_create_cq(host->context, buffers, NULL, NULL, 0);
 	require(host->mr != NULL && host->send_cq != NULL && host->receive_cq != NULL);
+	if (is_shared) {
+		host->srq = ibv_create_srq(host->pd,
+					   &(struct ibv_srq_init_attr){.attr = {depth, 1, 0}});
+		require(host->srq != NULL);
+	}
 	for (unsigned int i = 0; i < qp_count; i++) {
-		host->qps[i] =
-			ibv_create_qp(host->pd, &(struct ibv_qp_init_attr){
-							.qp_type = IBV_QPT_UD,
-							.send_cq = host->send_cq,
-							.recv_cq = host->receive_cq,
-							.sq_sig_all = 1,
-							.cap = {VERBS_MAX_POSTED, depth, 1, 1, 0},
-						});
+		host->qps[i] = ibv_create_qp(
+			host->pd, &(struct ibv_qp_init_attr){
+					  .qp_type = IBV_QPT_UD,
+					  .send_cq = host->send_cq,
+					  .recv_cq = host->receive_cq,
+					  .srq = host->srq,
+					  .sq_sig_all = 1,
+					  .cap = {is_shared ? VERBS_SHARED_SENDS : VERBS_MAX_POSTED,
+						  depth, 1, 1, 0},
+				  });
 		verbs_qp_activate(host->qps[i]);
 	}
-	for (unsigned int i = 0; i < qp_count * depth; i++)
+	for (unsigned int i = 0; i < buffers; i++)
 		post_receive(host, i);
 	return host;
+}
+
+struct verbs_host *
+verbs_host_open(unsigned int qp_count, unsigned int depth)
+{
+	return open_host("mlx5_0", qp_count, depth, false);
+}
+
+struct verbs_host *
+verbs_host_open_shared(const char *device, unsigned int qp_count, unsigned int depth)
+{
+	return open_host(device, qp_count, depth, true);
 }
 
 void
@@ -92,6 +115,8 @@ verbs_host_close(struct verbs_host *host)
 		ibv_detach_mcast(host->qps[0], &host->mgid, host->mlid);
 	for (unsigned int i = 0; i < host->qp_count; i++)
 		ibv_destroy_qp(host->qps[i]);
+	if (host->srq != NULL)
+		ibv_destroy_srq(host->srq);
 	ibv_destroy_cq(host->send_cq);
 	ibv_destroy_cq(host->receive_cq);
 	ibv_dereg_mr(host->mr);
@@ -187,7 +212,7 @@ void
 verbs_host_post(struct verbs_host *host, unsigned int qp, uint32_t to_qpn, const void *bytes,
 		uint32_t len)
 {
-	uint8_t *copy = host->packets[host->qp_count * host->depth + host->posted].bytes;
+	uint8_t *copy = host->packets[host->buffers + host->posted].bytes;
 	struct ibv_sge buffer = {(uintptr_t)copy, len, host->mr->lkey};
 	struct ibv_send_wr request = {
 		.opcode = IBV_WR_SEND,

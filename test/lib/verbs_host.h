@@ -17,6 +17,7 @@
 #define VERBS_QKEY 0xb1b
 #define VERBS_MAX_QPS 256
 #define VERBS_MAX_POSTED 32
+#define VERBS_SHARED_SENDS 1
 
 struct verbs_packet {
 	uint32_t len;
@@ -32,9 +33,11 @@ struct verbs_host {
 	struct ibv_pd *pd;
 	struct ibv_cq *send_cq;
 	struct ibv_cq *receive_cq;
+	struct ibv_srq *srq; /* NULL unless it is shared */
 	struct ibv_mr *mr;
 	struct verbs_packet *packets; /* one per posted receive, then those for sending */
 	unsigned int depth;
+	unsigned int buffers; /* for receiving */
 	unsigned int qp_count;
 	struct ibv_qp *qps[VERBS_MAX_QPS];
 	union ibv_gid gid;
@@ -50,6 +53,9 @@ struct verbs_host {
 struct ibv_context *verbs_open(const char *name, union ibv_gid *gid, uint16_t *lid);
 /* Each queue pair has `depth` receives posted. */
 struct verbs_host *verbs_host_open(unsigned int qp_count, unsigned int depth);
+/* Light on the caches: all queue pairs share `depth` buffers, and each has VERBS_SHARED_SENDS. */
+struct verbs_host *verbs_host_open_shared(const char *device, unsigned int qp_count,
+					  unsigned int depth);
 void verbs_host_close(struct verbs_host *host);
 /* Brings a new UD queue pair to RTS in the default partition. */
 void verbs_qp_activate(struct ibv_qp *qp);
