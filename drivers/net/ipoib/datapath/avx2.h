@@ -54,6 +54,17 @@ ipoib_all(uint64_t word)
 	return _mm256_set1_epi64x((long long)word);
 }
 
+/*
+ * ipoib_all() for a constant, as an operand in memory. If gcc knew the value, it would build the
+ * vector anew at each use, in three instructions.
+ */
+#define IPOIB_ALL(word)                                                                 \
+	__extension__({                                                                 \
+		static __rte_used __m256i all = {(long long)(word), (long long)(word),  \
+						 (long long)(word), (long long)(word)}; \
+		all;                                                                    \
+	})
+
 static IPOIB_AVX2_INLINE bool
 ipoib_is_zero(__m256i v)
 {
@@ -117,9 +128,9 @@ ipoib_key_view_get_quad(struct ipoib_key_view view, __m256i keys)
 {
 	/* The top half of a 64-bit product, from the three 32-bit products that reach it. */
 	const __m256i crossed = _mm256_mullo_epi32(
-		keys, ipoib_all(IPOIB_KEY_MULTIPLIER << 32 | IPOIB_KEY_MULTIPLIER >> 32));
+		keys, IPOIB_ALL(IPOIB_KEY_MULTIPLIER << 32 | IPOIB_KEY_MULTIPLIER >> 32));
 	const __m256i product = _mm256_add_epi32(
-		_mm256_add_epi32(_mm256_mul_epu32(keys, ipoib_all(IPOIB_KEY_MULTIPLIER)), crossed),
+		_mm256_add_epi32(_mm256_mul_epu32(keys, IPOIB_ALL(IPOIB_KEY_MULTIPLIER)), crossed),
 		_mm256_slli_epi64(crossed, 32));
 	const struct ipoib_quad_pair slots = ipoib_load_entries(
 		view.slots,

@@ -49,7 +49,7 @@ ipoib_rc_run_avx2(struct ipoib_txq *txq, struct ipoib_rc_sender *sender, rte_pmd
 		ipoib_quad_write_data(wqe + sizeof(struct mlx5_wqe_ctrl_seg), MLX5_SEND_WQE_BB,
 				      &memory, &packets);
 		_mm256_storeu_si256((__m256i *)&mbufs[i], ipoib_load(&pkts[i]));
-		ctrl = _mm256_add_epi64(ctrl, ipoib_all(IPOIB_QUAD * IPOIB_RC_CTRL_STEP));
+		ctrl = _mm256_add_epi64(ctrl, IPOIB_ALL(IPOIB_QUAD * IPOIB_RC_CTRL_STEP));
 		len_sums = _mm256_add_epi64(len_sums, packets.lens);
 	}
 	ipoib_count(&txq->counters, IPOIB_TX_BYTES, ipoib_sum_of_words(len_sums));

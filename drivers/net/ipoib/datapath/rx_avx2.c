@@ -66,29 +66,33 @@ reframe(struct rte_mbuf *const *mbufs, const __m256i windows[IPOIB_QUAD],
 		_mm256_permute2x128_si256(_mm256_unpacklo_epi64(windows[0], windows[1]),
 					  _mm256_unpacklo_epi64(windows[2], windows[3]), 0x20);
 	const __m256i macs = ipoib_key_view_get_quad(
-		view, _mm256_and_si256(senders, ipoib_all(IPOIB_SENDER_KEY_MASK)));
+		view, _mm256_and_si256(senders, IPOIB_ALL(IPOIB_SENDER_KEY_MASK)));
 	uint8_t *frames[IPOIB_QUAD];
 
 	if (unlikely(!ipoib_is_zero(_mm256_cmpeq_epi64(macs, _mm256_setzero_si256()))))
 		return false;
 #pragma GCC unroll 4
 	for (size_t i = 0; i < IPOIB_QUAD; i++) {
-		uint8_t *datagram = RTE_PTR_ADD(mbufs[i]->buf_addr, RTE_PKTMBUF_HEADROOM);
+		const uint8_t *datagram = RTE_PTR_ADD(mbufs[i]->buf_addr, RTE_PKTMBUF_HEADROOM);
 
 		if (unlikely(ipoib_be16_at(datagram) != RTE_BE16(RTE_ETHER_TYPE_IPV4) ||
 			     !ipoib_is_plain_ip(RTE_BE16(RTE_ETHER_TYPE_IPV4),
 						datagram + IPOIB_HDR_LEN,
 						RTE_BE16(IPOIB_DHCP_CLIENT_PORT))))
 			return false;
-		frames[i] = datagram - IPOIB_ETHER_GROWTH;
 	}
+	/* Reading the addresses again is cheaper than keeping them. */
+	rte_compiler_barrier();
 #pragma GCC unroll 4
-	for (size_t i = 0; i < IPOIB_QUAD; i++)
+	for (size_t i = 0; i < IPOIB_QUAD; i++) {
+		frames[i] =
+			RTE_PTR_ADD(mbufs[i]->buf_addr, RTE_PKTMBUF_HEADROOM - IPOIB_ETHER_GROWTH);
 		memcpy(frames[i], &own_mac, sizeof(own_mac));
+	}
 	ipoib_store_words(
 		frames[0] + RTE_ETHER_ADDR_LEN, frames[1] + RTE_ETHER_ADDR_LEN,
 		frames[2] + RTE_ETHER_ADDR_LEN, frames[3] + RTE_ETHER_ADDR_LEN,
-		_mm256_or_si256(macs, ipoib_all((uint64_t)RTE_BE16(RTE_ETHER_TYPE_IPV4) << 48)));
+		_mm256_or_si256(macs, IPOIB_ALL((uint64_t)RTE_BE16(RTE_ETHER_TYPE_IPV4) << 48)));
 	return true;
 }
 

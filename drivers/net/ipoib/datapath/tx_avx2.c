@@ -24,7 +24,7 @@ read_ethernet_peers(const struct run *run, struct ipoib_quad_packets *packets,
 
 	if (unlikely(!ipoib_is_zero(_mm256_or_si256(
 		    packets->faults,
-		    ipoib_above(ipoib_all(IPOIB_ETHER_PADDED_LEN + 1), packets->lens)))))
+		    ipoib_above(IPOIB_ALL(IPOIB_ETHER_PADDED_LEN + 1), packets->lens)))))
 		return false;
 	ipoib_spill(frames, packets->data);
 #pragma GCC unroll 4
@@ -36,17 +36,17 @@ read_ethernet_peers(const struct run *run, struct ipoib_quad_packets *packets,
 	headers = ipoib_load_pairs(frames->pointers[0], frames->pointers[1], frames->pointers[2],
 				   frames->pointers[3]);
 	*handles = ipoib_key_view_get_quad(
-		run->macs, _mm256_and_si256(headers.first, ipoib_all(IPOIB_MAC_KEY_MASK)));
+		run->macs, _mm256_and_si256(headers.first, IPOIB_ALL(IPOIB_MAC_KEY_MASK)));
 	unknown = _mm256_cmpeq_epi64(*handles, _mm256_setzero_si256());
 	*handles = _mm256_blendv_epi8(*handles, run->default_peer, unknown);
 	packets->faults = _mm256_or_si256(
-		_mm256_and_si256(headers.first, ipoib_all(RTE_ETHER_GROUP_ADDR)),
+		_mm256_and_si256(headers.first, IPOIB_ALL(RTE_ETHER_GROUP_ADDR)),
 		_mm256_and_si256(
 			_mm256_xor_si256(headers.second,
-					 ipoib_all((uint64_t)RTE_BE16(RTE_ETHER_TYPE_IPV4) << 32)),
-			ipoib_all(IPOIB_LOW_16 << 32)));
-	packets->data = _mm256_add_epi64(packets->data, ipoib_all(IPOIB_ETHER_GROWTH));
-	packets->lens = _mm256_sub_epi64(packets->lens, ipoib_all(IPOIB_ETHER_GROWTH));
+					 IPOIB_ALL((uint64_t)RTE_BE16(RTE_ETHER_TYPE_IPV4) << 32)),
+			IPOIB_ALL(IPOIB_LOW_16 << 32)));
+	packets->data = _mm256_add_epi64(packets->data, IPOIB_ALL(IPOIB_ETHER_GROWTH));
+	packets->lens = _mm256_sub_epi64(packets->lens, IPOIB_ALL(IPOIB_ETHER_GROWTH));
 	return true;
 }
 
@@ -56,7 +56,7 @@ read_short_avs(const struct run *run, __m256i handles, struct ipoib_quad_packets
 {
 	const struct ipoib_quad_pair peers = ipoib_load_entries(
 		run->peers,
-		_mm256_slli_epi64(_mm256_and_si256(handles, ipoib_all(IPOIB_LOW_16)), 4));
+		_mm256_slli_epi64(_mm256_and_si256(handles, IPOIB_ALL(IPOIB_LOW_16)), 4));
 	const __m256i to_mtu = _mm256_setr_epi8(Z, 0, Z, Z, Z, Z, Z, Z, Z, 8, Z, Z, Z, Z, Z, Z, Z,
 						0, Z, Z, Z, Z, Z, Z, Z, 8, Z, Z, Z, Z, Z, Z);
 
@@ -86,9 +86,9 @@ write_wqes(const struct run *run, uint8_t *wqe, __m128i blocks, __m256i avs,
 	store_counter(counter + stride, _mm_extract_epi16(counters, 1));
 	store_counter(counter + 2 * stride, _mm_extract_epi16(counters, 2));
 	store_counter(counter + 3 * stride, _mm_extract_epi16(counters, 3));
-	avs = _mm256_and_si256(avs, ipoib_all(~UINT64_C(0xff)));
+	avs = _mm256_and_si256(avs, IPOIB_ALL(~UINT64_C(0xff)));
 	if (form != IPOIB_TX_COMPACT_AV)
-		avs = _mm256_or_si256(avs, ipoib_all(IPOIB_EXTENDED_AV_BYTE));
+		avs = _mm256_or_si256(avs, IPOIB_ALL(IPOIB_EXTENDED_AV_BYTE));
 	ipoib_store_words(av, av + stride, av + 2 * stride, av + 3 * stride, avs);
 	ipoib_quad_write_data(wqe + ipoib_tx_data_offset(form), stride, &run->memory, packets);
 }

@@ -46,15 +46,15 @@ ipoib_quad_read(const struct ipoib_quad_memory *memory, struct rte_mbuf *const *
 	const __m256i pools = _mm256_permute2x128_si256(low, high, 0x31);
 	/* One reference and one segment; neither indirect nor external. */
 	const __m256i sharing = _mm256_and_si256(
-		_mm256_xor_si256(head.first, ipoib_all(0x100010000)), ipoib_all(0xffffffff0000));
+		_mm256_xor_si256(head.first, IPOIB_ALL(0x100010000)), IPOIB_ALL(0xffffffff0000));
 	const __m256i attached =
-		_mm256_and_si256(head.second, ipoib_all(RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL));
+		_mm256_and_si256(head.second, IPOIB_ALL(RTE_MBUF_F_INDIRECT | RTE_MBUF_F_EXTERNAL));
 	struct ipoib_quad_packets packets;
 
 	packets.data = _mm256_add_epi64(_mm256_add_epi64(ipoib_load(pkts), memory->buffer_offset),
-					_mm256_and_si256(head.first, ipoib_all(IPOIB_LOW_16)));
+					_mm256_and_si256(head.first, IPOIB_ALL(IPOIB_LOW_16)));
 	packets.lens = _mm256_and_si256(_mm256_permute2x128_si256(low, high, 0x20),
-					ipoib_all(IPOIB_LOW_16));
+					IPOIB_ALL(IPOIB_LOW_16));
 	packets.faults = _mm256_or_si256(
 		_mm256_or_si256(_mm256_or_si256(sharing, attached),
 				_mm256_xor_si256(pools, memory->pool)),
@@ -88,7 +88,7 @@ ipoib_quad_native_peers(size_t peer_offset, struct rte_mbuf *const *pkts,
 	for (size_t i = 0; i < IPOIB_QUAD; i++)
 		memcpy(&handles[i], RTE_PTR_ADD(pkts[i], peer_offset), sizeof(handles[i]));
 	packets->faults = _mm256_or_si256(packets->faults,
-					  ipoib_above(ipoib_all(IPOIB_HDR_LEN), packets->lens));
+					  ipoib_above(IPOIB_ALL(IPOIB_HDR_LEN), packets->lens));
 	return _mm256_setr_epi64x(handles[0], handles[1], handles[2], handles[3]);
 }
 
