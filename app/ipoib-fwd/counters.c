@@ -22,6 +22,8 @@ const char *const counter_names[COUNTER_COUNT] = {
 	[COUNT_DHCP_REQUESTS_RELAYED] = "dhcp_requests_relayed",
 	[COUNT_DHCP_REPLIES_RELAYED] = "dhcp_replies_relayed",
 	[COUNT_CAPTURE_MISSED] = "capture_missed",
+	[COUNT_TO_HOST] = "to_host",
+	[COUNT_FROM_HOST] = "from_host",
 };
 
 const char *const drop_names[DROP_COUNT] = {
@@ -58,6 +60,11 @@ const char *const drop_names[DROP_COUNT] = {
 	[DROP_DHCP_MALFORMED] = "dhcp_malformed",
 	[DROP_DHCP_TOO_MANY_HOPS] = "dhcp_too_many_hops",
 	[DROP_DHCP_UNKNOWN_SERVER] = "dhcp_unknown_server",
+	[DROP_HOST_RATE_LIMITED] = "host_rate_limited",
+	[DROP_HOST_ROUTING_LIMITED] = "host_routing_limited",
+	[DROP_HOST_QUEUE_FULL] = "host_queue_full",
+	[DROP_HOST_TOO_LONG] = "host_too_long",
+	[DROP_HOST_DOWN] = "host_down",
 	[DROP_TOO_BIG] = "too_big",
 	[DROP_NEEDS_FRAGMENTING] = "needs_fragmenting",
 	[DROP_LINK_DOWN] = "link_down",

@@ -39,6 +39,23 @@ create_lcore_state(struct gateway *gateway)
 }
 
 int
+gateway_need_host_queues(struct gateway *gateway)
+{
+	/* Orders the queues' set-up before the store that shows them to the lcores. */
+	if (gateway->host_queues == NULL)
+		__atomic_store_n(&gateway->host_queues, host_queues_create(), __ATOMIC_RELEASE);
+	return gateway->host_queues != NULL ? 0 : -1;
+}
+
+struct plan *
+gateway_new_plan(struct gateway *gateway, const struct config *config)
+{
+	if (config_find_twin(config, NULL) != NULL && gateway_need_host_queues(gateway) < 0)
+		return NULL;
+	return plan_create(config, &gateway->mirror, gateway_plan(gateway));
+}
+
+int
 gateway_attach_ports(struct gateway *gateway, struct plan *plan, const bool *left_out)
 {
 	for (unsigned int i = 0; i < plan->config->port_count; i++) {
@@ -69,7 +86,7 @@ gateway_install(struct gateway *gateway, struct plan *plan)
 	for (unsigned int i = 0; i < RTE_DIM(plan->ports); i++) {
 		if (plan->ports[i].port != NULL)
 			plan->ports[i].port->config =
-				&plan->config->ports[plan->ports[i].first->config->port];
+				&plan->written->ports[plan->ports[i].first->config->port];
 	}
 	monitor_update_groups(former, plan);
 	resolver_offer_plan(gateway->resolver, plan);
@@ -109,7 +126,7 @@ start(struct gateway *gateway)
 		ports[i] = &config->ports[i];
 	if (create_lcore_state(gateway) < 0 || ports_open(gateway, ports, config->port_count) < 0)
 		return -1;
-	plan = plan_create(config, NULL);
+	plan = gateway_new_plan(gateway, config);
 	if (plan == NULL || gateway_attach_ports(gateway, plan, NULL) < 0) {
 		plan_free(plan);
 		return -1;
@@ -155,6 +172,8 @@ gateway_free(struct gateway *gateway)
 	resolver_free(gateway->resolver);
 	plan_free(gateway->plan);
 	config_free(gateway->config);
+	mirror_clear_routes(&gateway->mirror.routes);
+	host_queues_free(gateway->host_queues);
 	if (gateway->port_events >= 0)
 		close(gateway->port_events);
 	rte_free(gateway->rcu);

@@ -6,6 +6,7 @@
 #include "ports/pools.h"
 #include "tables/plan.h"
 
+struct host_queues;
 struct resolver;
 struct worker;
 
@@ -22,8 +23,10 @@ struct gateway {
 	struct neighbor_table *neighbors;
 	unsigned int worker_count;
 	struct worker *workers[RTE_MAX_LCORE]; /* one for each lcore; the first also resolves */
+	struct host_queues *host_queues; /* set before the first plan that has a twin */
 
 	/* The control thread's own. */
+	struct mirror mirror;
 	struct config *config; /* the plan's, or the one that is on its way to a plan */
 	bool running; /* whether the lcores poll */
 	struct port ports[CONFIG_MAX_PORTS];
@@ -36,6 +39,12 @@ struct gateway *gateway_create(struct config *config);
 
 /* Returns how many mbufs had not come back to their pools. */
 unsigned int gateway_free(struct gateway *gateway);
+
+/* Makes them, unless they exist. Logs the cause if it returns -1. */
+int gateway_need_host_queues(struct gateway *gateway);
+
+/* The plan that is to follow the present one. Logs the cause if it gives NULL. */
+struct plan *gateway_new_plan(struct gateway *gateway, const struct config *config);
 
 /* Gives a plan each of its config's ports that is open and is not marked. Returns 0 or -1. */
 int gateway_attach_ports(struct gateway *gateway, struct plan *plan, const bool *left_out);
@@ -59,6 +68,12 @@ static inline struct plan *
 gateway_plan(const struct gateway *gateway)
 {
 	return __atomic_load_n(&gateway->plan, __ATOMIC_ACQUIRE);
+}
+
+static inline struct host_queues *
+gateway_host_queues(const struct gateway *gateway)
+{
+	return __atomic_load_n(&gateway->host_queues, __ATOMIC_ACQUIRE);
 }
 
 static inline bool

@@ -24,7 +24,7 @@ _ipoibctl() {
 		;;
 	--count,*) ;;
 	*,-*) choices='--socket --json --count --help --version' ;;
-	*,0) choices='interfaces neighbors routes groups stats resolve mode reload capture' ;;
+	*,0) choices='interfaces neighbors routes groups stats host resolve mode reload capture' ;;
 	*,mode,1 | *,capture,1 | *,resolve,2) choices=$(_ipoibctl_names interfaces "${socket[@]}") ;;
 	*,mode,2) choices='datagram connected' ;;
 	*,resolve,1) choices=$(_ipoibctl_names neighbors "${socket[@]}") ;;

@@ -38,6 +38,7 @@ static const struct command {
 	{"routes", "", 0, 0, {NULL}},
 	{"groups", "", 0, 0, {NULL}},
 	{"stats", "", 0, 0, {NULL}},
+	{"host", "", 0, 0, {NULL}},
 	{"resolve", " IP [INTERFACE]", 1, 2, {"address", "interface"}},
 	{"mode", " INTERFACE datagram|connected", 2, 2, {"interface", "mode"}},
 	{"reload", "", 0, 0, {NULL}},
@@ -50,9 +51,10 @@ static const char usage[] =
 	"\n"
 	"  interfaces              links and their addresses\n"
 	"  neighbors               the ARP and ND cache, with each host's GID or MAC\n"
-	"  routes                  connected and static routes\n"
+	"  routes                  connected, static and mirrored routes\n"
 	"  groups                  the multicast groups of the IPoIB interfaces\n"
 	"  stats                   packets, and every drop by its reason\n"
+	"  host                    the host interfaces, and what is mirrored from them\n"
 	"  resolve IP [INTERFACE]  an IPoIB host's GID and path, or the step that fails\n"
 	"  mode INTERFACE datagram|connected\n"
 	"                          switch an IPoIB interface's mode\n"
@@ -228,8 +230,7 @@ main(int argc, char **argv)
 			return run(&commands[i], &options);
 	}
 	log_line("unknown command '%s'; expected interfaces, neighbors, routes, groups, stats, "
-		 "resolve, "
-		 "mode, reload or capture",
+		 "host, resolve, mode, reload or capture",
 		 argv[optind]);
 	return EXIT_USAGE;
 }

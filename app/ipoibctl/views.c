@@ -103,6 +103,13 @@ add_route(struct table *table, json_t *row)
 	const json_t *hop;
 	size_t i;
 
+	if (json_array_size(json_object_get(row, "next_hops")) == 0) {
+		add_text(table, row, "destination");
+		table_add(table, ABSENT);
+		table_add(table, ABSENT);
+		add_text(table, row, "table");
+		table_add(table, "%s (unreachable)", text_of(json_object_get(row, "type")));
+	}
 	json_array_foreach(json_object_get(row, "next_hops"), i, hop) {
 		add_text(table, row, "destination");
 		add_text(table, hop, "via");
@@ -168,6 +175,44 @@ add_stats(struct table *table, json_t *row)
 	add_counts(table, row, "port", "port.");
 }
 
+static void
+add_twin(struct table *table, const json_t *twin)
+{
+	const char *name = text_of(json_object_get(twin, "interface"));
+	const json_t *address;
+	size_t i;
+
+	table_add(table, "host_interface");
+	table_add(table, "%s for %s, %s", text_of(json_object_get(twin, "name")), name,
+		  json_is_true(json_object_get(twin, "carrier")) ? "carrier" : "no carrier");
+	json_array_foreach(json_object_get(twin, "addresses"), i, address) {
+		table_add(table, "address");
+		table_add(table, "%s on %s", text_of(address), name);
+	}
+}
+
+static void
+add_host(struct table *table, json_t *row)
+{
+	const json_t *value;
+	const char *name;
+	size_t i;
+
+	json_array_foreach(json_object_get(row, "host_interfaces"), i, value)
+		add_twin(table, value);
+	json_object_foreach(row, name, value) {
+		if (!json_is_integer(value))
+			continue;
+		table_add(table, "%s", name);
+		add_number(table, row, name, 0);
+	}
+	json_array_foreach(json_object_get(row, "first_skipped"), i, value) {
+		table_add(table, "skipped_%s", text_of(json_object_get(value, "kind")));
+		table_add(table, "%s: %s", text_of(json_object_get(value, "prefix")),
+			  text_of(json_object_get(value, "reason")));
+	}
+}
+
 #define INTERFACE_HEADINGS                                                                 \
 	"NAME", "TYPE", "ADDRESS", "GID/MAC", "QPN", "LID", "PKEY", "MTU", "MODE", "VLAN", \
 		"TABLE", "STATE"
@@ -180,6 +225,7 @@ static const struct view views[] = {
 	{"routes", {"DESTINATION", "VIA", "INTERFACE", "TABLE", "TYPE"}, add_route},
 	{"groups", {"INTERFACE", "MGID", "MLID", "ROLE", "STATE"}, add_group},
 	{"stats", {"INTERFACE", "COUNTER", "VALUE"}, add_stats},
+	{"host", {"ITEM", "VALUE"}, add_host},
 	{"resolve",
 	 {"ADDRESS", "INTERFACE", "GID", "QPN", "LID", "SL", "PKEY", "TRANSPORT", "MTU"},
 	 add_path},

@@ -145,6 +145,29 @@ join_port(struct config *config, struct config_iface *iface, struct config_error
 	return 0;
 }
 
+/* The kernel has one set of addresses and one main table, so tenants would meet there. */
+static int
+check_twin(const struct config *config, const struct config_iface *iface,
+	   struct config_error *error)
+{
+	const struct config_iface *first = config_find_twin(config, NULL);
+	const struct config_iface *namesake = config_find_twin(config, iface->twin.text);
+
+	if (!config_iface_has_twin(iface))
+		return 0;
+	if (namesake != iface)
+		return config_mistake(
+			error, iface->twin_line,
+			"host_interface: %s is already on line %u; expected another name",
+			iface->twin.text, namesake->twin_line);
+	if (first->table != iface->table)
+		return config_mistake(error, iface->twin_line,
+				      "host_interface: the one on line %u is in the table %s; "
+				      "expected all host interfaces in one table",
+				      first->twin_line, config->tables[first->table].name.text);
+	return 0;
+}
+
 static int
 check_address_pair(const struct config_iface *iface, const struct config_address *address,
 		   const struct config_iface *other, const struct config_address *earlier,
@@ -208,7 +231,8 @@ config_check_ifaces(struct config *config, struct config_error *error)
 	for (unsigned int i = 0; i < config->iface_count; i++) {
 		struct config_iface *iface = &config->ifaces[i];
 
-		if (check_iface(iface, error) < 0 || join_port(config, iface, error) < 0)
+		if (check_iface(iface, error) < 0 || join_port(config, iface, error) < 0 ||
+		    check_twin(config, iface, error) < 0)
 			return -EINVAL;
 		add_link_local(iface);
 		for (unsigned int j = 0; j < iface->address_count; j++) {

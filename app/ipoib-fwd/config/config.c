@@ -12,11 +12,12 @@
 #include "config/check.h"
 #include "config/keys.h"
 
-#define SECTION_NAMES "[eal], [interface NAME], [routes], [neighbors], [forwarding] or [metrics]"
+#define SECTION_NAMES \
+	"[eal], [interface NAME], [routes], [neighbors], [forwarding], [host] or [metrics]"
 
 static const struct section *const sections[] = {
-	&eal_section,	    &iface_section,	 &routes_section,
-	&neighbors_section, &forwarding_section, &metrics_section,
+	&eal_section,	     &iface_section,   &routes_section, &neighbors_section,
+	&forwarding_section, &metrics_section, &host_section,
 };
 
 static const struct config_neighbors default_neighbors = {
@@ -28,6 +29,7 @@ static const struct config_neighbors default_neighbors = {
 	.limit = 16384,
 	.solicit_rate = 20000,
 };
+static const struct config_host default_host = {.rate = 5000, .routing_rate = 20000};
 #define DEFAULT_LONGEST_SLEEP_MS 10
 #define DEFAULT_ICMP_ERROR_RATE 1000
 
@@ -108,6 +110,31 @@ on_key(void *context, unsigned int line, const char *name, char *value)
 	return key->parse(p, value);
 }
 
+struct intern
+config_next_hop_intern(void)
+{
+	return (struct intern){.item_size = sizeof(struct config_next_hop),
+			       .key_size = offsetof(struct config_next_hop, iface)};
+}
+
+struct intern
+config_hop_set_intern(void)
+{
+	return (struct intern){.item_size = sizeof(struct config_hop_set),
+			       .key_size = sizeof(struct config_hop_set)};
+}
+
+void
+config_take_hops(struct config *config, struct intern *next_hops, struct intern *hop_sets)
+{
+	config->next_hops = next_hops->items;
+	config->next_hop_count = next_hops->count;
+	config->hop_sets = hop_sets->items;
+	config->hop_set_count = hop_sets->count;
+	free(next_hops->index);
+	free(hop_sets->index);
+}
+
 static int
 parse(FILE *file, struct config *config, struct config_error *error)
 {
@@ -116,17 +143,10 @@ parse(FILE *file, struct config *config, struct config_error *error)
 	struct parser *p = &progress.parser;
 	int ret;
 
-	p->next_hops.item_size = sizeof(struct config_next_hop);
-	p->next_hops.key_size = offsetof(struct config_next_hop, iface);
-	p->hop_sets.item_size = sizeof(struct config_hop_set);
-	p->hop_sets.key_size = sizeof(struct config_hop_set);
+	p->next_hops = config_next_hop_intern();
+	p->hop_sets = config_hop_set_intern();
 	ret = syntax_read(file, &handlers, &progress, error);
-	config->next_hops = p->next_hops.items;
-	config->next_hop_count = p->next_hops.count;
-	config->hop_sets = p->hop_sets.items;
-	config->hop_set_count = p->hop_sets.count;
-	free(p->next_hops.index);
-	free(p->hop_sets.index);
+	config_take_hops(config, &p->next_hops, &p->hop_sets);
 	return ret;
 }
 
@@ -141,6 +161,7 @@ config_read(FILE *file, struct config_error *error)
 	}
 	config->tables[config->table_count++].name = (struct config_name){"main"};
 	config->neighbors = default_neighbors;
+	config->host = default_host;
 	config->longest_sleep_ms = DEFAULT_LONGEST_SLEEP_MS;
 	config->icmp_error_rate = DEFAULT_ICMP_ERROR_RATE;
 	if (parse(file, config, error) < 0 || config_check_ifaces(config, error) < 0 ||

@@ -9,6 +9,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include "config/intern.h"
 #include "ip.h"
 
 #define CONFIG_MAX_FILE_MIB 64
@@ -32,6 +33,7 @@
 #define CONFIG_MAX_ETHERNET_MTU 9216
 #define CONFIG_MAX_HELD 1024 /* packets waiting for their neighbour, over all neighbours */
 #define CONFIG_MAIN_TABLE 0
+#define CONFIG_MIRRORED 0 /* the line of an address or a route that is in no file */
 
 enum link_type {
 	LINK_ETHERNET,
@@ -44,7 +46,7 @@ struct config_name {
 
 struct config_address {
 	struct ip_prefix prefix;
-	unsigned int line;
+	unsigned int line; /* CONFIG_MIRRORED if it is the kernel's */
 };
 
 struct config_device {
@@ -76,6 +78,7 @@ struct config_iface {
 	uint32_t vlan; /* 0 if untagged */
 	uint32_t mtu; /* 0 if not set */
 	bool proxy_arp;
+	struct config_name twin; /* its host interface; empty if it has none */
 	unsigned int address_count;
 	struct config_address addresses[CONFIG_ADDRESS_SLOTS];
 	unsigned int dhcp_server_count;
@@ -83,6 +86,7 @@ struct config_iface {
 	unsigned int line;
 	unsigned int mtu_line;
 	unsigned int vlan_line;
+	unsigned int twin_line;
 };
 
 struct config_table {
@@ -101,7 +105,7 @@ struct config_next_hop {
 
 /* The next hops of a route. Routes that have the same ones share this. */
 struct config_hop_set {
-	uint32_t count;
+	uint32_t count; /* 0 in a mirrored route that refuses its packets */
 	uint16_t hops[CONFIG_MAX_ROUTE_HOPS];
 };
 
@@ -127,6 +131,12 @@ struct config_metrics {
 	uint32_t port; /* 0 if they are off */
 };
 
+/* Packets a second to the kernel, from each interface and lcore. */
+struct config_host {
+	uint32_t rate;
+	uint32_t routing_rate;
+};
+
 struct config {
 	unsigned int eal_word_count;
 	char *eal_words[CONFIG_MAX_EAL_WORDS];
@@ -144,6 +154,7 @@ struct config {
 	struct config_route *routes; /* sorted by table and prefix */
 	struct config_neighbors neighbors;
 	struct config_metrics metrics;
+	struct config_host host;
 	bool spin;
 	uint32_t longest_sleep_ms;
 	uint32_t icmp_error_rate;
@@ -161,11 +172,34 @@ struct config *config_read(FILE *file, struct config_error *error);
 struct config *config_load(const char *path, struct config_error *error);
 void config_free(struct config *config);
 
+/* Empty sets in which to gather next hops, and the call that ends them and keeps their items. */
+struct intern config_next_hop_intern(void);
+struct intern config_hop_set_intern(void);
+void config_take_hops(struct config *config, struct intern *next_hops, struct intern *hop_sets);
+
 static inline bool
 config_iface_is_ipoib(const struct config_iface *iface)
 {
 	return iface->written.type == LINK_IPOIB;
 }
+
+static inline bool
+config_iface_has_twin(const struct config_iface *iface)
+{
+	return iface->twin.text[0] != '\0';
+}
+
+static inline bool
+config_address_is_mirrored(const struct config_iface *iface, int index)
+{
+	return iface->addresses[index].line == CONFIG_MIRRORED;
+}
+
+/* The interface whose twin has this name or, given NULL, the first that has one. Otherwise NULL. */
+const struct config_iface *config_find_twin(const struct config *config, const char *name);
+
+/* What an interface's address should have been, or NULL if it will do. */
+const char *config_address_fault(const struct ip_prefix *prefix);
 
 /* An Ethernet interface's MTU, or the ceiling on an IPoIB one's. */
 uint16_t config_iface_mtu(const struct config_iface *iface);

@@ -146,6 +146,27 @@ const struct section forwarding_section = {
 };
 
 static int
+parse_host_rate(struct parser *p, char *value)
+{
+	return parse_number(p, value, 0, 1000000, &p->config->host.rate);
+}
+
+static int
+parse_routing_rate(struct parser *p, char *value)
+{
+	return parse_number(p, value, 1, 1000000, &p->config->host.routing_rate);
+}
+
+const struct section host_section = {
+	"host",
+	NULL,
+	{
+		{"rate", parse_host_rate, false},
+		{"routing_rate", parse_routing_rate, false},
+	},
+};
+
+static int
 parse_listen(struct parser *p, char *value)
 {
 	struct config_metrics *metrics = &p->config->metrics;

@@ -14,7 +14,6 @@
 #define IPOIB_DRIVER "net_ipoib"
 #define IPOIB_MAX_MTU 65520
 #define MAX_VLAN 4094
-#define LINK_LOCAL_LENGTH 64
 
 static int
 begin_iface(struct parser *p, const char *argument)
@@ -138,30 +137,6 @@ parse_member(struct parser *p, char *value)
 	return 0;
 }
 
-/* What is wrong with an address for an interface, or NULL. */
-static const char *
-address_fault(const struct ip_prefix *prefix)
-{
-	const struct ip_prefix network = ip_prefix_network(prefix);
-	struct ip_addr broadcast;
-
-	if (ip_is_link_local(&prefix->addr))
-		return prefix->length == LINK_LOCAL_LENGTH && network.addr.words[1] == 0 &&
-				       network.addr.words[0] == RTE_BE32(0xfe800000)
-			       ? NULL
-			       : "a link-local address in fe80::/64";
-	if (!ip_is_routable(&prefix->addr))
-		return "a unicast address";
-	if (ip_is_v6(&prefix->addr))
-		return prefix->length < 16 ? "a subnet length from 16 to 128" : NULL;
-	if (prefix->length < 8)
-		return "a subnet length from 8 to 32";
-	if (ip_prefix_broadcast(prefix, &broadcast) &&
-	    (prefix->addr.v4 == broadcast.v4 || prefix->addr.v4 == network.addr.v4))
-		return "a host's address, not the subnet's first or last";
-	return NULL;
-}
-
 static int
 parse_address(struct parser *p, char *value)
 {
@@ -170,7 +145,7 @@ parse_address(struct parser *p, char *value)
 	const char *fault = "ADDRESS/LENGTH, such as 192.0.2.1/24 or 2001:db8::1/64";
 
 	if (ip_prefix_parse(value, &prefix) == 0)
-		fault = address_fault(&prefix);
+		fault = config_address_fault(&prefix);
 	if (fault != NULL)
 		return parser_expected(p, fault, value);
 	if (iface->address_count == CONFIG_MAX_ADDRESSES)
@@ -256,6 +231,13 @@ parse_dhcp_relay(struct parser *p, char *value)
 	return 0;
 }
 
+static int
+parse_host_interface(struct parser *p, char *value)
+{
+	p->iface->twin_line = p->line;
+	return parse_name(p, "host_interface = NAME", value, &p->iface->twin);
+}
+
 const struct section iface_section = {
 	"interface",
 	begin_iface,
@@ -270,5 +252,6 @@ const struct section iface_section = {
 		{"lcores", parse_lcores, false},
 		{"proxy_arp", parse_proxy_arp, false},
 		{"dhcp_relay", parse_dhcp_relay, true},
+		{"host_interface", parse_host_interface, false},
 	},
 };

@@ -59,3 +59,9 @@ intern_add(struct intern *set, const void *item)
 	}
 	return *slot - 1;
 }
+
+int
+intern_find(const struct intern *set, const void *item)
+{
+	return set->index != NULL ? (int)*find_slot(set, item) - 1 : -1;
+}

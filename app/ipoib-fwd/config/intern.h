@@ -20,4 +20,7 @@ struct intern {
 /* Gives the item's position, or -ENOMEM. */
 int intern_add(struct intern *set, const void *item);
 
+/* Gives the item's position, or -1. */
+int intern_find(const struct intern *set, const void *item);
+
 #endif /* FWD_CONFIG_INTERN_H */

@@ -37,7 +37,7 @@ struct section {
 };
 
 extern const struct section eal_section, iface_section, routes_section, neighbors_section,
-	forwarding_section, metrics_section;
+	forwarding_section, metrics_section, host_section;
 
 /* These describe a mistake on the present line, and yield -EINVAL. */
 #define parser_mistake(p, ...) config_mistake((p)->error, (p)->line, __VA_ARGS__)

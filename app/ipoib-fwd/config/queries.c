@@ -9,6 +9,44 @@
 
 #include "config/config.h"
 
+#define LINK_LOCAL_LENGTH 64
+
+const char *
+config_address_fault(const struct ip_prefix *prefix)
+{
+	const struct ip_prefix network = ip_prefix_network(prefix);
+	struct ip_addr broadcast;
+
+	if (ip_is_link_local(&prefix->addr))
+		return prefix->length == LINK_LOCAL_LENGTH && network.addr.words[1] == 0 &&
+				       network.addr.words[0] == RTE_BE32(0xfe800000)
+			       ? NULL
+			       : "a link-local address in fe80::/64";
+	if (!ip_is_routable(&prefix->addr))
+		return "a unicast address";
+	if (ip_is_v6(&prefix->addr))
+		return prefix->length < 16 ? "a subnet length from 16 to 128" : NULL;
+	if (prefix->length < 8)
+		return "a subnet length from 8 to 32";
+	if (ip_prefix_broadcast(prefix, &broadcast) &&
+	    (prefix->addr.v4 == broadcast.v4 || prefix->addr.v4 == network.addr.v4))
+		return "a host's address, not the subnet's first or last";
+	return NULL;
+}
+
+const struct config_iface *
+config_find_twin(const struct config *config, const char *name)
+{
+	for (unsigned int i = 0; i < config->iface_count; i++) {
+		const struct config_iface *iface = &config->ifaces[i];
+
+		if (config_iface_has_twin(iface) &&
+		    (name == NULL || strcmp(iface->twin.text, name) == 0))
+			return iface;
+	}
+	return NULL;
+}
+
 uint16_t
 config_iface_mtu(const struct config_iface *iface)
 {

@@ -48,14 +48,17 @@ apply(struct control *control, struct config *config)
 	const struct config_metrics before = control->gateway->config->metrics;
 	const bool moves = before.port != config->metrics.port ||
 			   !ip_addr_equal(&before.addr, &config->metrics.addr);
+	int ret = -1;
 
-	if (moves && metrics_listen(&control->metrics, &config->metrics) < 0)
+	if ((moves && metrics_listen(&control->metrics, &config->metrics) < 0) ||
+	    host_open_twins(&control->host, config) < 0)
 		config_free(config);
-	else if (reload_apply(control->gateway, config) == 0)
-		return 0;
-	if (moves)
+	else
+		ret = reload_apply(control->gateway, config);
+	if (moves && ret < 0)
 		metrics_listen(&control->metrics, &before);
-	return -1;
+	host_follow_config(&control->host);
+	return ret;
 }
 
 int
@@ -100,15 +103,17 @@ run(void *context)
 {
 	struct control *control = context;
 	struct gateway *gateway = control->gateway;
-	struct pollfd fds[2 + 2 * SERVER_FDS] = {{control->signals, POLLIN, 0},
-						 {gateway->port_events, POLLIN, 0}};
+	struct pollfd fds[2 + 2 * SERVER_FDS + HOST_FDS] = {{control->signals, POLLIN, 0},
+							    {gateway->port_events, POLLIN, 0}};
 	struct pollfd *command_fds = fds + 2, *metrics_fds = command_fds + SERVER_FDS;
+	struct pollfd *host_fds = metrics_fds + SERVER_FDS;
 	uint64_t links_due = 0;
 	eventfd_t events;
 
 	while (!gateway_is_stopping(gateway)) {
 		bool busy = server_prepare(&control->commands, command_fds);
 
+		busy |= host_prepare(&control->host, host_fds);
 		server_prepare(&control->metrics, metrics_fds);
 		if (poll(fds, RTE_DIM(fds), busy ? BUSY_POLL_MS : LINK_POLL_MS) < 0)
 			continue;
@@ -118,6 +123,7 @@ run(void *context)
 			pools_collect(gateway);
 			links_due = worker_clock() + LINK_POLL_MS / 2;
 		}
+		host_serve(&control->host, host_fds);
 		server_serve(&control->metrics, metrics_fds);
 		server_serve(&control->commands, command_fds);
 		if (fds[0].revents != 0)
@@ -130,6 +136,7 @@ run(void *context)
 static void
 close_all(struct control *control)
 {
+	host_close(&control->host);
 	server_hang_up(&control->commands);
 	server_hang_up(&control->metrics);
 	metrics_listen(&control->metrics, &(struct config_metrics){0});
@@ -145,13 +152,17 @@ control_start(struct control *control, struct gateway *gateway, const char *conf
 	int ret;
 
 	*control = (struct control){.gateway = gateway, .config_path = config_path};
+	control->host.gateway = gateway;
 	server_init(&control->commands, &request_protocol, control, listener);
 	server_init(&control->metrics, &metrics_protocol, control, -1);
 	control->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 	if (control->signals < 0)
 		return log_failure("cannot watch signals: %s", strerror(errno));
 	ret = metrics_listen(&control->metrics, &gateway->config->metrics);
+	if (ret == 0)
+		ret = host_open_twins(&control->host, gateway->config);
 	if (ret == 0) {
+		host_follow_config(&control->host);
 		ret = rte_ctrl_thread_create(&control->thread, "fwd-control", NULL, run, control);
 		if (ret != 0)
 			ret = log_failure("cannot start a thread: %s", strerror(-ret));

@@ -4,13 +4,14 @@
 #define FWD_CONTROL_CONTROL_H
 
 /*
- * The control thread. It takes signals, watches the links, serves clients and applies reloads, one
- * thing at a time, so none of that needs a lock. Lcores never wait for it.
+ * The control thread. It takes signals, watches the links, mirrors the kernel, serves clients and
+ * applies reloads, one thing at a time, so none of that needs a lock. Lcores never wait for it.
  */
 
 #include <pthread.h>
 
 #include "control/server.h"
+#include "host/host.h"
 
 struct control {
 	struct gateway *gateway;
@@ -21,6 +22,7 @@ struct control {
 	pthread_t thread;
 	struct server commands;
 	struct server metrics;
+	struct host host;
 };
 
 /* Call this before any thread exists, so that only the control thread ever takes the signals. */

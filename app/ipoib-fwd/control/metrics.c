@@ -130,11 +130,33 @@ write_tables(FILE *out, const struct control *control, const struct plan *plan)
 		 "The most entries that the neighbour table takes.");
 	fprintf(out, PREFIX "neighbor_limit %u\n", plan->config->neighbors.limit);
 	describe(out, "static_routes", "gauge", "Routes from the config file.");
-	fprintf(out, PREFIX "static_routes %u\n", plan->config->route_count);
+	fprintf(out, PREFIX "static_routes %u\n", plan->written->route_count);
 	describe(out, "reloads_total", "counter", "Attempts to apply the config file again.");
 	fprintf(out, PREFIX "reloads_total{result=\"applied\"} %" PRIu64 "\n", control->reloads);
 	fprintf(out, PREFIX "reloads_total{result=\"refused\"} %" PRIu64 "\n",
 		control->failed_reloads);
+}
+
+static void
+write_number(FILE *out, const char *name, const char *type, const char *help, uint64_t number)
+{
+	describe(out, name, type, help);
+	fprintf(out, PREFIX "%s %" PRIu64 "\n", name, number);
+}
+
+static void
+write_mirror(FILE *out, const struct host *host, const struct merger *merger)
+{
+	write_number(out, "mirrored_addresses", "gauge", "The kernel's addresses in use.",
+		     merger->addresses);
+	write_number(out, "mirrored_routes", "gauge", "The kernel's routes in use.",
+		     merger->routes);
+	write_number(out, "mirror_skipped", "gauge",
+		     "The kernel's addresses and routes that cannot be used.", merger->skip_count);
+	write_number(out, "mirror_resyncs_total", "counter", "Readings of all the kernel's routes.",
+		     host->watch.resyncs);
+	write_number(out, "mirror_overruns_total", "counter",
+		     "Times that the kernel's messages were lost.", host->watch.overruns);
 }
 
 static bool
@@ -165,6 +187,8 @@ answer(struct control *control, const char *request, size_t size)
 		write_counters(out, control->gateway, plan);
 		write_ports(out, plan);
 		write_tables(out, control, plan);
+		if (plan->merger != NULL)
+			write_mirror(out, &control->host, plan->merger);
 	} else {
 		fputs("expected GET /metrics\n", out);
 	}

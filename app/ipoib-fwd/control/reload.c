@@ -89,8 +89,7 @@ replace_ports(struct change *change)
 {
 	struct gateway *gateway = change->gateway;
 
-	if (install(gateway, plan_create(gateway->config, gateway_plan(gateway)),
-		    change->is_replaced) < 0)
+	if (install(gateway, gateway_new_plan(gateway, gateway->config), change->is_replaced) < 0)
 		return -1;
 	for (unsigned int i = 0; i < CONFIG_MAX_PORTS; i++) {
 		if (change->is_replaced[i])
@@ -111,7 +110,7 @@ roll_back(struct change *change)
 			reopened |= ports_open(gateway, &change->replaced.ports[i], 1) == 0;
 	}
 	if (reopened)
-		install(gateway, plan_create(gateway->config, gateway_plan(gateway)), NULL);
+		install(gateway, gateway_new_plan(gateway, gateway->config), NULL);
 }
 
 static int
@@ -124,7 +123,7 @@ change_over(struct change *change, const struct config *config)
 		return -1;
 	for (unsigned int i = 0; i < config->port_count; i++)
 		classify(change, &config->ports[i]);
-	plan = plan_create(config, gateway_plan(gateway));
+	plan = gateway_new_plan(gateway, config);
 	if (plan == NULL || ports_open(gateway, change->added.ports, change->added.count) < 0 ||
 	    (change->replacing.count > 0 && replace_ports(change) < 0)) {
 		plan_free(plan);
@@ -146,6 +145,15 @@ reload_apply(struct gateway *gateway, struct config *config)
 		roll_back(&change);
 	}
 	config_free(config);
+	monitor_poll(gateway);
+	return ret;
+}
+
+int
+reload_mirror(struct gateway *gateway)
+{
+	int ret = install(gateway, gateway_new_plan(gateway, gateway->config), NULL);
+
 	monitor_poll(gateway);
 	return ret;
 }

@@ -12,4 +12,7 @@
  */
 int reload_apply(struct gateway *gateway, struct config *config);
 
+/* Brings what the mirror holds now into use. Logs the cause if it returns -1. */
+int reload_mirror(struct gateway *gateway);
+
 #endif /* FWD_CONTROL_RELOAD_H */

@@ -93,6 +93,9 @@ report_iface_row(const struct gateway *gateway, const struct iface *iface)
 			  json_number_or_null(iface_mtu(iface)), "table", iface->routes->name,
 			  "vlan", json_number_or_null(config->vlan));
 
+	row = json_with(row, "host_interface",
+			config_iface_has_twin(config) ? json_string(config->twin.text)
+						      : json_null());
 	return with_port(with_addresses(row, iface), gateway, port);
 }
 

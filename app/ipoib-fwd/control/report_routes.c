@@ -27,7 +27,7 @@ report_subnets(const struct iface *iface, struct report *report)
 }
 
 static json_t *
-static_row(const struct plan *plan, const struct config_route *route)
+hops_row(const struct plan *plan, const struct config_route *route)
 {
 	const struct config_hop_set *set = &plan->config->hop_sets[route->hop_set];
 	json_t *hops = json_array();
@@ -41,7 +41,8 @@ static_row(const struct plan *plan, const struct config_route *route)
 			row = json_with(row, "alive", json_boolean(next_hop_is_alive(plan, hop)));
 		hops = json_with_item(hops, row);
 	}
-	return route_row(&route->prefix, "static", plan->tables[route->table].name, hops);
+	return route_row(&route->prefix, route->line == CONFIG_MIRRORED ? "kernel" : "static",
+			 plan->tables[route->table].name, hops);
 }
 
 void
@@ -57,6 +58,6 @@ report_routes(const struct gateway *gateway, struct report *report)
 				report_subnets(plan->listed[i], report);
 		}
 		for (; next < config->route_count && config->routes[next].table == table; next++)
-			report_add(report, static_row(plan, &config->routes[next]));
+			report_add(report, hops_row(plan, &config->routes[next]));
 	}
 }

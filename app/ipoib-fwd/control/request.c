@@ -12,15 +12,11 @@ static const struct command {
 	void (*report)(const struct gateway *gateway, struct report *report);
 	void (*act)(struct request *request, struct report *report);
 } commands[] = {
-	{"interfaces", report_interfaces, NULL},
-	{"neighbors", report_neighbors, NULL},
-	{"routes", report_routes, NULL},
-	{"groups", report_groups, NULL},
-	{"stats", report_stats, NULL},
-	{"resolve", NULL, command_resolve},
-	{"mode", NULL, command_mode},
-	{"reload", NULL, command_reload},
-	{"capture", NULL, command_capture},
+	{"interfaces", report_interfaces, NULL}, {"neighbors", report_neighbors, NULL},
+	{"routes", report_routes, NULL},	 {"groups", report_groups, NULL},
+	{"stats", report_stats, NULL},		 {"host", NULL, command_host},
+	{"resolve", NULL, command_resolve},	 {"mode", NULL, command_mode},
+	{"reload", NULL, command_reload},	 {"capture", NULL, command_capture},
 };
 
 const struct iface *
@@ -55,7 +51,7 @@ run(struct request *request, const char *name, struct report *report)
 		return;
 	}
 	report_refuse(report, "unknown command; expected interfaces, neighbors, routes, groups, "
-			      "stats, resolve, mode, reload or capture");
+			      "stats, host, resolve, mode, reload or capture");
 }
 
 static struct reply

@@ -23,6 +23,7 @@ struct request {
 };
 
 /* Each adds rows to the report, or makes it a refusal. */
+void command_host(struct request *request, struct report *report);
 void command_mode(struct request *request, struct report *report);
 void command_reload(struct request *request, struct report *report);
 /* Its line is followed by a pcap stream. */

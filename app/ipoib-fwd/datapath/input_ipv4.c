@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "datapath/dhcp_relay.h"
+#include "datapath/host_path.h"
 #include "datapath/icmp.h"
 #include "datapath/input.h"
 #include "datapath/packet.h"
@@ -11,6 +12,8 @@ receive_locally(struct worker *worker, struct worker_iface *in, struct rte_mbuf 
 	const struct rte_ipv4_hdr *ip = ipv4_header(m);
 	bool has_ports = ip->next_proto_id == IPPROTO_UDP || ip->next_proto_id == IPPROTO_TCP;
 
+	if (host_path_take(worker, in, m))
+		return;
 	if (ipv4_is_fragment(ip))
 		worker_drop(in, m, DROP_LOCAL_FRAGMENT);
 	else if (ip->next_proto_id == IPPROTO_ICMP)
@@ -51,6 +54,8 @@ input_ipv4(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m, b
 	target = route_lookup(worker->plan, in->iface->routes, &destination);
 	if ((target->type == ROUTE_LOCAL || target->type == ROUTE_NOT_UNICAST) &&
 	    dhcp_relay_take(worker, in, m))
+		return;
+	if (target->type == ROUTE_NOT_UNICAST && host_path_take_group(worker, in, m))
 		return;
 	if (link_group)
 		worker_drop(in, m, DROP_NOT_UNICAST);

@@ -4,26 +4,11 @@
 
 #include <netinet/icmp6.h>
 
+#include "datapath/host_path.h"
 #include "datapath/icmp.h"
 #include "datapath/input.h"
 #include "datapath/packet.h"
 #include "resolver/resolver.h"
-
-static enum drop
-check_header(const struct rte_mbuf *m)
-{
-	const struct ipv6_header *ip = ipv6_header(m);
-
-	if (m->data_len < sizeof(*ip))
-		return DROP_IP_BAD_LENGTH;
-	if (ip_version(ip) != IPV6_VERSION)
-		return DROP_IP_BAD_HEADER;
-	/* The second is a jumbogram, which no link here carries. */
-	if (sizeof(*ip) + rte_be_to_cpu_16(ip->payload_length) > m->pkt_len ||
-	    (ip->payload_length == 0 && ip->next_header == IPPROTO_HOPOPTS))
-		return DROP_IP_BAD_LENGTH;
-	return DROP_NONE;
-}
 
 /* The ICMPv6 type, or 0 for anything else. */
 static uint8_t
@@ -56,6 +41,8 @@ static void
 receive_locally(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m,
 		const struct ip_payload *payload)
 {
+	if (host_path_take(worker, in, m))
+		return;
 	if (payload->is_fragment)
 		worker_drop(in, m, DROP_LOCAL_FRAGMENT);
 	else if (payload->offset == 0 || payload->objection_offset != 0)
@@ -106,6 +93,10 @@ dispatch(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m, boo
 		route_lookup(worker->plan, in->iface->routes, &destination);
 	const uint8_t type = message_type(m, &payload);
 
+	if (target->type == ROUTE_NOT_UNICAST && host_path_take_group(worker, in, m))
+		return;
+	if (type == MLD_LISTENER_QUERY && target->type == ROUTE_NOT_UNICAST)
+		host_path_show(worker, in, m);
 	if (config_iface_has_address(in->iface->config, &destination))
 		target = &worker->plan->targets[ROUTE_LOCAL];
 	if ((target->type == ROUTE_LOCAL || target->type == ROUTE_NOT_UNICAST) &&
@@ -126,7 +117,7 @@ dispatch(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m, boo
 void
 input_ipv6(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m, bool link_group)
 {
-	enum drop fault = check_header(m);
+	enum drop fault = ipv6_check(ipv6_header(m), m->data_len, m->pkt_len);
 
 	if (fault != DROP_NONE) {
 		worker_drop(in, m, fault);

@@ -70,6 +70,9 @@ workers_total(const struct gateway *gateway, const struct iface *iface)
 
 	for (unsigned int i = 0; i < gateway->worker_count; i++)
 		counters_accumulate(&total, &gateway->workers[i]->ifaces[iface->index].counters);
+	if (gateway->host_queues != NULL)
+		total.drops[DROP_HOST_DOWN] = __atomic_load_n(
+			&gateway->host_queues->refused[iface->index], __ATOMIC_RELAXED);
 	return total;
 }
 
@@ -100,8 +103,13 @@ static void
 adopt_iface(struct worker *worker, const struct plan *plan, const struct iface *iface,
 	    struct worker_iface *own)
 {
-	if (iface->config != NULL && own->iface != NULL && own->iface->config == NULL)
+	struct host_queues *queues = gateway_host_queues(worker->gateway);
+
+	if (iface->config != NULL && own->iface != NULL && own->iface->config == NULL) {
 		own->counters = (struct counters){0};
+		if (queues != NULL)
+			__atomic_store_n(&queues->refused[iface->index], 0, __ATOMIC_RELAXED);
+	}
 	own->iface = iface;
 	own->tx = NULL;
 	if (iface->config == NULL || iface->port == NULL)

@@ -8,6 +8,7 @@
 #include <rte_interrupts.h>
 
 #include "counters.h"
+#include "datapath/host_queues.h"
 #include "datapath/limiter.h"
 #include "gateway.h"
 
@@ -108,6 +109,7 @@ struct worker {
 	struct worker_queue queues[CONFIG_MAX_PORTS * CONFIG_MAX_QUEUES];
 	struct worker_port ports[CONFIG_MAX_PORTS]; /* by the port's index */
 	struct worker_iface ifaces[IFACE_SLOTS]; /* by the interface's index */
+	struct limiter host_limiters[IFACE_SLOTS][HOST_CLASSES];
 };
 
 /* Logs the cause if it returns NULL. */

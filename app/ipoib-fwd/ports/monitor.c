@@ -4,11 +4,15 @@
 
 #include <rte_ethdev.h>
 
+#include "datapath/host_path.h"
 #include "log.h"
 #include "ports/device.h"
 #include "resolver/resolver.h"
 #include "tables/target.h"
 #include "wire/ipv6.h"
+
+/* One for each address, all nodes, and the two of VRRP. */
+#define MAX_GROUPS (CONFIG_ADDRESS_SLOTS + 3)
 
 static const char *
 ethernet_state(const struct port *port)
@@ -81,20 +85,26 @@ poll_link(struct gateway *gateway, struct port *port)
 	}
 }
 
-/* Lists the groups that neighbour discovery needs on an IPoIB interface. */
+/* Lists the groups that VRRP and neighbour discovery need on an IPoIB interface. */
 static unsigned int
-list_groups(const struct iface *iface, union link_addr groups[CONFIG_ADDRESS_SLOTS + 1])
+list_groups(const struct iface *iface, union link_addr groups[MAX_GROUPS])
 {
 	unsigned int count = 0;
 
-	if (iface->port == NULL || iface->framing != FRAMING_IPOIB || !iface->has_ipv6)
+	if (iface->port == NULL || iface->framing != FRAMING_IPOIB)
 		return 0;
-	groups[count++] = target_ipv6_group(iface->port, &ipv6_all_nodes);
+	if (config_iface_has_twin(iface->config))
+		groups[count++] = target_group(iface->port, &vrrp_ipv4_group);
+	if (!iface->has_ipv6)
+		return count;
+	if (config_iface_has_twin(iface->config))
+		groups[count++] = target_group(iface->port, &vrrp_ipv6_group);
+	groups[count++] = target_group(iface->port, &ipv6_all_nodes);
 	for (unsigned int i = 0; i < iface->config->address_count; i++) {
 		const struct ip_addr group = ipv6_solicited_node(iface_address(iface, i));
 
 		if (ip_is_v6(iface_address(iface, i)))
-			groups[count++] = target_ipv6_group(iface->port, &group);
+			groups[count++] = target_group(iface->port, &group);
 	}
 	return count;
 }
@@ -103,7 +113,7 @@ list_groups(const struct iface *iface, union link_addr groups[CONFIG_ADDRESS_SLO
 static void
 poll_groups(struct iface *iface)
 {
-	union link_addr groups[CONFIG_ADDRESS_SLOTS + 1];
+	union link_addr groups[MAX_GROUPS];
 	bool listens = iface_is_up(iface);
 
 	if (listens == iface->listens)
@@ -153,7 +163,7 @@ monitor_poll(struct gateway *gateway)
 static void
 leave_unneeded_groups(const struct iface *old, const struct iface *iface)
 {
-	union link_addr had[CONFIG_ADDRESS_SLOTS + 1], needs[CONFIG_ADDRESS_SLOTS + 1];
+	union link_addr had[MAX_GROUPS], needs[MAX_GROUPS];
 	unsigned int need_count = list_groups(iface, needs);
 
 	for (unsigned int i = list_groups(old, had); i-- > 0;) {
@@ -186,7 +196,8 @@ monitor_update_groups(const struct plan *former, const struct plan *plan)
 		const struct iface *iface = plan->listed[i];
 
 		if (iface->port != NULL && iface->port->type == LINK_ETHERNET &&
-		    (iface->has_ipv6 || iface->port->is_bond))
+		    (iface->has_ipv6 || iface->port->is_bond ||
+		     config_iface_has_twin(iface->config)))
 			receive_all_multicast(iface->port);
 	}
 }

@@ -7,6 +7,9 @@
 /* More than one, because a switch may drop what is sent just after a link comes up. */
 #define ANNOUNCEMENTS 3
 #define ANNOUNCE_INTERVAL_MS 1000
+/* Traffic waits for an address that has moved here. The intervals double, up to 3.2 s. */
+#define MIRRORED_ANNOUNCEMENTS 7
+#define MIRRORED_FIRST_INTERVAL_MS 100
 #define WAITING_INTERVAL_MS 20
 /* 8000 neighbours a second. */
 #define TELL_INTERVAL_MS 2
@@ -16,7 +19,7 @@ static void
 set_status(struct address_state *state, enum address_status status, uint64_t due)
 {
 	__atomic_store_n(&state->status, status, __ATOMIC_RELAXED);
-	state->announcements_left = ANNOUNCEMENTS;
+	state->announcements = 0;
 	state->due = due;
 }
 
@@ -34,8 +37,11 @@ addresses_hand_over(struct resolver *resolver, const struct plan *former, struct
 		for (unsigned int j = 0; j < iface->config->address_count; j++) {
 			int same = config_iface_address(old->config, iface_address(iface, j));
 
-			if (same >= 0)
-				iface->addresses[j] = old->addresses[same];
+			if (same < 0)
+				continue;
+			iface->addresses[j] = old->addresses[same];
+			/* Its thread is waiting for this plan to be taken. */
+			iface->reported_duplicates |= (old->reported_duplicates >> same & 1) << j;
 		}
 	}
 	resolver->addresses_due = 0;
@@ -83,24 +89,41 @@ addresses_conflict(struct resolver *resolver, const struct iface *iface, int ind
 	struct plan *plan = resolver->worker->plan;
 	struct address_state *state = &plan->ifaces[iface->index].addresses[index];
 
+	/* When two routers were master, hosts must end up with the one that keeps the address. */
+	if (config_address_is_mirrored(iface->config, index) && state->due == UINT64_MAX) {
+		set_status(state, ADDRESS_USABLE, resolver->worker->now + ANNOUNCE_INTERVAL_MS);
+		resolver->addresses_due = 0;
+	}
 	/* It is tested again later, so that the gateway recovers when the other host is gone. */
 	if (state->status == ADDRESS_PROBING || state->status == ADDRESS_DUPLICATE)
 		set_status(state, ADDRESS_DUPLICATE,
 			   resolver->worker->now + plan->config->neighbors.reachable_ms);
 }
 
-static void
-announce(struct resolver *resolver, struct worker_iface *out, const struct ip_addr *own,
-	 struct address_state *state)
+static uint64_t
+next_announcement(unsigned int sent, bool is_mirrored, uint64_t now)
 {
-	struct link_watch *watch = &resolver->links[out->iface->index];
+	if (sent == (is_mirrored ? MIRRORED_ANNOUNCEMENTS : ANNOUNCEMENTS))
+		return UINT64_MAX;
+	return now +
+	       (is_mirrored ? MIRRORED_FIRST_INTERVAL_MS << (sent - 1) : ANNOUNCE_INTERVAL_MS);
+}
+
+static void
+announce(struct resolver *resolver, struct iface *iface, unsigned int index)
+{
+	struct worker_iface *out = &resolver->worker->ifaces[iface->index];
+	struct link_watch *watch = &resolver->links[iface->index];
+	const struct ip_addr *own = iface_address(iface, index);
+	struct address_state *state = &iface->addresses[index];
 	const uint64_t now = resolver->worker->now;
 
 	if (ip_is_v6(own))
 		nd_announce(resolver, out, own, NULL);
 	else
 		arp_announce(resolver, out, own, NULL);
-	state->due = --state->announcements_left > 0 ? now + ANNOUNCE_INTERVAL_MS : UINT64_MAX;
+	state->due = next_announcement(++state->announcements,
+				       config_address_is_mirrored(iface->config, index), now);
 	/* That has sent every host to the first receive queue. They hear of their own after it. */
 	if (port_spreads_peers(out->iface->port)) {
 		watch->telling = true;
@@ -116,12 +139,16 @@ advance(struct resolver *resolver, struct iface *iface, unsigned int index)
 	struct worker_iface *out = &worker->ifaces[iface->index];
 	const struct ip_addr *own = iface_address(iface, index);
 	struct address_state *state = &iface->addresses[index];
+	/* Its former holder may not have let go yet, so VRRP's address is taken with no test. */
+	const bool is_mirrored = config_address_is_mirrored(iface->config, index);
 
+	if (state->status == ADDRESS_WAITING && is_mirrored && ip_is_v6(own))
+		nd_report_group(resolver, out, own);
 	if (state->status == ADDRESS_PROBING ||
-	    (state->status == ADDRESS_WAITING && !ip_is_v6(own)))
+	    (state->status == ADDRESS_WAITING && (is_mirrored || !ip_is_v6(own))))
 		set_status(state, ADDRESS_USABLE, 0);
 	if (state->status == ADDRESS_USABLE) {
-		announce(resolver, out, own, state);
+		announce(resolver, iface, index);
 	} else if (!__atomic_load_n(&iface->listens, __ATOMIC_RELAXED)) {
 		state->due = worker->now + WAITING_INTERVAL_MS;
 	} else {

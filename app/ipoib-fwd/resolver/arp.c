@@ -225,6 +225,16 @@ handle(struct resolver *resolver, struct worker_iface *in, const struct arp_mess
 		worker_drop(in, m, fault);
 }
 
+static void
+note_conflict(struct resolver *resolver, const struct iface *iface, rte_be32_t claimed)
+{
+	const struct ip_addr addr = ip_addr_v4(claimed);
+	const int own = config_iface_address(iface->config, &addr);
+
+	if (own >= 0)
+		addresses_conflict(resolver, iface, own);
+}
+
 void
 arp_receive(struct resolver *resolver, struct worker_iface *in, struct rte_mbuf *m)
 {
@@ -234,6 +244,8 @@ arp_receive(struct resolver *resolver, struct worker_iface *in, struct rte_mbuf 
 	worker_count(in, COUNT_ARP_RECEIVED);
 	if (decode(in->iface, m, &message))
 		fault = check_sender(resolver->worker->plan, in->iface, &message);
+	if (fault == DROP_ARP_ADDRESS_CONFLICT)
+		note_conflict(resolver, in->iface, message.sender_ip);
 	if (fault == DROP_NONE)
 		handle(resolver, in, &message, m);
 	else

@@ -25,7 +25,7 @@ static void
 transmit_to_group(struct resolver *resolver, struct worker_iface *out, struct rte_mbuf *m,
 		  const struct ip_addr *group)
 {
-	const union link_addr link = target_ipv6_group(out->iface->port, group);
+	const union link_addr link = target_group(out->iface->port, group);
 
 	if (m != NULL)
 		transmit_to_address(resolver->worker, out, m, RTE_ETHER_TYPE_IPV6, &link);

@@ -4,6 +4,7 @@
 #include <rte_random.h>
 #include <rte_ring.h>
 
+#include "datapath/host_path.h"
 #include "datapath/idle.h"
 #include "resolver/state.h"
 
@@ -279,6 +280,7 @@ resolver_poll(struct resolver *resolver)
 	start_watching_hops(resolver);
 	for (unsigned int i = 0; i < gateway->worker_count; i++)
 		work += serve_ring(resolver, gateway->workers[i]->to_resolver, serve_packet);
+	work += host_path_send(worker);
 	requests = serve_ring(resolver, resolver->requests, serve_request);
 	due = neighbor_table_run_timers(gateway->neighbors, worker->now);
 	if (work == 0 && requests == 0 && due > worker->now && !resolver->sweeping &&

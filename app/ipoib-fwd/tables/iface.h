@@ -24,7 +24,7 @@ enum address_status {
 /* The resolver writes it. Other threads read only the status, with iface_address_status(). */
 struct address_state {
 	uint8_t status; /* enum address_status */
-	uint8_t announcements_left;
+	uint8_t announcements; /* how many have been sent */
 	uint64_t due;
 };
 

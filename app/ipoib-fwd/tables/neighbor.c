@@ -225,6 +225,9 @@ refresh(struct neighbor_table *table, struct neighbor *n, uint64_t now)
 		entry_remove(table, n, DROP_LINK_DOWN);
 		return;
 	}
+	/* Plans may follow each other faster than the timer that looks at the marks. */
+	if (entry_take_used(table, n))
+		adjacency_mark_used(entry_adjacency(table, n));
 	n->place = place;
 	entry_publish(table, n, n->info);
 	if (place.watched && n->timer == &table->reachable_timers)

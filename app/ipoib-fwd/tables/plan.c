@@ -57,15 +57,22 @@ framing_of(const struct config_iface *config)
 }
 
 struct plan *
-plan_create(const struct config *config, const struct plan *previous)
+plan_create(const struct config *written, const struct mirror *mirror, const struct plan *previous)
 {
+	const bool has_twins = config_find_twin(written, NULL) != NULL;
 	struct plan *plan = calloc(1, sizeof(*plan));
+	const struct config *config;
 
-	if (plan == NULL) {
+	if (plan != NULL && has_twins)
+		plan->merger = merger_create(written, mirror);
+	if (plan == NULL || (has_twins && plan->merger == NULL)) {
 		log_cause("out of memory");
+		free(plan);
 		return NULL;
 	}
+	config = has_twins ? &plan->merger->config : written;
 	plan->config = config;
+	plan->written = written;
 	for (unsigned int i = 0; i < config->iface_count; i++) {
 		const struct config_iface *iface = &config->ifaces[i];
 		unsigned int index = choose_index(plan, previous, iface);
@@ -128,6 +135,7 @@ plan_free(struct plan *plan)
 	routes_free(plan);
 	for (unsigned int i = 0; i < RTE_DIM(plan->ports); i++)
 		free(plan->ports[i].vlans);
+	merger_free(plan->merger);
 	free(plan);
 }
 

@@ -4,12 +4,14 @@
 #define FWD_TABLES_PLAN_H
 
 /*
- * A plan is all that lcores need from one config: interfaces, routing tables, and the adjacencies
- * that routes lead to. Its shape never changes. To change anything, the control thread builds
- * another and installs it, while the ports, the neighbours and the counters stay.
+ * A plan is all that lcores need from one config and the kernel's mirror: interfaces, routing
+ * tables, and the adjacencies that routes lead to. Its shape never changes. To change anything, the
+ * control thread builds another and installs it, while the ports, the neighbours and the counters
+ * stay.
  */
 
 #include "tables/iface.h"
+#include "tables/merge.h"
 #include "tables/neighbor.h"
 #include "tables/trie.h"
 
@@ -58,7 +60,7 @@ struct plan_port {
 };
 
 struct plan {
-	const struct config *config;
+	const struct config *config; /* with what is mirrored from the kernel */
 	/*
 	 * One for each target, of which only the next hops' are ever ready. Then blocks of 256, for
 	 * the hosts of IPv4 subnets.
@@ -74,13 +76,16 @@ struct plan {
 	struct plan_port ports[CONFIG_MAX_PORTS]; /* by the port's index */
 	struct iface *listed[CONFIG_MAX_IFACES]; /* in the config's order */
 	struct iface ifaces[IFACE_SLOTS];
+	const struct config *written; /* as the file has it */
+	struct merger *merger; /* holds the config; NULL if that is the written one */
 };
 
 /*
  * Builds all but the ports, which plan_attach() adds. Interfaces that the previous plan has too
  * keep their index, and no other takes one of its indexes. Logs the cause if it returns NULL.
  */
-struct plan *plan_create(const struct config *config, const struct plan *previous);
+struct plan *plan_create(const struct config *written, const struct mirror *mirror,
+			 const struct plan *previous);
 void plan_free(struct plan *plan);
 
 /* Gives the interfaces on one of the config's ports that port. Returns 0 or -ENOMEM. */

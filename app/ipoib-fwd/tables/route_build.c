@@ -68,6 +68,8 @@ add_next_hops(struct plan *plan)
 static uint32_t
 add_hop_set(struct plan *plan, const struct config_hop_set *set)
 {
+	if (set->count == 0)
+		return ROUTE_NONE;
 	if (set->count == 1)
 		return plan->hop_targets[set->hops[0]];
 	for (uint32_t i = 0; i < set->count; i++)
@@ -207,17 +209,18 @@ enter_prefixes_of_length(struct builder *b, uint8_t length, bool has_routes)
 {
 	const struct config *config = b->plan->config;
 
-	for (unsigned int i = 0; i < b->subnet_count; i++) {
-		if (b->subnets[i].network.length == length &&
-		    enter_subnet(b->plan, &b->subnets[i]) < 0)
-			return -ENOMEM;
-	}
 	for (unsigned int i = 0; has_routes && i < config->route_count; i++) {
 		const struct config_route *route = &config->routes[i];
 
 		if (route->prefix.length == length &&
 		    trie_add(trie_for(b->plan, route->table, &route->prefix.addr), &route->prefix,
 			     value_of(b->set_targets[route->hop_set])) < 0)
+			return -ENOMEM;
+	}
+	/* Last, because a mirrored address's subnet replaces a static route. */
+	for (unsigned int i = 0; i < b->subnet_count; i++) {
+		if (b->subnets[i].network.length == length &&
+		    enter_subnet(b->plan, &b->subnets[i]) < 0)
 			return -ENOMEM;
 	}
 	return 0;

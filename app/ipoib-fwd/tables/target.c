@@ -48,14 +48,21 @@ target_mtu(const struct iface *iface, uint64_t target)
 }
 
 union link_addr
-target_ipv6_group(const struct port *port, const struct ip_addr *group)
+target_group(const struct port *port, const struct ip_addr *group)
 {
-	union link_addr link = {.bytes = {0x33, 0x33}};
+	const uint8_t *ip = group->bytes;
 	struct rte_pmd_ipoib_info info;
+	union link_addr link = {0};
 
-	if (port_ipoib_info(port, &info) != NULL)
-		rte_pmd_ipoib_group_of_ipv6(&info, group->bytes, &link.ipoib);
+	/* RFC 2464 and RFC 1112. */
+	if (port_ipoib_info(port, &info) == NULL)
+		link.mac = ip_is_v6(group) ? (struct rte_ether_addr){{0x33, 0x33, ip[12], ip[13],
+								      ip[14], ip[15]}}
+					   : (struct rte_ether_addr){{0x01, 0x00, 0x5e,
+								      ip[1] & 0x7f, ip[2], ip[3]}};
+	else if (ip_is_v6(group))
+		rte_pmd_ipoib_group_of_ipv6(&info, ip, &link.ipoib);
 	else
-		memcpy(&link.bytes[2], &group->words[3], sizeof(group->words[3]));
+		rte_pmd_ipoib_group_of_ipv4(&info, group->v4, &link.ipoib);
 	return link;
 }

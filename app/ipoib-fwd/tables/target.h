@@ -30,7 +30,7 @@ target_broadcast(const struct iface *iface)
 	return iface->framing == FRAMING_IPOIB ? RTE_PMD_IPOIB_PEER_BROADCAST : UINT64_MAX;
 }
 
-/* The link address of an IPv6 group. */
-union link_addr target_ipv6_group(const struct port *port, const struct ip_addr *group);
+/* The link address of a multicast group of either IP version. */
+union link_addr target_group(const struct port *port, const struct ip_addr *group);
 
 #endif /* FWD_TABLES_TARGET_H */

@@ -7,6 +7,7 @@
 
 #include <rte_common.h>
 
+#include "counters.h"
 #include "ip.h"
 
 #define IPV6_VERSION 6
@@ -37,6 +38,21 @@ static inline unsigned int
 ip_version(const void *header)
 {
 	return *(const uint8_t *)header >> 4;
+}
+
+/* Only the readable bytes are in one piece. */
+static inline enum drop
+ipv6_check(const struct ipv6_header *ip, uint32_t readable, uint32_t size)
+{
+	if (readable < sizeof(*ip))
+		return DROP_IP_BAD_LENGTH;
+	if (ip_version(ip) != IPV6_VERSION)
+		return DROP_IP_BAD_HEADER;
+	/* The second is a jumbogram, which no link here carries. */
+	if (sizeof(*ip) + rte_be_to_cpu_16(ip->payload_length) > size ||
+	    (ip->payload_length == 0 && ip->next_header == IPPROTO_HOPOPTS))
+		return DROP_IP_BAD_LENGTH;
+	return DROP_NONE;
 }
 
 /* Takes a checked header of either version. */

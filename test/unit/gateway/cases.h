@@ -11,6 +11,8 @@ int run_ipv4_cases(void);
 int run_ipv6_cases(void);
 int run_service_cases(void);
 int run_reload_cases(void);
+int run_host_cases(void);
+int run_mirror_cases(void);
 int run_request_cases(void);
 
 #endif /* GATEWAY_TEST_CASES_H */

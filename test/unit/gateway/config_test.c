@@ -200,6 +200,15 @@ names_the_line_of_each_mistake(void **state __rte_unused)
 		{IFACE "dhcp_relay = 198.51.100.1\n", 4, "another host"},
 		{IFACE "table = red\n[routes]\nroute = default via 198.51.100.2\n", 6,
 		 "in the table main"},
+		{IFACE "host_interface = a/b\n", 4, "host_interface = NAME"},
+		{IFACE "host_interface = sixteen-letters1\n", 4, "1 to 15 letters"},
+		{IFACE "host_interface = a\n[interface b]\ndevice = net_null1\n"
+		       "address = 192.0.2.1/24\nhost_interface = a\n",
+		 8, "already on line 4"},
+		{IFACE "host_interface = a\n[interface b]\ndevice = net_null1\ntable = red\n"
+		       "address = 192.0.2.1/24\nhost_interface = b\n",
+		 9, "in one table"},
+		{IFACE "[host]\nrouting_rate = 0\n", 5, "from 1 to 1000000"},
 		{IFACE "[metrics]\nlisten = 9464\n", 5, "ADDRESS:PORT"},
 		{IFACE "[metrics]\nlisten = ::1:9464\n", 5, "ADDRESS:PORT"},
 		{IFACE "[forwarding]\nmss_clamp = 100\n", 5, "from 536"},

@@ -6,8 +6,8 @@ gateway_test_sources = {
 	'codec': [],
 	'config': [],
 	'neighbor': [],
-	'router': files('ipv4_cases.c', 'ipv6_cases.c', 'reload_cases.c', 'request_cases.c', 'rig.c',
-		'service_cases.c'),
+	'router': files('host_cases.c', 'ipv4_cases.c', 'ipv6_cases.c', 'mirror_cases.c',
+		'reload_cases.c', 'request_cases.c', 'rig.c', 'service_cases.c'),
 }
 foreach name, helpers : gateway_test_sources
 	unit_tests += {

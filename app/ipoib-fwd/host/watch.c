@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "host/watch.h"
+
+#include <errno.h>
+
+#include <rte_common.h>
+
+#include "host/messages.h"
+#include "log.h"
+
+static const int no_groups[] = {RTNLGRP_NONE};
+static const int link_groups[] = {RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV6_IFADDR,
+				  RTNLGRP_NONE};
+static const int route_groups[] = {RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE, RTNLGRP_NEXTHOP,
+				   RTNLGRP_NONE};
+
+struct dump {
+	const struct mirror *mirror;
+	struct mirror_routes routes;
+	bool out_of_memory;
+};
+
+int
+watch_open(struct watch *watch, struct mirror *mirror)
+{
+	*watch = (struct watch){.mirror = mirror,
+				.requests = netlink_open(no_groups),
+				.link_news = netlink_open(link_groups),
+				.route_news = netlink_open(route_groups)};
+	if (watch->requests != NULL && watch->link_news != NULL && watch->route_news != NULL)
+		return 0;
+	return log_failure("cannot open a netlink socket: %s; host interfaces need AF_NETLINK",
+			   strerror(errno));
+}
+
+void
+watch_close(struct watch *watch)
+{
+	netlink_close(watch->requests);
+	netlink_close(watch->link_news);
+	netlink_close(watch->route_news);
+	*watch = (struct watch){0};
+}
+
+/* IPv4 routes go with their link, their source address or their nexthop object, and unannounced. */
+static void
+on_link_news(void *context, const struct nlmsghdr *message)
+{
+	struct watch *watch = context;
+
+	if (mirror_find_twin(watch->mirror, message_ifindex(message)) < 0)
+		return;
+	watch->twins_stale = true;
+	watch->routes_stale |= message->nlmsg_type != RTM_NEWADDR;
+}
+
+static void
+on_route_news(void *context, const struct nlmsghdr *message)
+{
+	const uint16_t type = message->nlmsg_type;
+	enum mirror_change change = MIRROR_DELETE;
+	struct watch *watch = context;
+	union mirror_route_room room;
+	enum mirror_result result;
+
+	watch->routes_stale |= type == RTM_DELNEXTHOP;
+	if ((type != RTM_NEWROUTE && type != RTM_DELROUTE) ||
+	    !message_route(message, watch->mirror, &room))
+		return;
+	if (type == RTM_NEWROUTE)
+		change = (message->nlmsg_flags & NLM_F_REPLACE) != 0 ? MIRROR_REPLACE : MIRROR_ADD;
+	result = mirror_change_route(&watch->mirror->routes, change, &room.route);
+	watch->changed |= result == MIRROR_CHANGED;
+	watch->routes_stale |= result == MIRROR_UNSURE || result == MIRROR_NO_MEMORY;
+}
+
+void
+watch_read_links(struct watch *watch)
+{
+	if (netlink_read(watch->link_news, on_link_news, watch) == 0)
+		return;
+	watch->overruns++;
+	watch->twins_stale = true;
+	watch->routes_stale = true;
+}
+
+void
+watch_read_routes(struct watch *watch)
+{
+	if (netlink_read(watch->route_news, on_route_news, watch) == 0)
+		return;
+	watch->overruns++;
+	watch->routes_stale = true;
+}
+
+static void
+on_listed_route(void *context, const struct nlmsghdr *message)
+{
+	struct dump *dump = context;
+	union mirror_route_room room;
+
+	if (message_route(message, dump->mirror, &room))
+		dump->out_of_memory |= mirror_change_route(&dump->routes, MIRROR_LIST,
+							   &room.route) == MIRROR_NO_MEMORY;
+}
+
+/* News from before an overrun would undo part of the dump, so it goes with its socket. */
+int
+watch_resync(struct watch *watch)
+{
+	struct mnl_socket *news = netlink_open(route_groups);
+	struct dump dump = {.mirror = watch->mirror};
+	union netlink_request request;
+	int ret;
+
+	if (news == NULL)
+		return -errno;
+	netlink_close(watch->route_news);
+	watch->route_news = news;
+	netlink_begin(&request, RTM_GETROUTE, NLM_F_DUMP, sizeof(struct rtmsg));
+	ret = netlink_ask(watch->requests, &request, on_listed_route, &dump);
+	if (dump.out_of_memory)
+		ret = -ENOMEM;
+	/* Whatever changed under the dump is in the news. */
+	if (ret == 0 || ret == -EINTR) {
+		RTE_SWAP(watch->mirror->routes, dump.routes);
+		watch->routes_stale = false;
+		watch->changed = true;
+		watch->resyncs++;
+		ret = 0;
+	}
+	mirror_clear_routes(&dump.routes);
+	return ret;
+}

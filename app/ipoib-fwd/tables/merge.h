@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef FWD_TABLES_MERGE_H
+#define FWD_TABLES_MERGE_H
+
+/* A config as it would be if its file held the mirror's addresses and routes too. */
+
+#include "tables/mirror.h"
+
+#define MERGER_NAMED_SKIPS 16
+
+struct merger_skip {
+	struct ip_prefix prefix;
+	bool is_address;
+	const char *reason;
+};
+
+struct merger {
+	struct config config; /* its strings are the written config's */
+	unsigned int addresses; /* these count what was taken from the mirror */
+	unsigned int routes;
+	unsigned int skip_count; /* what the gateway cannot use */
+	unsigned int named_count;
+	struct merger_skip named[MERGER_NAMED_SKIPS];
+};
+
+/* Needs a config that has a twin. NULL if memory is short. */
+struct merger *merger_create(const struct config *written, const struct mirror *mirror);
+void merger_free(struct merger *merger);
+
+#endif /* FWD_TABLES_MERGE_H */

@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "tables/mirror.h"
+
+#include <search.h>
+#include <stdlib.h>
+
+struct walk {
+	void (*visit)(void *context, const struct mirror_route *route);
+	void *context;
+};
+
+int
+mirror_find_twin(const struct mirror *mirror, uint32_t ifindex)
+{
+	for (unsigned int i = 0; i < mirror->twin_count; i++) {
+		if (mirror->twins[i].ifindex == ifindex)
+			return i;
+	}
+	return -1;
+}
+
+void
+mirror_add_address(struct mirror_twin *twin, const struct ip_prefix *address)
+{
+	if (twin->address_count == MIRROR_ADDRESS_SLOTS)
+		twin->left_out++;
+	else
+		twin->addresses[twin->address_count++] = *address;
+}
+
+bool
+mirror_same_twin(const struct mirror_twin *a, const struct mirror_twin *b)
+{
+	bool same = a->ifindex == b->ifindex && a->address_count == b->address_count &&
+		    a->left_out == b->left_out;
+
+	for (unsigned int i = 0; same && i < a->address_count; i++)
+		same = ip_prefix_compare(&a->addresses[i], &b->addresses[i]) == 0;
+	return same;
+}
+
+static int
+compare_routes(const void *a, const void *b)
+{
+	const struct mirror_route *left = a, *right = b;
+	int order = ip_prefix_compare(&left->prefix, &right->prefix);
+
+	return order != 0 ? order : (left->metric > right->metric) - (left->metric < right->metric);
+}
+
+bool
+mirror_same_way(const struct mirror_route *a, const struct mirror_route *b)
+{
+	return a->kind == b->kind && a->hop_count == b->hop_count &&
+	       memcmp(a->hops, b->hops, a->hop_count * sizeof(*a->hops)) == 0;
+}
+
+static struct mirror_route *
+copy_of(const struct mirror_route *route)
+{
+	const size_t size = sizeof(*route) + route->hop_count * sizeof(*route->hops);
+	struct mirror_route *copy = malloc(size);
+
+	return copy != NULL ? memcpy(copy, route, size) : NULL;
+}
+
+static enum mirror_result
+add(struct mirror_routes *routes, const struct mirror_route *route)
+{
+	struct mirror_route *copy;
+
+	if (routes->count == CONFIG_MAX_ROUTES) {
+		routes->left_out++;
+		return MIRROR_CHANGED;
+	}
+	copy = copy_of(route);
+	if (copy == NULL || tsearch(copy, &routes->tree, compare_routes) == NULL) {
+		free(copy);
+		return MIRROR_NO_MEMORY;
+	}
+	routes->count++;
+	return MIRROR_CHANGED;
+}
+
+static enum mirror_result
+replace(struct mirror_route **slot, const struct mirror_route *route)
+{
+	struct mirror_route *copy = copy_of(route);
+
+	if (copy == NULL)
+		return MIRROR_NO_MEMORY;
+	free(*slot);
+	*slot = copy;
+	return MIRROR_CHANGED;
+}
+
+static enum mirror_result
+delete_route(struct mirror_routes *routes, struct mirror_route *known)
+{
+	tdelete(known, &routes->tree, compare_routes);
+	free(known);
+	routes->count--;
+	/* What was left out may fit now. */
+	return routes->left_out > 0 ? MIRROR_UNSURE : MIRROR_CHANGED;
+}
+
+/*
+ * A message may concern one of several rivals, or one hop of an IPv6 route, or be older than the
+ * last dump. Rather than repeat the kernel's rules for those, the mirror asks again.
+ */
+enum mirror_result
+mirror_change_route(struct mirror_routes *routes, enum mirror_change change,
+		    const struct mirror_route *route)
+{
+	struct mirror_route **slot = tfind(route, &routes->tree, compare_routes);
+
+	if (slot == NULL)
+		return change == MIRROR_DELETE || route->kind == MIRROR_FOREIGN
+			       ? MIRROR_SAME
+			       : add(routes, route);
+	if (change == MIRROR_LIST) {
+		(*slot)->has_rivals = true;
+		return MIRROR_SAME;
+	}
+	if ((*slot)->has_rivals || route->kind == MIRROR_FOREIGN)
+		return MIRROR_UNSURE;
+	if (mirror_same_way(*slot, route))
+		return change == MIRROR_DELETE ? delete_route(routes, *slot) : MIRROR_SAME;
+	return change == MIRROR_REPLACE ? replace(slot, route) : MIRROR_UNSURE;
+}
+
+void
+mirror_clear_routes(struct mirror_routes *routes)
+{
+	tdestroy(routes->tree, free);
+	*routes = (struct mirror_routes){0};
+}
+
+static void
+visit_node(const void *node, VISIT when, void *context)
+{
+	const struct walk *walk = context;
+
+	if (when == postorder || when == leaf)
+		walk->visit(walk->context, *(const struct mirror_route *const *)node);
+}
+
+void
+mirror_walk(const struct mirror_routes *routes,
+	    void (*visit)(void *context, const struct mirror_route *route), void *context)
+{
+	twalk_r(routes->tree, visit_node, &(struct walk){visit, context});
+}

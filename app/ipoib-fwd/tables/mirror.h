@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef FWD_TABLES_MIRROR_H
+#define FWD_TABLES_MIRROR_H
+
+/*
+ * The kernel's addresses on the twins, and its routes through them. It changes with each message
+ * and is the control thread's own. Lcores get what it holds in the next plan.
+ */
+
+#include "config/config.h"
+
+/* More than an interface takes, so that the first few too many can be named. */
+#define MIRROR_ADDRESS_SLOTS (2 * CONFIG_MAX_ADDRESSES)
+
+struct mirror_twin {
+	struct config_name name;
+	uint32_t ifindex;
+	unsigned int left_out; /* addresses that found no slot */
+	unsigned int address_count;
+	struct ip_prefix addresses[MIRROR_ADDRESS_SLOTS]; /* but for the config's own */
+};
+
+/* Has no padding. */
+struct mirror_hop {
+	struct ip_addr via;
+	uint32_t ifindex;
+};
+
+enum mirror_kind {
+	MIRROR_FOREIGN, /* no business of the gateway's; such a route is never kept */
+	MIRROR_FORWARDS,
+	MIRROR_REFUSES, /* blackhole, unreachable or prohibit */
+	MIRROR_OPAQUE, /* names a nexthop object, and not its hops */
+	MIRROR_ENCAPSULATES,
+};
+
+/* Known by its prefix and its metric. Only the hops that it has are allocated. */
+struct mirror_route {
+	struct ip_prefix prefix;
+	uint32_t metric;
+	uint8_t kind; /* enum mirror_kind */
+	bool has_rivals; /* further routes with this prefix and metric, which are not kept */
+	uint8_t hop_count;
+	struct mirror_hop hops[];
+};
+
+union mirror_route_room {
+	struct mirror_route route;
+	uint8_t bytes[sizeof(struct mirror_route) +
+		      CONFIG_MAX_ROUTE_HOPS * sizeof(struct mirror_hop)];
+};
+
+enum mirror_change {
+	MIRROR_ADD,
+	MIRROR_REPLACE,
+	MIRROR_DELETE,
+	MIRROR_LIST, /* a dump's entry, which follows any rivals that the kernel prefers */
+};
+
+enum mirror_result {
+	MIRROR_SAME,
+	MIRROR_CHANGED,
+	MIRROR_UNSURE, /* only a dump can tell what the kernel has now */
+	MIRROR_NO_MEMORY,
+};
+
+struct mirror_routes {
+	void *tree; /* of tsearch(), in the order of prefixes and then of metrics */
+	unsigned int count;
+	unsigned int left_out; /* for want of room */
+};
+
+/* A zeroed one is empty. */
+struct mirror {
+	unsigned int twin_count;
+	struct mirror_twin twins[CONFIG_MAX_IFACES];
+	struct mirror_routes routes;
+};
+
+/* The twin's position, or -1 if that interface is none. */
+int mirror_find_twin(const struct mirror *mirror, uint32_t ifindex);
+
+void mirror_add_address(struct mirror_twin *twin, const struct ip_prefix *address);
+bool mirror_same_twin(const struct mirror_twin *a, const struct mirror_twin *b);
+
+enum mirror_result mirror_change_route(struct mirror_routes *routes, enum mirror_change change,
+				       const struct mirror_route *route);
+void mirror_clear_routes(struct mirror_routes *routes);
+
+/* In the tree's order. */
+void mirror_walk(const struct mirror_routes *routes,
+		 void (*visit)(void *context, const struct mirror_route *route), void *context);
+
+bool mirror_same_way(const struct mirror_route *a, const struct mirror_route *b);
+
+#endif /* FWD_TABLES_MIRROR_H */

@@ -1,0 +1,242 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* What the gateway makes of the kernel's addresses and routes, on the rig. */
+
+#include "cases.h"
+#include "control/reload.h"
+#include "host/messages.h"
+#include "host/netlink.h"
+
+#define IFINDEX 7
+#define SHARED "203.0.113.100"
+#define SHARED6 "2001:db8::100"
+#define TWINNED WEST_SECTION EAST_SECTION "address = 2001:db8::1/64\nhost_interface = east\n"
+
+static struct ip_prefix
+prefix(const char *text)
+{
+	struct ip_prefix parsed;
+
+	assert_int_equal(ip_prefix_parse(text, &parsed), 0);
+	return parsed;
+}
+
+static void
+start(const char *config)
+{
+	rig_start(config);
+	rig->mirror.twins[rig->mirror.twin_count++] =
+		(struct mirror_twin){{"east"}, .ifindex = IFINDEX};
+}
+
+static void
+add_address(const char *text)
+{
+	const struct ip_prefix parsed = prefix(text);
+
+	mirror_add_address(rig->mirror.twins, &parsed);
+}
+
+static enum mirror_result
+change(enum mirror_change how, const char *destination, uint32_t metric, const char *via)
+{
+	union mirror_route_room room = {{prefix(destination), metric, MIRROR_FORWARDS, false, 1}};
+
+	room.route.hops[0] = (struct mirror_hop){address(via), IFINDEX};
+	return mirror_change_route(&rig->mirror.routes, how, &room.route);
+}
+
+static const struct merger *
+update(void)
+{
+	assert_int_equal(reload_mirror(rig), 0);
+	rig_run();
+	return rig->plan->merger;
+}
+
+static void
+expect_via(const char *destination, const char *router)
+{
+	rig_receive(WEST, udp_frame(A, destination, 40));
+	expect_for(rig_sent(EAST, 40), router);
+}
+
+static void
+expect_announcements_after(const unsigned int *intervals)
+{
+	for (; *intervals != 0; intervals++) {
+		rig_wait(*intervals - 10);
+		assert_int_equal(rig_discard_sent(), 0);
+		rig_wait(10);
+		rig_sent(EAST, sizeof(struct rte_arp_hdr));
+	}
+	rig_wait(10000);
+	assert_int_equal(rig_discard_sent(), 0);
+}
+
+static void
+an_address_is_announced_repeatedly_and_answered_for(void **state __rte_unused)
+{
+	static const unsigned int intervals[] = {1000, 100, 200, 400, 800, 1600, 3200, 0};
+
+	start(TWINNED);
+	add_address(SHARED "/32");
+	update();
+	rig_sent(EAST, sizeof(struct rte_arp_hdr));
+	/* A further plan neither repeats nor ends the series. */
+	update();
+	expect_announcements_after(intervals + 1);
+	rig_receive(EAST, arp_frame(RTE_ARP_OP_REQUEST, SHARED, SHARED));
+	expect_announcements_after(intervals);
+
+	rig_receive(EAST, arp_frame(RTE_ARP_OP_REQUEST, B, SHARED));
+	expect_for(rig_sent(EAST, sizeof(struct rte_arp_hdr)), B);
+	rig->mirror.twins[0].address_count = 0;
+	update();
+	rig_receive(EAST, arp_frame(RTE_ARP_OP_REQUEST, B, SHARED));
+	assert_int_equal(rig_discard_sent(), 0);
+
+	add_address(SHARED6 "/128");
+	update();
+	assert_true(iface_may_use(rig->plan->listed[EAST],
+				  rig->plan->config->ifaces[EAST].address_count - 1));
+	assert_int_equal(rig_discard_sent(), 2); /* MLD's report, and the announcement */
+}
+
+static void
+what_cannot_be_used_is_counted_and_named(void **state __rte_unused)
+{
+	const struct merger *merger;
+	char text[32];
+
+	start(TWINNED "[neighbors]\nlimit = 8\n");
+	add_address("198.51.100.7/32");
+	add_address("127.0.0.2/8");
+	for (int i = 0; i < 40; i++) {
+		snprintf(text, sizeof(text), "203.0.113.%d/24", 200 + i);
+		add_address(text);
+	}
+	merger = update();
+	assert_int_equal(merger->addresses, CONFIG_MAX_ADDRESSES - 2);
+	assert_int_equal(merger->skip_count, 42 - merger->addresses);
+	assert_non_null(strstr(merger->named[0].reason, "overlaps"));
+	assert_non_null(strstr(merger->named[2].reason, "16 addresses"));
+
+	rig->mirror.twins[0] = (struct mirror_twin){{"east"}, .ifindex = IFINDEX};
+	change(MIRROR_ADD, "10.0.0.0/8", 0, "192.0.2.1");
+	for (int i = 0; i < 9; i++) {
+		snprintf(text, sizeof(text), "203.0.113.%d", 10 + i);
+		change(MIRROR_ADD,
+		       ip_prefix_text(&(struct ip_prefix){ip_addr_v4(htonl((20 + i) << 24)), 8})
+			       .text,
+		       0, text);
+	}
+	merger = update();
+	assert_int_equal(merger->routes, 8);
+	assert_int_equal(merger->skip_count, 2);
+	assert_non_null(strstr(merger->named[0].reason, "no other host in a subnet"));
+	assert_non_null(strstr(merger->named[1].reason, "too many next hops"));
+}
+
+static void
+subnets_win_then_the_file_then_the_lowest_metric(void **state __rte_unused)
+{
+	start(TWINNED "[routes]\nroute = 10.1.0.0/16 via " B "\nroute = 10.3.0.0/16 via " B "\n");
+	rig_introduce(EAST, B);
+	rig_introduce(EAST, "203.0.113.3");
+	rig_introduce(EAST, "2001:db8::4");
+	change(MIRROR_ADD, "203.0.113.0/24", 20, "203.0.113.3");
+	change(MIRROR_ADD, "10.1.0.0/16", 0, "203.0.113.3");
+	change(MIRROR_ADD, "10.2.0.0/16", 30, "2001:db8::4");
+	change(MIRROR_ADD, "10.2.0.0/16", 20, "203.0.113.3");
+	assert_int_equal(update()->routes, 1);
+	expect_via(B, B);
+	expect_via("10.1.0.1", B);
+	expect_via("10.2.0.1", "203.0.113.3");
+	expect_via("10.3.0.1", B);
+
+	assert_int_equal(change(MIRROR_DELETE, "10.2.0.0/16", 20, "203.0.113.3"), MIRROR_CHANGED);
+	update();
+	expect_via("10.2.0.1", "2001:db8::4");
+	assert_int_equal(reload_apply(rig, good_config(TWINNED)), 0);
+	expect_via("10.1.0.1", "203.0.113.3");
+}
+
+static void
+news_that_is_ambiguous_asks_for_a_dump(void **state __rte_unused)
+{
+	start(TWINNED);
+	assert_int_equal(change(MIRROR_DELETE, "10.0.0.0/8", 0, B), MIRROR_SAME);
+	assert_int_equal(change(MIRROR_ADD, "10.0.0.0/8", 0, B), MIRROR_CHANGED);
+	assert_int_equal(change(MIRROR_ADD, "10.0.0.0/8", 0, B), MIRROR_SAME);
+	assert_int_equal(change(MIRROR_ADD, "10.0.0.0/8", 0, SHARED), MIRROR_UNSURE);
+	assert_int_equal(change(MIRROR_DELETE, "10.0.0.0/8", 0, SHARED), MIRROR_UNSURE);
+	assert_int_equal(change(MIRROR_REPLACE, "10.0.0.0/8", 0, SHARED), MIRROR_CHANGED);
+	assert_int_equal(change(MIRROR_LIST, "10.0.0.0/8", 0, B), MIRROR_SAME);
+	assert_int_equal(change(MIRROR_DELETE, "10.0.0.0/8", 0, SHARED), MIRROR_UNSURE);
+}
+
+static void
+build_multipath(union netlink_request *message)
+{
+	struct nlmsghdr *header = &message->header;
+	struct nlattr *list;
+
+	*(struct rtmsg *)netlink_begin(message, RTM_NEWROUTE, 0, sizeof(struct rtmsg)) =
+		(struct rtmsg){AF_INET, 8, .rtm_table = RT_TABLE_MAIN, .rtm_type = RTN_UNICAST};
+	mnl_attr_put_u32(header, RTA_DST, address("10.0.0.0").v4);
+	mnl_attr_put_u32(header, RTA_PRIORITY, 20);
+	list = mnl_attr_nest_start(header, RTA_MULTIPATH);
+	for (int i = 0; i < 4; i++) {
+		*(struct rtnexthop *)mnl_nlmsg_put_extra_header(header, sizeof(struct rtnexthop)) =
+			(struct rtnexthop){16, i == 1 ? RTNH_F_DEAD : 0, 0, IFINDEX + (i == 2)};
+		mnl_attr_put_u32(header, RTA_GATEWAY, address(B).v4 + htonl(i));
+	}
+	mnl_attr_nest_end(header, list);
+}
+
+static void
+messages_are_read_within_their_bounds(void **state __rte_unused)
+{
+	union netlink_request message;
+	union mirror_route_room room;
+	struct ip_prefix found;
+
+	start(TWINNED);
+	build_multipath(&message);
+	assert_true(message_route(&message.header, &rig->mirror, &room));
+	assert_string_equal(ip_prefix_text(&room.route.prefix).text, "10.0.0.0/8");
+	assert_int_equal(room.route.metric, 20);
+	assert_int_equal(room.route.hop_count, 2);
+	assert_string_equal(ip_addr_text(&room.route.hops[1].via).text, "203.0.113.5");
+	for (int round = 0; round < 50000; round++) {
+		struct nlmsghdr *copy;
+
+		build_multipath(&message);
+		message.header.nlmsg_len = mnl_nlmsg_size(
+			mutate(&message.header + 1, mnl_nlmsg_get_payload_len(&message.header)));
+		copy = exact_copy(&message, message.header.nlmsg_len);
+		message_ifindex(copy);
+		if (message_address(copy, &found))
+			assert_true(found.length <= ip_bits(&found.addr));
+		if (message_route(copy, &rig->mirror, &room))
+			assert_true(mirror_change_route(&rig->mirror.routes, MIRROR_REPLACE,
+							&room.route) != MIRROR_NO_MEMORY);
+		free(copy);
+	}
+	assert_true(update()->routes > 100);
+}
+
+int
+run_mirror_cases(void)
+{
+	const struct CMUnitTest tests[] = {
+		RIG_TEST(an_address_is_announced_repeatedly_and_answered_for),
+		RIG_TEST(what_cannot_be_used_is_counted_and_named),
+		RIG_TEST(subnets_win_then_the_file_then_the_lowest_metric),
+		RIG_TEST(news_that_is_ambiguous_asks_for_a_dump),
+		RIG_TEST(messages_are_read_within_their_bounds),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
