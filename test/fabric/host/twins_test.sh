@@ -35,7 +35,7 @@ serves() {
 ethernet_gateway 2
 sed -i 's|^address = 198.51.100.1/24|&\nhost_interface = west|' gw.ini
 printf '%s\n' 'address = 2001:db8::1/64' 'host_interface = east' 'mtu = 1400' \
-	'[metrics]' 'listen = 127.0.0.1:9464' >>gw.ini
+	'[host]' 'rate = 100000' '[metrics]' 'listen = 127.0.0.1:9464' >>gw.ini
 # The kernel sees the cables too, and must not take anything from them itself.
 for cable in h1 h2; do
 	echo 1 | tee /proc/sys/net/ipv{4/conf/$cable/rp_filter,6/conf/$cable/disable_ipv6} >/dev/null
@@ -63,7 +63,7 @@ logged echo 'listening on'
 serves h1 198.51.100.1
 serves h1 203.0.113.1
 serves h2 '[2001:db8::1]'
-ping -n -c 1 -W "$WAIT_SECONDS" -s 3000 $HOST2
+ping -n -c 1 -W "$WAIT_SECONDS" $HOST2
 answers h2 -s 3000 2001:db8::1
 
 step "an address that the kernel gets is the gateway's, until the kernel gives it up"
