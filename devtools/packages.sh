@@ -12,6 +12,7 @@ LAB_PACKAGES=(dpdk-dev ibverbs-providers infiniband-diags iproute2 iputils-ping 
 	mount util-linux libopensm9 libosmcomp5 libosmvendor5 libwrap0 libiperf0)
 TEST_PACKAGES=(curl ibverbs-utils perftest socat)
 LINT_PACKAGES=(clang-format clang-tidy shellcheck jq)
+FUZZ_PACKAGES=(clang libclang-rt-dev llvm)
 # These bring a system service, and a stray OpenSM would take over a real cluster.
 # So they are unpacked under build/ and never installed.
 DAEMON_PACKAGES=(opensm iperf3)

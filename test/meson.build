@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
 cmocka = dependency('cmocka')
 sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
+if get_option('fuzz')
+	sanitizers += '-fsanitize=fuzzer-no-link'
+endif
 test_lib = declare_dependency(include_directories: 'lib')
 
 # The driver with its internal symbols in reach: as shipped, and again under the sanitizers.
@@ -15,6 +18,7 @@ port_test_sources = files('lib/port.c', 'lib/rc_host.c', 'lib/verbs_host.c')
 port_test_deps = [test_lib, cmocka, ibverbs, ibumad, cc.find_library('rte_bus_vdev')]
 
 subdir('unit')
+subdir('fuzz')
 subdir('fabric/softib')
 subdir('fabric/driver')
 subdir('fabric/gateway')

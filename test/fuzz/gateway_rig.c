@@ -1,0 +1,136 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "gateway_rig.h"
+
+#include <ethdev_driver.h>
+#include <rte_eth_ring.h>
+#include <sanitizer/lsan_interface.h>
+
+#include "../lib/eal.h"
+#include "ports/device.h"
+#include "tables/neighbor_table.h"
+
+#define RING_SIZE 4096
+#define TICK_MS 50
+/* The next hops of the route that has two are watched, and so never forgotten. */
+#define WATCHED_HOPS 2
+#define TICKS_TO_GIVE_UP_A_HOP 5
+#define MAX_TICKS_TO_SETTLE 40
+
+const char rig_config[] =
+	"[interface ib0]\ndevice = net_ipoib0\naddress = 192.0.2.2/24\naddress = 2001:db8::2/64\n"
+	"address = 198.18.0.1/16\nproxy_arp = yes\ndhcp_relay = 198.51.100.2\n"
+	"[interface ib1]\ndevice = net_ipoib1,pkey=0x10\naddress = 203.0.113.1/25\nqueues = 2\n"
+	"address = 2001:db8:3::1/64\n"
+	"[interface eth0]\ndevice = net_ring0\naddress = 198.51.100.1/24\nmtu = 9000\n"
+	"address = 2001:db8:1::1/64\naddress = 198.18.0.1/16\nproxy_arp = yes\n"
+	"dhcp_relay = 192.0.2.1\n"
+	"[interface narrow]\ndevice = net_ring1\naddress = 203.0.113.129/25\nmtu = 576\n"
+	"[interface tagged]\ndevice = net_ring1\nvlan = 20\naddress = 10.0.0.1/8\n"
+	"[routes]\nroute = 172.16.0.0/12 via 192.0.2.1 via 198.51.100.2\n"
+	"route = 2001:db8:8::/48 via 2001:db8::1\n"
+	"[neighbors]\nreachable_time = 100ms\nstale_time = 100ms\nprobe_interval = 50ms\n"
+	"probes = 2\nhold_packets = 4\nlimit = 8\nsolicit_rate = 1000000\n"
+	"[forwarding]\nidle = spin\nmss_clamp = yes\nicmp_error_rate = 1000000\n";
+
+const struct rte_ether_addr rig_mac = {{2, 0, 0, 0, 0, 1}};
+struct gateway *rig;
+
+static struct rte_ring *inboxes[RIG_PORTS];
+static void (*judge_frame)(uint16_t port, struct rte_mbuf *m);
+
+/* The linker puts this in the place of device_open(). */
+int __wrap_device_open(struct port *port);
+
+int
+__wrap_device_open(struct port *port)
+{
+	const char *name = port->config->iface_name;
+	struct rte_ring *inbox = rte_ring_create(name, RING_SIZE, SOCKET_ID_ANY, 0);
+	struct rte_ring *queues[] = {inbox, inbox};
+
+	CHECK(inbox != NULL && port->index < RIG_PORTS);
+	port->id = rte_eth_from_rings(name, queues, RTE_DIM(queues), queues, 1, 0);
+	CHECK(port->id == port->index);
+	inboxes[port->id] = inbox;
+	/* The driver has no call that sets a MAC. */
+	*rte_eth_devices[port->id].data->mac_addrs = rig_mac;
+	return 0;
+}
+
+static uint16_t
+transmit(void *queue, struct rte_mbuf **frames, uint16_t count)
+{
+	uint16_t port = 0;
+
+	while (rte_eth_devices[port].data->tx_queues[0] != queue)
+		port++;
+	for (uint16_t i = 0; i < count; i++) {
+		if (judge_frame != NULL)
+			judge_frame(port, frames[i]);
+		rte_pktmbuf_free(frames[i]);
+	}
+	return count;
+}
+
+void
+rig_offer(uint16_t port, struct rte_mbuf *m)
+{
+	CHECK(rte_ring_enqueue(inboxes[port], m) == 0);
+}
+
+static void
+run_until_idle(void)
+{
+	struct worker *worker = rig->workers[RESOLVER_WORKER];
+
+	while (worker_round(worker) || worker->resolver_due <= worker->now || worker->has_submitted)
+		continue;
+}
+
+void
+rig_wait(unsigned int ms)
+{
+	run_until_idle();
+	for (; ms > 0; ms -= RTE_MIN(ms, (unsigned int)TICK_MS)) {
+		rig->workers[RESOLVER_WORKER]->now += TICK_MS;
+		run_until_idle();
+	}
+}
+
+void
+rig_settle(void)
+{
+	rig_wait(TICKS_TO_GIVE_UP_A_HOP * TICK_MS);
+	for (int ticks = 0; rig->neighbors->count > WATCHED_HOPS; ticks++) {
+		CHECK(ticks < MAX_TICKS_TO_SETTLE);
+		rig_wait(TICK_MS);
+	}
+	CHECK(ipoib_open_handles() == 0);
+	for (unsigned int port = 0; port < RIG_PORTS; port++)
+		CHECK(rte_mempool_full(rig->ports[port].pool));
+}
+
+void
+rig_start(void (*judge)(uint16_t port, struct rte_mbuf *m))
+{
+	FILE *file = fmemopen((void *)rig_config, strlen(rig_config), "r");
+	struct config_error error = {0};
+	struct config *config;
+
+	CHECK(file != NULL);
+	config = config_read(file, &error);
+	fclose(file);
+	if (config == NULL)
+		fuzz_fail("rig_config", error.line, error.text);
+	start_eal();
+	rig = gateway_create(config);
+	CHECK(rig != NULL);
+	/* The search for leaks does not look into EAL's memory by itself. */
+	__lsan_register_root_region(rig, sizeof(*rig));
+	for (unsigned int port = 0; port < RIG_PORTS; port++)
+		rte_eth_fp_ops[port].tx_pkt_burst = transmit;
+	/* The addresses are tested and announced. */
+	rig_wait(5000);
+	judge_frame = judge;
+}
