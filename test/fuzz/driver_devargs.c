@@ -20,7 +20,7 @@ static const char *const goals[] = {"accepted devargs", "refused devargs", "a li
 
 static const char *const seeds[] = {
 	"ibdev=mlx5_0,port=1,pkey=0x8010,mode=connected,framing=native,datapath=verbs",
-	"ibdev=0000:3b:00.0,mac=02:00:00:00:00:01,peer=" LINK_ADDRESS ",datapath=mlx5",
+	("ibdev=0000:3b:00.0,mac=02:00:00:00:00:01,peer=" LINK_ADDRESS ",datapath=mlx5"),
 	"max_connections=512,connection_idle=60,inline=60,compact_av=off,framing=ethernet",
 	"inline=0,compact_av=on,mode=datagram,datapath=auto,ibdev=[a,b]",
 	LINK_ADDRESS,

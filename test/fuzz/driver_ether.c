@@ -12,8 +12,8 @@
 #include "wire/notice.h"
 
 #define WAY_TRANSMIT 0x01
-#define WAY_DESTINATION 0x06 /* an index into the MACs; on receive, all but the first are groups \
-			      */
+/* An index into the MACs. On receive, all but the first stand for a group. */
+#define WAY_DESTINATION 0x06
 #define WAY_TWO_QUEUES 0x08
 #define WAY_FREEBSD 0x10
 #define WAY_GRH 0x20

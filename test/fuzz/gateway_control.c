@@ -30,7 +30,7 @@ static const char *const goals[] = {"an answer", "a refusal", "a reply that goes
 
 static const char *const seeds[] = {
 	"{\"command\": \"interfaces\"}\n",
-	"{\"command\": " FUZZ_SEPARATOR "\"neighbors\"}\n",
+	("{\"command\": " FUZZ_SEPARATOR "\"neighbors\"}\n"),
 	"{\"command\": \"routes\"}",
 	"{\"command\": \"groups\"}\n",
 	"{\"command\": \"stats\"}\n",
@@ -40,7 +40,7 @@ static const char *const seeds[] = {
 	"{\"command\": \"mode\", \"interface\": \"ib0\", \"mode\": \"datagram\"}\n",
 	"{\"command\": \"mode\", \"interface\": \"\\u00e9\xc3\xa9\", \"mode\": \"connected\"}\n",
 	"{\"command\": \"capture\", \"interface\": \"eth0\"}\n",
-	"GET /metrics HTTP/1.1\r\nHost: localhost\r\n" FUZZ_SEPARATOR "\r\n",
+	("GET /metrics HTTP/1.1\r\nHost: localhost\r\n" FUZZ_SEPARATOR "\r\n"),
 	NULL,
 };
 
