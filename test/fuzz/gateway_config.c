@@ -69,7 +69,8 @@ check_routes(const struct config *config)
 static void
 check_plan(const struct config *config)
 {
-	struct plan *plan = plan_create(config, NULL);
+	static const struct mirror nothing_mirrored;
+	struct plan *plan = plan_create(config, &nothing_mirrored, NULL);
 
 	CHECK(plan != NULL);
 	for (unsigned int i = 0; i < config->route_count; i++) {
