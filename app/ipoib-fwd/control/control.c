@@ -12,6 +12,7 @@
 #include "control/reload.h"
 #include "control/request.h"
 #include "datapath/worker.h"
+#include "dpdk_compat.h"
 #include "log.h"
 #include "ports/monitor.h"
 
@@ -98,7 +99,7 @@ take_signal(struct control *control)
 		gateway_stop(control->gateway);
 }
 
-static void *
+static thread_result_t
 run(void *context)
 {
 	struct control *control = context;
@@ -130,7 +131,7 @@ run(void *context)
 			take_signal(control);
 	}
 	notify_systemd("STOPPING=1");
-	return NULL;
+	return 0;
 }
 
 static void
@@ -163,7 +164,7 @@ control_start(struct control *control, struct gateway *gateway, const char *conf
 		ret = host_open_twins(&control->host, gateway->config);
 	if (ret == 0) {
 		host_follow_config(&control->host);
-		ret = rte_ctrl_thread_create(&control->thread, "fwd-control", NULL, run, control);
+		ret = control_thread_create(&control->thread, "fwd-control", run, control);
 		if (ret != 0)
 			ret = log_failure("cannot start a thread: %s", strerror(-ret));
 	}

@@ -7,6 +7,7 @@
 #include <rte_eth_bond_8023ad.h>
 #include <rte_ethdev.h>
 
+#include "dpdk_compat.h"
 #include "gateway.h"
 #include "log.h"
 
@@ -83,7 +84,7 @@ add_members(struct port *port)
 		if (id < 0)
 			return -1;
 		port->members[port->member_count++] = id;
-		if (rte_eth_bond_slave_add(port->id, id) < 0)
+		if (rte_eth_bond_member_add(port->id, id) < 0)
 			return log_failure(
 				"interface %s: %s cannot join the bond; see the messages above",
 				config->iface_name, config->members[i].name);
@@ -125,13 +126,13 @@ device_open(struct port *port)
 bool
 device_member_is_active(const struct port *port, unsigned int member)
 {
-	struct rte_eth_bond_8023ad_slave_info lacp;
+	struct rte_eth_bond_8023ad_member_info lacp;
 	uint16_t active[RTE_MAX_ETHPORTS];
-	int count = rte_eth_bond_active_slaves_get(port->id, active, RTE_DIM(active));
+	int count = rte_eth_bond_active_members_get(port->id, active, RTE_DIM(active));
 
 	for (int i = 0; i < count; i++) {
 		if (active[i] == port->members[member])
-			return rte_eth_bond_8023ad_slave_info(port->id, active[i], &lacp) == 0 &&
+			return rte_eth_bond_8023ad_member_info(port->id, active[i], &lacp) == 0 &&
 			       (lacp.actor_state & STATE_DISTRIBUTING) != 0;
 	}
 	return false;

@@ -134,13 +134,14 @@ set_multicast_macs(struct rte_eth_dev *dev, struct rte_ether_addr *macs, uint32_
 
 /* Native framing reads no byte of a packet. Its application finds the type in the IPoIB header. */
 static const uint32_t *
-get_packet_types(struct rte_eth_dev *dev)
+get_packet_types(struct rte_eth_dev *dev IPOIB_PTYPE_COUNT_PARAMETER)
 {
 	static const uint32_t types[] = {RTE_PTYPE_L2_ETHER, RTE_PTYPE_L2_ETHER_ARP,
 					 RTE_PTYPE_L3_IPV4_EXT_UNKNOWN,
 					 RTE_PTYPE_L3_IPV6_EXT_UNKNOWN, RTE_PTYPE_UNKNOWN};
 	const struct ipoib_tables *tables = &ipoib_port_of(dev)->tables;
 
+	IPOIB_SET_PTYPE_COUNT(RTE_DIM(types) - 1);
 	return tables->framing == IPOIB_FRAMING_ETHERNET &&
 			       tables->loopback_peer == RTE_PMD_IPOIB_PEER_NONE
 		       ? types

@@ -5,20 +5,27 @@
 #include <bus_driver.h>
 #include <rte_devargs.h>
 
+#include "compat.h"
 #include "ipoib_name_bus.h"
 #include "shared/log.h"
 
 #define BUS_NAME "rdma"
 
 static int
-do_nothing(void)
+scan_nothing(void)
+{
+	return 0;
+}
+
+static int
+probe_nothing(IPOIB_BUS_PROBE_PARAMETERS)
 {
 	return 0;
 }
 
 static struct rte_device *
-find_no_device(const struct rte_device *start __rte_unused, rte_dev_cmp_t matches __rte_unused,
-	       const void *data __rte_unused)
+find_no_device(IPOIB_BUS_FIND_PARAMETER const struct rte_device *start __rte_unused,
+	       rte_dev_cmp_t matches __rte_unused, const void *data __rte_unused)
 {
 	return NULL;
 }
@@ -37,8 +44,8 @@ parse_name(const char *name, void *address __rte_unused)
 
 static struct rte_bus name_bus = {
 	.name = BUS_NAME,
-	.scan = do_nothing,
-	.probe = do_nothing,
+	.scan = scan_nothing,
+	.probe = probe_nothing,
 	.find_device = find_no_device,
 	.parse = parse_name,
 };

@@ -7,6 +7,7 @@
 
 #include <ethdev_driver.h>
 
+#include "compat.h"
 #include "control/link.h"
 #include "datapath/queues.h"
 #include "ipoib_adapter_drops.h"
@@ -107,7 +108,8 @@ void ipoib_events_close(struct ipoib_port *port);
 void ipoib_telemetry_list(struct ipoib_port *port, bool listed);
 
 /* ipoib_stats.c */
-int ipoib_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats);
+int ipoib_stats_get(struct rte_eth_dev *dev,
+		    struct rte_eth_stats *stats IPOIB_QUEUE_STATS_PARAMETER);
 int ipoib_stats_reset(struct rte_eth_dev *dev);
 int ipoib_xstats_get(struct rte_eth_dev *dev, struct rte_eth_xstat *xstats, unsigned int room);
 int ipoib_xstats_get_names(struct rte_eth_dev *dev, struct rte_eth_xstat_name *names,

@@ -208,7 +208,7 @@ ipoib_rx_interrupt_disable(struct rte_eth_dev *dev, uint16_t index)
 	return switch_interrupt(dev, index, ipoib_rxq_disable_interrupt);
 }
 
-uint32_t
+ipoib_rx_queue_count_t
 ipoib_rx_queue_count(void *queue)
 {
 	return ipoib_rxq_waiting(queue);

@@ -25,7 +25,7 @@ int ipoib_tx_burst_mode(struct rte_eth_dev *dev, uint16_t index, struct rte_eth_
 /* For the queue's lcore. */
 int ipoib_rx_interrupt_enable(struct rte_eth_dev *dev, uint16_t index);
 int ipoib_rx_interrupt_disable(struct rte_eth_dev *dev, uint16_t index);
-uint32_t ipoib_rx_queue_count(void *queue);
+ipoib_rx_queue_count_t ipoib_rx_queue_count(void *queue);
 int ipoib_rx_descriptor_status(void *queue, uint16_t offset);
 int ipoib_tx_descriptor_status(void *queue, uint16_t offset);
 int ipoib_tx_done_cleanup(void *queue, uint32_t limit);

@@ -66,7 +66,7 @@ pair_totals(const struct ipoib_port *port, unsigned int index)
 
 /* What a fostered queue pair has received counts for the queue that polls it. */
 static void
-add_queue_stats(const struct ipoib_port *port, struct rte_eth_stats *stats)
+add_queue_stats(const struct ipoib_port *port, ipoib_eth_queue_stats_t *stats)
 {
 	for (int i = 0; i < RTE_MIN(port->tables.qp_count, RTE_ETHDEV_QUEUE_STAT_CNTRS); i++) {
 		const struct ipoib_queue_stats now = pair_totals(port, i);
@@ -88,7 +88,7 @@ since_reset(struct ipoib_port *port, enum ipoib_counter which)
 }
 
 int
-ipoib_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats)
+ipoib_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats IPOIB_QUEUE_STATS_PARAMETER)
 {
 	uint64_t sums[STAT_COUNT] = {0};
 
@@ -102,7 +102,8 @@ ipoib_stats_get(struct rte_eth_dev *dev, struct rte_eth_stats *stats)
 	stats->ierrors = sums[STAT_IERRORS];
 	stats->oerrors = sums[STAT_OERRORS];
 	stats->rx_nombuf = sums[STAT_RX_NOMBUF];
-	add_queue_stats(ipoib_port_of(dev), stats);
+	if (IPOIB_QUEUE_STATS(stats) != NULL)
+		add_queue_stats(ipoib_port_of(dev), IPOIB_QUEUE_STATS(stats));
 	return 0;
 }
 

@@ -6,11 +6,11 @@ if not is_linux
 	subdir_done()
 endif
 
-foreach name : ['libibverbs', 'libibumad', 'libmlx5']
-	lib = dependency(name, required: false, method: 'pkg-config')
+foreach libname : ['libibverbs', 'libibumad', 'libmlx5']
+	lib = dependency(libname, required: false, method: 'pkg-config')
 	if not lib.found()
 		build = false
-		reason = 'missing dependency, "@0@"'.format(name)
+		reason = 'missing dependency, "@0@"'.format(libname)
 		subdir_done()
 	endif
 	ext_deps += lib
@@ -23,6 +23,7 @@ sources = files(
 	'ipoib_devargs.c',
 	'ipoib_ethdev.c',
 	'ipoib_events.c',
+	'ipoib_exports.c',
 	'ipoib_hooks.c',
 	'ipoib_mtu.c',
 	'ipoib_name_bus.c',

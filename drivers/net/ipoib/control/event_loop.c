@@ -234,7 +234,7 @@ sleep_until(struct pollfd *sources, int count, uint64_t due)
 	ppoll(sources, count, due == IPOIB_NEVER ? NULL : &timeout, NULL);
 }
 
-static void *
+static ipoib_thread_result_t
 run(void *context)
 {
 	struct ipoib_adapter *adapter = context;
@@ -259,7 +259,7 @@ run(void *context)
 		sleep_until(sources, count, due);
 	}
 	pthread_mutex_unlock(&adapter->lock);
-	return NULL;
+	return 0;
 }
 
 static bool

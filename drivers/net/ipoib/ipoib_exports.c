@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+/* The public calls, listed for the builds of DPDK that do not read version.map. */
+
+#include "compat.h"
+
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_addr_for_peer)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_addr_format)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_addr_parse)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_event_callback_set)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_group_is_joined)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_group_join)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_group_leave)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_group_of_ipv4)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_group_of_ipv6)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_groups_get)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_info_get)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_link_state_name)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_mbuf_layout_get)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_mode_set)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_mode_strerror)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_nd_option_read)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_nd_option_write)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_peer_info_get)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_peer_of_mac)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_peer_open)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_peer_refresh)
+RTE_EXPORT_SYMBOL(rte_pmd_ipoib_peer_release)
