@@ -49,7 +49,7 @@ start_lab() {
 show_ping() {
 	step "Ping from h1 to h2"
 	show ip netns exec h1 ping -c 3 -i 0.2 -w "$WAIT_SECONDS" "$HOST2"
-	expect_match "ping" "$shown" '^3 packets transmitted, 3 received'
+	expect_answers "$shown" 3
 	expect_match "two routers on the way" "$shown" 'ttl=62'
 	softib capture off
 }
@@ -99,7 +99,7 @@ show_linux() {
 
 	step "Ping from Linux to h1, through gw1"
 	show guest linux ping -c 3 -i 0.2 -w "$WAIT_SECONDS" "$HOST1"
-	expect_match "ping" "$shown" ' 3 received'
+	expect_answers "$shown" 3
 	expect_match "one router on the way" "$shown" 'ttl=63'
 	show guest linux ip -4 neighbour
 	expect_match "gw1 with its link address" "$shown" \

@@ -77,6 +77,15 @@ expect_failure() {
 	expect_match "$*" "$output" "$pattern"
 }
 
+# expect_answers PING_OUTPUT COUNT: each of the first COUNT pings was answered. With a deadline, ping
+# goes on sending while answers are late, so its totals may be higher.
+expect_answers() {
+	local sequence
+	for ((sequence = 1; sequence <= $2; sequence++)); do
+		expect_match ping "$1" "bytes from .* icmp_seq=$sequence "
+	done
+}
+
 declare -A LAB_PIDS
 
 # start NAME COMMAND...: runs COMMAND in the background, with its output in NAME.log.

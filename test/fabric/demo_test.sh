@@ -11,7 +11,7 @@ nothing_is_left() {
 
 step "it passes, and shows what it promises"
 "$TOP/devtools/demo.sh" >demo.log 2>&1
-for line in 'mlx5 direct verbs' '3 received' 'receiver$' 'fe80::.* 2044 ' 'InfiniBand \(32\)' \
+for line in 'mlx5 direct verbs' 'icmp_seq=3 ' 'receiver$' 'fe80::.* 2044 ' 'InfiniBand \(32\)' \
 	'demo passed'; do
 	expect_match "the demo" "$(cat demo.log)" "$line"
 done

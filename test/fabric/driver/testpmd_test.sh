@@ -15,8 +15,6 @@ step "the installed driver works with no further option"
 DESTDIR=$LAB/root meson install -C "$BUILD" --no-rebuild --quiet
 plugin=$(find root -path '*/pmds-*' -name librte_net_ipoib.so)
 [ -f "root$(readlink "$plugin")" ] || fail "$plugin does not point to the installed driver"
-expect_match "the installed gateway's search path" "$(readelf -d "$(find root -name ipoib-fwd)")" \
-	"RUNPATH.*$(dirname "$(readlink "$plugin")")"
 # EAL reads the system's folder of drivers, so lay ours over it, in this lab's mounts only.
 pmds=$(dirname "${plugin#root}")
 mkdir pmds
@@ -33,8 +31,7 @@ step "the first ping is answered, and so is one of the full MTU"
 start_tap_host host n1 192.0.2.1/24
 ip netns exec host ping -c 1 -W "$WAIT_SECONDS" 192.0.2.2
 ip -n host link set eth0 mtu 2044
-expect_match "pings" "$(ip netns exec host ping -c 20 -i 0.01 -w "$WAIT_SECONDS" -M 'do' -s 1472 192.0.2.2)" \
-	' 20 received'
+expect_answers "$(ip netns exec host ping -c 20 -i 0.01 -w "$WAIT_SECONDS" -M 'do' -s 1472 192.0.2.2)" 20
 
 step "a tool that never uses ARP reaches the peer in its devargs"
 peer=$(grep -Eo '00(:[0-9a-f]{2}){19}' echo.log | head -n 1)

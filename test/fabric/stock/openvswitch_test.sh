@@ -26,8 +26,7 @@ ping_over() {
 	expect_equal "the port's error" "$(vsctl get Interface ib0 error)" '[]'
 	wait_for "the link" port_is_up
 	ip neighbour flush dev br0
-	expect_match "pings" "$(ping -c 10 -i 0.02 -w "$WAIT_SECONDS" -M 'do' -s 1472 192.0.2.2)" \
-		' 10 received'
+	expect_answers "$(ping -c 10 -i 0.02 -w "$WAIT_SECONDS" -M 'do' -s 1472 192.0.2.2)" 10
 	vsctl del-port ib0
 }
 
