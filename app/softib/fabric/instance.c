@@ -199,7 +199,7 @@ write_file(const char *path, const void *content, size_t size)
 }
 
 /* It is beside the program in a build tree, and in a folder of its own once installed. */
-static bool
+bool
 find_library(struct path *library)
 {
 	const char *const places[] = {".", LIBRARY_FOLDER};

@@ -36,6 +36,9 @@ void instance_remove(struct instance *instance);
 PRINTF_LIKE(2, 3)
 struct path instance_path(const struct instance *instance, const char *format, ...);
 
+/* The library that is preloaded. A failure says why. */
+bool find_library(struct path *library);
+
 /* Sets this process's environment so that what it executes runs on the node. */
 bool instance_enter_node(const struct instance *instance, const char *node);
 

@@ -34,9 +34,8 @@ struct manager {
 };
 
 #define OPENSM_MISSING                                                                       \
-	"opensm is neither on PATH nor in /usr/sbin; run './dev build' and 'eval \"$(./dev " \
-	"env)\"', "                                                                          \
-	"which provide it without installing its service"
+	"opensm is not on PATH, beside libsoftib.so or in /usr/sbin. To get it without its " \
+	"service, run 'eval \"$(./dev env)\"' in a built checkout, or see 'man softib'"
 
 bool manager_find_program(struct path *program);
 

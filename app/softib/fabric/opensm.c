@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <errno.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,10 +73,14 @@ write_qos_policy(const struct manager *manager, unsigned int seat)
 bool
 manager_find_program(struct path *program)
 {
+	struct path library;
 	char *folders, *rest;
 	bool found = false;
 
-	if (asprintf(&folders, "%s:/usr/sbin", getenv("PATH") ?: "") < 0)
+	/* Debian's package of softib keeps a copy beside the library, where it starts no service.
+	 */
+	if (!find_library(&library) ||
+	    asprintf(&folders, "%s:%s:/usr/sbin", getenv("PATH") ?: "", dirname(library.text)) < 0)
 		return false;
 	for (char *folder = strtok_r(folders, ":", &rest); folder != NULL && !found;
 	     folder = strtok_r(NULL, ":", &rest)) {

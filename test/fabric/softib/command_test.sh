@@ -19,7 +19,7 @@ expect_failure "bad.ini:3: mtu is '1500'; expected 4096, 2048" softib up bad.ini
 echo 'nonsense' >bad.conf
 expect_failure "OpenSM rejects bad.conf" softib up --partitions bad.conf
 # shellcheck disable=SC2016 # the inner shell expands it
-expect_failure "opensm is neither on PATH nor in /usr/sbin; run" unshare --mount \
+expect_failure "opensm is not on PATH, .* without its service, run" unshare --mount \
 	sh -c 'mount -t tmpfs empty /usr/sbin && PATH=/nowhere exec "$0" up' "$(command -v softib)"
 mkdir broken
 printf '#!/bin/sh\necho no licence\n' >broken/opensm
@@ -48,7 +48,7 @@ expect_failure "Failed to get IB devices" softib exec n1 env -u SOFTIB_NODE -u S
 step "a second fabric, installed, unprivileged and in a long path with a space"
 DESTDIR="$LAB/a place" meson install -C "$BUILD" --no-rebuild --quiet
 second=(env "SOFTIB_DIR=$LAB/$(printf 'long %.0s' {1..24})" setpriv --bounding-set=-all --inh-caps=-all
-	"$(find "$LAB/a place" -type f -name softib)")
+	"$(find "$LAB/a place" -type f -path '*/bin/softib')")
 "${second[@]}" up "$TOP/config/fabric.ini"
 expect_match "its node" "$("${second[@]}" exec old ibv_devinfo)" PORT_ACTIVE
 "${second[@]}" down
