@@ -22,10 +22,30 @@ dpdk = declare_dependency(
 	dependencies: dependency('libdpdk', version: '>= 22.11', include_type: 'system'),
 	compile_args: '-DALLOW_EXPERIMENTAL_API')
 
+# Installed programs find their other parts by relative paths, so the whole prefix can be moved.
+prefix_from_bindir = '..'
+foreach level : range(get_option('bindir').split('/').length() - 1)
+	prefix_from_bindir = prefix_from_bindir / '..'
+endforeach
+completions_dir = get_option('datadir') / 'bash-completion' / 'completions'
+
 subdir('drivers')
 subdir('app/softib')
 subdir('app/ipoib-fwd')
 subdir('app/ipoibctl')
+subdir('devtools')
+
+install_man('doc/man/ipoib-demo.1', 'doc/man/softib.1', 'doc/man/net_ipoib.7',
+	'doc/man/ipoib-fwd.8', 'doc/man/ipoibctl.8')
+install_data('config/ipoib-fwd.service', install_dir: 'lib/systemd/system')
+# In the checkout's layout, so that the manual's links hold.
+manual_dir = get_option('datadir') / 'doc' / meson.project_name()
+install_data('README.md', install_dir: manual_dir)
+install_subdir('config', install_dir: manual_dir, exclude_files: 'ipoib-fwd.service')
+install_subdir('doc', install_dir: manual_dir, exclude_directories: 'man')
+install_subdir('examples', install_dir: manual_dir, exclude_files: 'meson.build')
+
 if get_option('tests')
+	subdir('examples')
 	subdir('test')
 endif

@@ -16,6 +16,10 @@ die() {
 	exit 1
 }
 
+project_version() {
+	sed -n "s/^\tversion: '\(.*\)',$/\1/p" "$TOP/meson.build"
+}
+
 # as_root REASON COMMAND...
 as_root() {
 	local reason=$1
@@ -45,4 +49,18 @@ private_apt() {
 		-o "APT::Sandbox::User=$(id -un)" "${@:3}")
 	# A third-party archive may fail here. What matters is whether the download then works.
 	apt-get "${APT_OPTIONS[@]}" update >&2 || true
+}
+
+# download_dpdk_source DIR: the source package of the installed DPDK. A failure says why.
+download_dpdk_source() {
+	local version
+	# shellcheck disable=SC2016 # a dpkg format
+	if ! version=$(dpkg-query -W -f '${source:Version}' libdpdk-dev 2>/dev/null); then
+		say "The installed DPDK is not Debian's."
+		return 1
+	fi
+	private_apt "$1/apt" deb-src
+	(cd "$1" && apt-get "${APT_OPTIONS[@]}" source --download-only "dpdk=$version" >&2) && return
+	say "Cannot download the source of dpdk $version. If it is superseded, upgrade libdpdk-dev."
+	return 1
 }

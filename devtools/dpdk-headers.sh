@@ -19,13 +19,8 @@ cure="unpack the source of DPDK $version and run 'meson setup -Ddpdk_source=DIR 
 if [ -z "$tree" ]; then
 	tree=$(mktemp -d)
 	trap 'rm -rf "$tree"' EXIT
-	# shellcheck disable=SC2016 # a dpkg format
-	package=$(dpkg-query -W -f '${source:Version}' libdpdk-dev 2>/dev/null) ||
-		die "DPDK's driver headers are missing, and DPDK is not Debian's; $cure"
-	private_apt "$tree/apt" deb-src
+	download_dpdk_source "$tree" || die "DPDK's driver headers are missing; $cure"
 	cd "$tree"
-	apt-get "${APT_OPTIONS[@]}" source --download-only "dpdk=$package" >&2 ||
-		die "cannot download the source of dpdk $package; upgrade libdpdk-dev, or $cure"
 	tar -xf dpdk_*.orig.tar.xz --strip-components=1 --wildcards --no-wildcards-match-slash \
 		'*/VERSION' "${HEADERS[@]/#/*/}"
 fi

@@ -13,7 +13,7 @@ for file; do
 	files+=("$(realpath --relative-to="$TOP" "$file")")
 done
 cd "$TOP"
-[ $# -gt 0 ] || mapfile -t files < <(find dev .ci app devtools drivers test -type f | sort)
+[ $# -gt 0 ] || mapfile -t files < <(find dev .ci app devtools drivers examples test -type f | sort)
 
 matching() {
 	printf '%s\n' "${files[@]}" | grep -E "$1" || true

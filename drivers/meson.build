@@ -39,11 +39,16 @@ ipoib_lib = shared_library('rte_net_ipoib', ipoib_sources,
 	link_depends: ipoib_map,
 	install: true)
 install_headers(headers)
+import('pkgconfig').generate(name: 'libdpdk-ipoib',
+	description: 'The API of the DPDK driver for IP over InfiniBand',
+	libraries: ['-L${libdir}', '-lrte_net_ipoib'], requires: 'libdpdk')
 
 # EAL loads every driver that it finds in this folder.
-pmd_dir = cc.get_define('RTE_EAL_PMD_PATH', dependencies: dpdk).strip('"')
-install_symlink('librte_net_ipoib.so', install_dir: pmd_dir,
-	pointing_to: get_option('prefix') / get_option('libdir') / 'librte_net_ipoib.so')
+if get_option('autoload')
+	install_symlink('librte_net_ipoib.so',
+		install_dir: cc.get_define('RTE_EAL_PMD_PATH', dependencies: dpdk).strip('"'),
+		pointing_to: get_option('prefix') / get_option('libdir') / 'librte_net_ipoib.so')
+endif
 
 # For applications: the public header and the library.
 net_ipoib = declare_dependency(link_with: ipoib_lib, include_directories: ipoib_include,

@@ -93,4 +93,5 @@ fwd_core = static_library('fwd_core', fwd_core_sources, dependencies: fwd_depend
 	c_args: cc.get_supported_arguments('-fno-tree-slp-vectorize'))
 executable('ipoib-fwd', files('host_check.c', 'main.c'), link_with: fwd_core,
 	dependencies: fwd_dependencies,
-	install: true, install_rpath: get_option('prefix') / get_option('libdir'))
+	install: true, install_rpath: '$ORIGIN' / prefix_from_bindir / get_option('libdir'))
+install_data('completion.sh', rename: 'ipoib-fwd', install_dir: completions_dir)

@@ -14,10 +14,6 @@ softib_step = declare_dependency(
 	dependencies: cc.find_library('dl', required: false))
 
 softib_library_dir = get_option('libdir') / 'softib'
-softib_library_from_program = '..' / softib_library_dir
-foreach level : range(get_option('bindir').split('/').length() - 1)
-	softib_library_from_program = '..' / softib_library_from_program
-endforeach
 
 softib_common_sources = files(
 	'common/capture.c',
@@ -103,6 +99,7 @@ executable('softib', softib_common_sources, files(
 		'fabric/sysfs.c',
 		'fabric/topology.c',
 	),
-	c_args: '-DLIBRARY_FOLDER="@0@"'.format(softib_library_from_program),
+	c_args: '-DLIBRARY_FOLDER="@0@"'.format(prefix_from_bindir / softib_library_dir),
 	dependencies: [softib_headers, ibmad, inih, jansson],
 	install: true)
+install_data('completion.sh', rename: 'softib', install_dir: completions_dir)
