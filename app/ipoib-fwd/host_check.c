@@ -15,6 +15,8 @@
 #include <rte_ethdev.h>
 #include <rte_pmd_ipoib.h>
 
+#include "host/twin.h"
+
 #define DESCRIPTORS 64
 #define MBUFS 2047
 #define JOIN_PATIENCE_MS 3000
@@ -87,12 +89,20 @@ check_hugepages(struct check *check, struct eal_needs needs)
 		     mib, needs.mib, RTE_ALIGN_CEIL(needs.mib, 1024));
 }
 
+static bool
+has_capability(int capability)
+{
+	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{0}};
+
+	return syscall(SYS_capget, &header, sets) == 0 &&
+	       (sets[0].effective & CAP_TO_MASK(capability)) != 0;
+}
+
 /* The capability counts only outside user namespaces, where all IDs are mapped. */
 static bool
 may_lock_any_amount(void)
 {
-	struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
-	struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{0}};
 	FILE *map = fopen("/proc/self/uid_map", "re");
 	char line[128] = "";
 
@@ -100,8 +110,7 @@ may_lock_any_amount(void)
 		line[0] = '\0';
 	if (map != NULL)
 		fclose(map);
-	return strstr(line, "4294967295") != NULL && syscall(SYS_capget, &header, sets) == 0 &&
-	       (sets[0].effective & CAP_TO_MASK(CAP_IPC_LOCK)) != 0;
+	return strstr(line, "4294967295") != NULL && has_capability(CAP_IPC_LOCK);
 }
 
 static void
@@ -257,6 +266,21 @@ check_ipoib_ports(struct check *check, const struct config *config)
 	free(check->log_text);
 }
 
+static void
+check_twins(struct check *check)
+{
+	const char *fault = twin_kernel_fault();
+
+	if (access(TWIN_DEVICE, R_OK | W_OK) != 0 || !has_capability(CAP_NET_ADMIN))
+		find(check, FAULT, "host interfaces",
+		     "they need " TWIN_DEVICE
+		     " and CAP_NET_ADMIN. Load the module tun, and run as root");
+	else if (fault != NULL)
+		find(check, FAULT, "host interfaces", "%s", fault);
+	else
+		find(check, FINE, "host interfaces", "they can be made");
+}
+
 unsigned int
 host_check(const struct config *config, struct eal_needs needs)
 {
@@ -266,6 +290,8 @@ host_check(const struct config *config, struct eal_needs needs)
 	for (unsigned int i = 0; i < config->port_count; i++)
 		has_ipoib |= config->ports[i].type == LINK_IPOIB;
 	check_hugepages(&check, needs);
+	if (config_find_twin(config, NULL) != NULL)
+		check_twins(&check);
 	if (has_ipoib) {
 		check_memory_limit(&check, needs);
 		check_ipoib_ports(&check, config);

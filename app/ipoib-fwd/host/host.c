@@ -54,6 +54,10 @@ has_twin(const struct host *host, const char *name)
 static int
 start(struct host *host)
 {
+	const char *fault = twin_kernel_fault();
+
+	if (fault != NULL)
+		log_line("host interfaces: %s", fault);
 	if (gateway_need_host_queues(host->gateway) == 0 &&
 	    watch_open(&host->watch, &host->gateway->mirror) == 0)
 		host->relay = relay_start(host->gateway);
@@ -114,9 +118,11 @@ repair(struct host *host, struct twin *twin)
 			log_line("host_interface %s has gone, and is made again", name.text);
 		twin->ifindex = 0;
 		tell_relay(host);
+		twin_set_lasting(twin, false);
 		twin_close(twin);
 		if (twin_open(twin, host->watch.requests, &name) < 0)
 			return false;
+		twin_set_lasting(twin, true);
 		tell_relay(host);
 		host->watch.routes_stale = true;
 	}
@@ -193,7 +199,10 @@ host_follow_config(struct host *host)
 		return;
 	tell_relay(host);
 	for (struct twin *twin = host->twins; twin < host->twins + host->twin_count; twin++) {
-		if (iface_of(host, twin) != NULL)
+		const bool wanted = iface_of(host, twin) != NULL;
+
+		twin_set_lasting(twin, wanted);
+		if (wanted)
 			host->twins[kept++] = *twin;
 		else
 			twin_close(twin);

@@ -9,9 +9,27 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "host/messages.h"
 #include "log.h"
 
-#define TUN_DEVICE "/dev/net/tun"
+/* Kernels before 6.0 ignore it, and the twin has a carrier for a moment. */
+#ifndef IFF_NO_CARRIER
+#define IFF_NO_CARRIER 0x0040
+#endif
+
+const char *
+twin_kernel_fault(void)
+{
+	FILE *setting = fopen("/proc/sys/net/ipv4/conf/all/arp_ignore", "re");
+	const bool answers_anywhere = setting != NULL && fgetc(setting) == '0';
+
+	if (setting != NULL)
+		fclose(setting);
+	return answers_anywhere ? "the kernel would answer ARP for the gateway's addresses on its "
+				  "own interfaces, such as an ib0 on the same fabric. Set "
+				  "net.ipv4.conf.all.arp_ignore to 1"
+				: NULL;
+}
 
 static struct ifinfomsg *
 begin_link(union netlink_request *request, uint16_t type, const struct twin *twin)
@@ -39,20 +57,34 @@ forbid_link_local(const struct twin *twin, struct mnl_socket *requests)
 	netlink_ask(requests, &request, NULL, NULL);
 }
 
-/* Returns 0 or a negative errno. */
+/* An earlier gateway's addresses, and a dead keepalived's, must not be taken for new ones. */
+static void
+on_found_address(void *context, const struct nlmsghdr *message)
+{
+	struct twin *twin = context;
+
+	if (message_ifindex(message) == twin->ifindex && twin->address_count < TWIN_ADDRESS_SLOTS)
+		twin->address_count +=
+			message_address(message, &twin->addresses[twin->address_count]);
+}
+
+/* Returns 0 or a negative errno. Any user could take over a twin that has no owner. */
 static int
 create(struct twin *twin, struct mnl_socket *requests)
 {
-	struct ifreq device = {.ifr_flags = (short)(IFF_TUN | IFF_NO_PI | IFF_TUN_EXCL)};
+	struct ifreq device = {.ifr_flags = IFF_TUN | IFF_NO_PI | IFF_NO_CARRIER};
 	union netlink_request request;
 	struct ifinfomsg *link;
 
 	memcpy(device.ifr_name, twin->name.text, sizeof(twin->name.text));
-	twin->fd = open(TUN_DEVICE, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+	twin->fd = open(TWIN_DEVICE, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 	if (twin->fd < 0 || ioctl(twin->fd, TUNSETIFF, &device) < 0 ||
-	    ioctl(twin->fd, TUNSETCARRIER, &(int){0}) < 0)
+	    ioctl(twin->fd, TUNSETCARRIER, &(int){0}) < 0 ||
+	    ioctl(twin->fd, TUNSETOWNER, geteuid()) < 0)
 		return -errno;
 	twin->ifindex = if_nametoindex(twin->name.text);
+	netlink_begin(&request, RTM_GETADDR, NLM_F_DUMP, sizeof(struct ifaddrmsg));
+	netlink_ask(requests, &request, on_found_address, twin);
 	forbid_link_local(twin, requests);
 	link = begin_link(&request, RTM_SETLINK, twin);
 	link->ifi_flags = IFF_UP;
@@ -70,11 +102,11 @@ twin_open(struct twin *twin, struct mnl_socket *requests, const struct config_na
 	if (ret == 0)
 		return 0;
 	twin_close(twin);
-	if (ret == -EBUSY)
+	if (ret == -EBUSY || (ret == -EINVAL && if_nametoindex(twin->name.text) != 0))
 		return log_failure("host_interface %s: the kernel has an interface of that name "
-				   "already; choose another",
+				   "already, in other use; choose another",
 				   twin->name.text);
-	return log_failure("host_interface %s: cannot make it: %s; that needs " TUN_DEVICE
+	return log_failure("host_interface %s: cannot make it: %s; that needs " TWIN_DEVICE
 			   ", CAP_NET_ADMIN and Linux 5.0",
 			   twin->name.text, strerror(-ret));
 }
@@ -85,6 +117,12 @@ twin_close(struct twin *twin)
 	if (twin->fd >= 0)
 		close(twin->fd);
 	*twin = (struct twin){.name = twin->name, .fd = -1};
+}
+
+void
+twin_set_lasting(const struct twin *twin, bool lasting)
+{
+	ioctl(twin->fd, TUNSETPERSIST, (unsigned long)lasting);
 }
 
 bool

@@ -3,10 +3,16 @@
 #ifndef FWD_HOST_TWIN_H
 #define FWD_HOST_TWIN_H
 
-/* The TUN device that stands for an interface in the kernel. It ends with the process. */
+/*
+ * The TUN device that stands for an interface in the kernel. It outlives the process, with no
+ * carrier: keepalived 2.2.7 never becomes master again on an interface that was made anew.
+ */
 
-#include "config/config.h"
 #include "host/netlink.h"
+#include "tables/mirror.h"
+
+#define TWIN_DEVICE "/dev/net/tun"
+#define TWIN_ADDRESS_SLOTS (CONFIG_ADDRESS_SLOTS + MIRROR_ADDRESS_SLOTS)
 
 struct twin {
 	struct config_name name;
@@ -16,12 +22,18 @@ struct twin {
 	uint16_t mtu; /* the last that it was given */
 	int address_error; /* the last that was logged */
 	unsigned int address_count;
-	struct ip_prefix addresses[CONFIG_ADDRESS_SLOTS]; /* those that the gateway gave it */
+	struct ip_prefix addresses[TWIN_ADDRESS_SLOTS]; /* that it was given, or was found with */
 };
 
-/* Makes the device, up and with no carrier. Logs the cause if it returns -1. */
+/* What the operator must change in the kernel before twins are safe, or NULL. */
+const char *twin_kernel_fault(void);
+
+/* Makes the device or takes it over, up and with no carrier. Logs the cause if it returns -1. */
 int twin_open(struct twin *twin, struct mnl_socket *requests, const struct config_name *name);
 void twin_close(struct twin *twin);
+
+/* Whether the device stays when it is closed. A new one does not. */
+void twin_set_lasting(const struct twin *twin, bool lasting);
 
 /* Also waits until the kernel has finished any change of a link that it has announced. */
 bool twin_exists(const struct twin *twin, struct mnl_socket *requests);

@@ -44,11 +44,17 @@ ip -n h2 link set eth0 mtu 1400
 ip -n h2 address add 2001:db8::2/64 dev eth0 nodad
 ip -n h2 address add 10.0.0.1/32 dev lo
 
+step "--check finds a kernel that would answer ARP in the gateway's place"
+echo 0 >/proc/sys/net/ipv4/conf/all/arp_ignore
+expect_failure '^FAULT  host interfaces: .*arp_ignore to 1' ipoib-fwd --config gw.ini --check --strict
+echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore
+expect_match --check "$(ipoib-fwd --config gw.ini --check)" '^ok     host interfaces'
+
 step "a twin that cannot be made stops the start, with the cause"
 sed 's/= east/= h1/' gw.ini >taken.ini
 expect_failure 'host_interface h1: the kernel has an interface of that name' \
 	ipoib-fwd --config taken.ini --socket taken.sock
-sed -E 's/net_af_packet(.),.*/net_null\1/' gw.ini >powerless.ini
+sed -E 's/net_af_packet(.),.*/net_null\1/; /^listen/d' gw.ini >powerless.ini
 expect_failure 'host_interface west: .*CAP_NET_ADMIN' \
 	setpriv --bounding-set -net_admin ipoib-fwd --config powerless.ini --socket taken.sock
 
@@ -168,5 +174,14 @@ cp good.ini gw.ini
 ctl gw reload
 serves h2 203.0.113.1
 
+step "twins outlive the gateway, and the next one takes over their routes but no stray address"
+ip route add 10.0.0.0/8 via $HOST2
+ip address add 203.0.113.100/24 dev east
 stop_gateway gw
-expect_failure 'does not exist' ip link show west
+expect_match "the twin" "$(ip link show east)" NO-CARRIER
+start_gateway gw
+host_is '.current and .routes == 1 and .host_interfaces[1] ==
+	{name: "east", interface: "eth1", carrier: true, addresses: []}'
+answers h1 10.0.0.1
+expect_failure 'of that name already' ipoib-fwd --config powerless.ini --socket taken.sock
+stop_gateway gw
