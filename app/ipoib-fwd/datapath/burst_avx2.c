@@ -205,14 +205,28 @@ store_adjacencies(struct adjacency **to, struct adjacency *all, __m128i indexes)
 			   _mm256_add_epi64(offsets, _mm256_set1_epi64x((intptr_t)all)));
 }
 
+/* A gather instruction takes more cycles, on CPUs whose microcode guards it against leaks. */
+static __rte_always_inline AVX2 words
+load_each(const uint32_t *table, words indexes)
+{
+	union {
+		words all;
+		uint32_t at[LANES];
+	} each = {indexes};
+
+	/* Through memory, which is cheaper than the extractions that compilers prefer. */
+	__asm__("" : "+m"(each));
+	return (words){table[each.at[0]], table[each.at[1]], table[each.at[2]], table[each.at[3]],
+		       table[each.at[4]], table[each.at[5]], table[each.at[6]], table[each.at[7]]};
+}
+
 /* trie_lookup_ipv4() and route_adjacency(). */
 static __rte_always_inline AVX2 void
 route_eight(const struct trie *trie, struct adjacency *adjacencies, size_t at, struct burst *burst)
 {
 	const words destination = *(const words *)&burst->destinations[at],
 		    last_byte = (words)first_byte(destination);
-	words entry = (words)_mm256_i32gather_epi32((const int *)trie->root,
-						    (__m256i)(destination >> 8), 4);
+	words entry = load_each(trie->root, destination >> 8);
 	__m256i index;
 
 	/* TRIE_CHILD is the sign bit, so the entries are their own mask. */
