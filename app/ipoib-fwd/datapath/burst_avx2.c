@@ -269,9 +269,9 @@ burst_examine_ipv4_avx2(const struct examiner *examiner, struct rte_mbuf **frame
 		burst_check_ipv4(examiner, frames, end, count, burst);
 		burst_route_ipv4(examiner, end, count, burst);
 	}
-	for (size_t at = 0; at < end; at += LANES) {
+	for (size_t at = 0; at < end; at += LANES)
 		route_eight(&trie, adjacencies, at, burst);
-		rte_compiler_barrier();
+	for (size_t at = 0; at < end; at += LANES) {
 		for (int i = 0; i < LANES; i++)
 			rte_prefetch0(burst->adjacencies[at + i]);
 	}

@@ -25,6 +25,17 @@ struct pass {
 	bool is_ipv6;
 };
 
+/* Both in one store, since stores bound the loop. It clears `vlan_tci`, which no port reads. */
+static inline void
+set_lengths(struct rte_mbuf *m, uint32_t size)
+{
+	const uint64_t both = size * (RTE_BIT64(32) + 1);
+
+	RTE_BUILD_BUG_ON(offsetof(struct rte_mbuf, data_len) !=
+			 offsetof(struct rte_mbuf, pkt_len) + 4);
+	memcpy(RTE_PTR_ADD(m, offsetof(struct rte_mbuf, pkt_len)), &both, sizeof(both));
+}
+
 static __rte_always_inline unsigned int
 send_run_as(const struct pass *pass, const struct burst *burst, size_t first,
 	    struct worker_iface *out, enum framing framing)
@@ -48,8 +59,7 @@ send_run_as(const struct pass *pass, const struct burst *burst, size_t first,
 		memcpy(header + hop_word, &burst->hop_words[i], sizeof(burst->hop_words[i]));
 		link_write(&template, framing, m, header, target);
 		m->data_off += shift;
-		m->data_len = size;
-		m->pkt_len = size;
+		set_lengths(m, size);
 		backlog[i] = m;
 	}
 	transmit_commit(out, i - first);
