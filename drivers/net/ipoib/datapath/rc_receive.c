@@ -74,13 +74,24 @@ source_of(struct ipoib_rc_receiver *receiver, const struct mlx5_cqe64 *cqe)
 	const uint32_t qpn = ipoib_cqe_qpn(cqe);
 	/* Acquire: a source is read only after the link to it. */
 	struct ipoib_rc_source *source =
-		__atomic_load_n(&receiver->sources[qpn % IPOIB_RC_BUCKETS], __ATOMIC_ACQUIRE);
+		__atomic_load_n(ipoib_rc_bucket_of(receiver, qpn), __ATOMIC_ACQUIRE);
 
 	while (source != NULL && source->qpn != qpn)
 		source = source->next;
 	if (likely(source != NULL))
 		__atomic_store_n(&source->heard, source->heard + 1, __ATOMIC_RELAXED);
 	return source;
+}
+
+/* With many connections a source is seldom in the cache. This one is the next burst's first. */
+static inline void
+prefetch_next_source(struct ipoib_rc_receiver *receiver)
+{
+	const struct mlx5_cqe64 *cqe = ipoib_cq_peek(&receiver->cq);
+
+	if (cqe != NULL)
+		__builtin_prefetch(__atomic_load_n(ipoib_rc_bucket_of(receiver, ipoib_cqe_qpn(cqe)),
+						   __ATOMIC_RELAXED));
 }
 
 /* Takes the packets of one mbuf each that follow each other on one connection. */
@@ -213,6 +224,7 @@ take(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count, enum ipoib_f
 		received += likely(taken != 0) ? taken
 					       : take_unusual(rxq, cqe, source, pkts + received);
 	}
+	prefetch_next_source(receiver);
 	ipoib_cq_acknowledge(cq);
 	ipoib_count(&rxq->counters, IPOIB_RX_PACKETS, received);
 	ipoib_count(&rxq->counters, IPOIB_RX_CONNECTED, received);

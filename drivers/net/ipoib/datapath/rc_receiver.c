@@ -150,8 +150,7 @@ ipoib_rc_receiver_close(struct ipoib_rxq *rxq, struct ipoib_counters *counters)
 void
 ipoib_rc_source_add(struct ipoib_rxq *rxq, struct ipoib_rc_source *source)
 {
-	struct ipoib_rc_source **bucket =
-		&rxq->connections->sources[source->qpn % IPOIB_RC_BUCKETS];
+	struct ipoib_rc_source **bucket = ipoib_rc_bucket_of(rxq->connections, source->qpn);
 
 	source->next = *bucket;
 	/* Release: the source is filled in before the lcore can reach it. */
@@ -177,7 +176,7 @@ give_back(struct ipoib_rxq *rxq)
 void
 ipoib_rc_source_remove(struct ipoib_rxq *rxq, struct ipoib_rc_source *source)
 {
-	struct ipoib_rc_source **link = &rxq->connections->sources[source->qpn % IPOIB_RC_BUCKETS];
+	struct ipoib_rc_source **link = ipoib_rc_bucket_of(rxq->connections, source->qpn);
 
 	take_from_lcore(rxq->connections);
 	while (*link != source)

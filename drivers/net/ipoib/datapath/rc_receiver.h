@@ -15,7 +15,7 @@
 
 #include "datapath/rx_queue.h"
 
-#define IPOIB_RC_BUCKETS 256
+#define IPOIB_RC_BUCKET_BITS 10
 
 /* A connection as its receiver knows it. */
 struct ipoib_rc_source {
@@ -38,7 +38,7 @@ struct ipoib_rc_receiver {
 	uint32_t entries;
 	uint32_t segments;
 	struct rte_mbuf **more; /* each entry's further mbufs */
-	struct ipoib_rc_source *sources[IPOIB_RC_BUCKETS];
+	struct ipoib_rc_source *sources[1 << IPOIB_RC_BUCKET_BITS];
 	uint16_t spent[IPOIB_RING_SIZE];
 	struct rte_mbuf *firsts[IPOIB_RING_SIZE];
 };
@@ -60,6 +60,13 @@ bool ipoib_rc_source_has_arrivals(struct ipoib_rxq *rxq, const struct ipoib_rc_s
 uint32_t ipoib_rc_receive(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count);
 /* Posts the spent entries again, as far as the pool allows. */
 void ipoib_rc_refill(struct ipoib_rxq *rxq);
+
+/* QPNs come in strides, which a plain remainder would put in a few long chains. */
+static inline struct ipoib_rc_source **
+ipoib_rc_bucket_of(struct ipoib_rc_receiver *receiver, uint32_t qpn)
+{
+	return &receiver->sources[ipoib_key_home(qpn, 64 - IPOIB_RC_BUCKET_BITS)];
+}
 
 static inline struct mlx5_wqe_data_seg *
 ipoib_rc_segments_of(const struct ipoib_rc_receiver *receiver, uint32_t entry)
