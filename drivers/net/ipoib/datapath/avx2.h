@@ -9,12 +9,12 @@
 
 #include <rte_mbuf.h>
 
+#include "datapath/rings.h"
 #include "shared/key_map.h"
 
 /* Only these functions are compiled for AVX2, so the driver still loads on any x86-64. */
 #define IPOIB_AVX2 __attribute__((target("avx2")))
 #define IPOIB_AVX2_INLINE IPOIB_AVX2 __rte_always_inline
-#define IPOIB_QUAD 4u
 #define Z (-128) /* makes a shuffle write 0 */
 
 /* The loops read and write runs of an mbuf's fields as vectors. */

@@ -107,7 +107,8 @@ post_plain(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count,
 			       IPOIB_RC_BLOCKS - (sender->posted & IPOIB_RC_MASK));
 		room = RTE_MIN(count - accepted, room);
 		if (framing == IPOIB_FRAMING_NATIVE && txq->connections.post_fours != NULL &&
-		    room >= 4 && plain_peer(txq, pkts[accepted + 3], &data, &len, framing) == peer)
+		    room >= IPOIB_QUAD &&
+		    plain_peer(txq, pkts[accepted + IPOIB_QUAD - 1], &data, &len, framing) == peer)
 			taken = txq->connections.post_fours(txq, sender, peer, pkts + accepted,
 							    room);
 		if (taken == 0)
@@ -234,4 +235,21 @@ ipoib_rc_reap_busy(struct ipoib_txq *txq, uint32_t count)
 			connections->is_busy[remote] = false;
 	}
 	return freed;
+}
+
+uint32_t
+ipoib_rc_start_burst(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count)
+{
+	/* The first sender's cache miss overlaps with the reaping. */
+	if (count > 0 && txq->tables->framing == IPOIB_FRAMING_NATIVE) {
+		const rte_pmd_ipoib_peer_t peer =
+			*RTE_MBUF_DYNFIELD(pkts[0], txq->peer_offset, const rte_pmd_ipoib_peer_t *);
+
+		ipoib_prefetch((const void *)entry_of(
+				       txq, ipoib_peer_remote(txq->tables->peers.fast, peer)),
+			       offsetof(struct ipoib_rc_sender, copies_of));
+	}
+	/* One more than a burst adds: the busy ones dwindle, but no burst takes long. */
+	ipoib_rc_reap_busy(txq, txq->connections.rung + 1);
+	return ipoib_rc_post_plain(txq, pkts, count);
 }

@@ -17,6 +17,23 @@ has_arp(__m256i data)
 	       ipoib_be16_at(datagrams.pointers[3]) == arp;
 }
 
+/*
+ * With many connections each one's memory is out of the caches. Stores miss in turn, and these
+ * miss together. The run is likely to be whole if its last packet is for the same peer.
+ */
+static inline void
+prefetch_run(const struct ipoib_rc_sender *sender, const uint8_t *wqe,
+	     struct rte_mbuf *const *mbufs, size_t count)
+{
+	for (size_t i = 0; i < count; i += IPOIB_QUAD) {
+		ipoib_prefetch(wqe + i * MLX5_SEND_WQE_BB, (size_t)IPOIB_QUAD * MLX5_SEND_WQE_BB);
+		__builtin_prefetch(&mbufs[i]);
+	}
+	__builtin_prefetch((const void *)sender->sq.record);
+	__builtin_prefetch(&sender->cq.cqes[sender->cq.consumed & IPOIB_RC_MASK]);
+	__builtin_prefetch((const void *)sender->cq.record);
+}
+
 IPOIB_AVX2 uint32_t
 ipoib_rc_run_avx2(struct ipoib_txq *txq, struct ipoib_rc_sender *sender, rte_pmd_ipoib_peer_t peer,
 		  struct rte_mbuf *const *pkts, uint32_t count)
@@ -35,6 +52,8 @@ ipoib_rc_run_avx2(struct ipoib_txq *txq, struct ipoib_rc_sender *sender, rte_pmd
 	__m256i len_sums = _mm256_setzero_si256();
 	size_t i;
 
+	if (*RTE_MBUF_DYNFIELD(pkts[end - 1], peer_offset, const rte_pmd_ipoib_peer_t *) == peer)
+		prefetch_run(sender, wqe, mbufs, end);
 	for (i = 0; i < end; i += IPOIB_QUAD, wqe += (size_t)IPOIB_QUAD * MLX5_SEND_WQE_BB) {
 		struct ipoib_quad_packets packets = ipoib_quad_read(&memory, &pkts[i]);
 		const __m256i peers = ipoib_quad_native_peers(peer_offset, &pkts[i], &packets);

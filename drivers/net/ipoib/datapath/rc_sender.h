@@ -69,6 +69,8 @@ uint32_t ipoib_rc_sender_abandon(struct ipoib_rc_sender *sender);
 
 /* rc_send.c: for the transmit queue's lcore. */
 ipoib_tx_fn ipoib_rc_post_plain;
+/* Frees what the busy senders have sent, and then does the same. */
+ipoib_tx_fn ipoib_rc_start_burst;
 /* The remote's sender if this queue may use it now. Otherwise, whether control has a backlog. */
 struct ipoib_rc_sender *ipoib_rc_adopt(struct ipoib_txq *txq, uint16_t remote,
 				       rte_pmd_ipoib_peer_t peer, bool *has_backlog);
@@ -78,7 +80,7 @@ void ipoib_rc_ring_doorbells(struct ipoib_txq *txq);
 /* Looks at so many of the senders with sends outstanding. Returns how many packets it freed. */
 uint32_t ipoib_rc_reap_busy(struct ipoib_txq *txq, uint32_t count);
 
-/* Takes plain packets to one peer. `count` must fit before the ring's end. */
+/* Takes plain packets to one peer. `count` is 4 or more, and must fit before the ring's end. */
 ipoib_rc_run_fn ipoib_rc_run_avx2;
 
 /* From one WQE's control word to the next one's. No counter wraps before the ring's end. */

@@ -17,6 +17,8 @@
 
 /* Descriptors are refilled, signalled and freed this many at a time. */
 #define IPOIB_BATCH 32u
+/* Vector loops take this many packets at a time. */
+#define IPOIB_QUAD 4u
 /* A WQE's size is given in units of 16 bytes. */
 #define IPOIB_WQE_UNIT 16u
 #define IPOIB_UNITS_PER_BLOCK (MLX5_SEND_WQE_BB / IPOIB_WQE_UNIT)

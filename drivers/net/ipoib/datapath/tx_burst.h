@@ -112,11 +112,8 @@ ipoib_tx_put(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t count, ipoi
 	if (unlikely(!ipoib_tx_free_sent(txq)))
 		return 0;
 	ipoib_tx_forget_freed_memory(txq);
-	if (txq->connections.busy_count != 0) {
-		/* One more than a burst adds: the busy ones dwindle, but no burst takes long. */
-		ipoib_rc_reap_busy(txq, txq->connections.rung + 1);
-		accepted = ipoib_rc_post_plain(txq, pkts, count);
-	}
+	if (txq->connections.busy_count != 0)
+		accepted = ipoib_rc_start_burst(txq, pkts, count);
 	while (accepted < count) {
 		const uint32_t room = RTE_MIN(ipoib_txq_room(txq),
 					      IPOIB_TX_SLOTS - (txq->posted & IPOIB_TX_MASK));
