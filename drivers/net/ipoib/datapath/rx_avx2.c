@@ -123,6 +123,7 @@ take_quads(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count,
 	const bool is_ethernet = framing == IPOIB_FRAMING_ETHERNET;
 	const struct mlx5_cqe64 *cqe = &rxq->cq.cqes[rxq->cq.consumed & IPOIB_RING_MASK];
 	struct rte_mbuf *const *mbufs = &rxq->mbufs[rxq->completed & IPOIB_RING_MASK];
+	const struct ipoib_rx_wqe *to_refill = ipoib_rx_next_to_post(rxq);
 	const uint8_t plain = ipoib_rx_plain_op_own(&rxq->cq);
 	const __m256i max_payload = _mm256_set1_epi32(
 		(int)(__atomic_load_n(&rxq->max_plain_len, __ATOMIC_RELAXED) - IPOIB_HDR_LEN));
@@ -157,6 +158,7 @@ take_quads(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count,
 				_mm_storel_epi64(RTE_PTR_ADD(m, sender_offset),
 						 _mm256_castsi256_si128(windows[j]));
 		}
+		ipoib_prefetch(&to_refill[i], IPOIB_QUAD * sizeof(*to_refill));
 		_mm256_storeu_si256((__m256i *)&pkts[i], ipoib_load(&mbufs[i]));
 		payload_sums = _mm256_add_epi32(payload_sums, payloads);
 	}

@@ -39,6 +39,12 @@ ipoib_rx_wqes(const struct ipoib_rxq *rxq)
 	return (struct ipoib_rx_wqe *)rxq->rq.entries;
 }
 
+static inline struct ipoib_rx_wqe *
+ipoib_rx_next_to_post(const struct ipoib_rxq *rxq)
+{
+	return &ipoib_rx_wqes(rxq)[rxq->posted & IPOIB_RING_MASK];
+}
+
 static inline uint8_t *
 ipoib_rx_spill_of(const struct ipoib_rxq *rxq, uint32_t entry)
 {
@@ -97,8 +103,6 @@ ipoib_rx_refill(struct ipoib_rxq *rxq, ipoib_rx_address_fn *address)
 		rxq->posted += IPOIB_BATCH;
 	}
 	ipoib_rq_hand_over(&rxq->rq, rxq->posted);
-	ipoib_prefetch(&ipoib_rx_wqes(rxq)[rxq->posted & IPOIB_RING_MASK],
-		       IPOIB_BATCH * sizeof(struct ipoib_rx_wqe));
 }
 
 /* ipoib_cq_peek(), with the ring's size as a constant. */

@@ -111,6 +111,7 @@ void
 ipoib_rxq_refill(struct ipoib_rxq *rxq)
 {
 	ipoib_rx_refill(rxq, ipoib_rx_address_batch);
+	ipoib_prefetch(ipoib_rx_next_to_post(rxq), IPOIB_BATCH * sizeof(struct ipoib_rx_wqe));
 	if (rxq->rq.portable)
 		ipoib_portable_post(&rxq->rq);
 }
