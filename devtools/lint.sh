@@ -24,12 +24,17 @@ database=$BUILD/lint
 mkdir -p "$database"
 jq 'unique_by(.file)' "$BUILD/compile_commands.json" >"$database/compile_commands.json"
 
+# DPDK includes all of x86's intrinsics, and reading them is a third of clang-tidy's time. Under this
+# macro clang's header gives only those of the enabled instruction sets.
+tidy=(clang-tidy --quiet -p "$database")
+[ "$(uname -m)" != x86_64 ] || tidy+=(--extra-arg=-D__SCE__ --extra-arg=-mavx2)
+
 status=0
 matching '\.[ch]$' | xargs -r clang-format --dry-run --Werror || status=1
 matching '\.sh$|^dev$|^\.ci/run$' | xargs -r shellcheck || status=1
 exec 3> >(grep -v 'warnings\? generated\.$' >&2)
 matching '\.c$' | sed "\\|$MODULE|d" |
-	xargs -r -n 1 -P "$(nproc)" clang-tidy --quiet -p "$database" 2>&3 || status=1
+	xargs -r -n 1 -P "$(nproc)" "${tidy[@]}" 2>&3 || status=1
 if [ -n "$(matching "$MODULE")" ]; then
 	devtools/guest-image.sh
 	matching "$MODULE" | xargs -n 1 -P "$(nproc)" devtools/tidy-module.sh 2>&3 || status=1
