@@ -18,6 +18,7 @@
 
 /* A round is about one lap of the driver's longest rings. */
 #define TURNS_PER_ROUND 9
+#define FEW_DESTINATIONS 4
 #define WARM_UP_ROUNDS 2
 #define TIMED_ROUNDS 101
 #define COUNTED_ROUNDS 4
@@ -41,6 +42,7 @@ static const struct bench_case {
 	uint32_t len;
 	bool has_target;
 	bool mixes_connections;
+	bool uses_few; /* of the destinations */
 	bool shows_work; /* among the figures */
 } all_cases[] = {
 	{"ud_stock", &ud_stock, BURST, DATAGRAM_LEN, true, .shows_work = true},
@@ -63,6 +65,8 @@ static const struct bench_case {
 	{"ud_native_inline", &ud_inline, BURST, DATAGRAM_LEN, .shows_work = true},
 	{"ud_native_compact_av", &ud_compact, BURST, DATAGRAM_LEN, .shows_work = true},
 	{"ud_native_verbs", &ud_verbs, BURST, DATAGRAM_LEN},
+	{"rc_stock_few", &rc_stock, BURST, DATAGRAM_LEN, .uses_few = true},
+	{"rc_native_few", &rc_native, BURST, DATAGRAM_LEN, .uses_few = true},
 	{"rc_stock_mixed", &rc_stock, BURST, DATAGRAM_LEN, .mixes_connections = true},
 	{"rc_native_mixed", &rc_native, BURST, DATAGRAM_LEN, .mixes_connections = true,
 	 .shows_work = true},
@@ -124,13 +128,13 @@ offer_turn(void *argument)
 	struct turn *turn = argument;
 	const struct bench_case *bench = turn->bench;
 	const bool same = bench->rig->is_connected && !bench->mixes_connections;
+	const unsigned int choices = bench->uses_few ? FEW_DESTINATIONS : DESTINATIONS;
 
 	for (uint32_t i = 0; i < packets_per_turn(bench); i++) {
 		const bool repeats = same && i % bench->burst != 0;
 
-		turn->from[i] =
-			repeats ? turn->from[i - 1] : next_random(&turn->seed) % DESTINATIONS;
-		turn->to[i] = repeats ? turn->to[i - 1] : next_random(&turn->seed) % DESTINATIONS;
+		turn->from[i] = repeats ? turn->from[i - 1] : next_random(&turn->seed) % choices;
+		turn->to[i] = repeats ? turn->to[i - 1] : next_random(&turn->seed) % choices;
 		if (!far_end_has_room(bench->rig, turn->from[i]))
 			deliver(bench->rig);
 		far_end_post(bench->rig, turn->from[i], bench_datagram(i, bench->len), bench->len);
