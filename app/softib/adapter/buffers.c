@@ -52,6 +52,8 @@ void
 buffer_complete(struct context *context, struct qp *qp, const struct receipt *receipt)
 {
 	qp->rq.holds_entry = false;
+	if (receipt->status == IBV_WC_SUCCESS)
+		context->adapter->messages[MESSAGES_RECEIVED]++;
 	context->model->complete_buffer(context, qp, receipt);
 }
 

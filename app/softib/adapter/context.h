@@ -62,6 +62,8 @@ struct cq {
 	struct event_queue *channel;
 	uint64_t user_handle;
 	uint32_t events;
+	uint32_t async_events;
+	bool failed; /* it takes no more entries */
 	uint32_t solicited_end; /* "produced" after the latest solicited or failed completion */
 	bool armed;
 	bool solicited_only;
@@ -178,6 +180,7 @@ struct qp {
 	uint32_t create_flags;
 	struct ib_uverbs_qp_cap capacities;
 	enum ibv_qp_state state;
+	uint64_t state_set_at; /* by ibv_modify_qp() */
 	uint32_t qkey;
 	uint16_t pkey_index;
 	unsigned int attachments;

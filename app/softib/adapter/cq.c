@@ -77,6 +77,9 @@ command_destroy_cq(const struct command *command)
 		LIST_REMOVE(cq, link);
 		channel_drop_user(cq->channel);
 	}
+	if (cq->async_events > 0)
+		response.async_events_reported =
+			cq->async_events - events_withdraw(context->async_events, cq->user_handle);
 	object_destroy(context, object);
 	command_output(command, UVERBS_ATTR_DESTROY_CQ_RESP, &response, sizeof(response));
 	return 0;

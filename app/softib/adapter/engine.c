@@ -149,7 +149,7 @@ catch_up_datagrams(const struct context *context, struct qp *qp)
 {
 	uint16_t remaining = qp->sq.rung - qp->sq.executed, before = qp->sq.executed;
 
-	while (remaining > 0 && run_or_wait(context)) {
+	while (remaining > 0 && !send_queue_is_stuck(context, qp) && run_or_wait(context)) {
 		remaining -= MIN(remaining, (uint16_t)(qp->sq.executed - before));
 		before = qp->sq.executed;
 	}

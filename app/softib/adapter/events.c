@@ -181,6 +181,23 @@ qp_raise_event(struct context *context, struct qp *qp, enum ibv_event_type type)
 	qp_deliver_events(context, qp);
 }
 
+void
+qp_fail_receive_cq(struct context *context, struct qp *qp)
+{
+	const struct ib_uverbs_async_event_desc event = {
+		.element = qp->rq.cq->user_handle,
+		.event_type = IBV_EVENT_CQ_ERR,
+	};
+
+	qp->rq.cq->failed = true;
+	qp->state = IBV_QPS_ERR;
+	if (post_event(context->async_events, &event, sizeof(event)))
+		qp->rq.cq->async_events++;
+	else
+		context->adapter->drops[DROP_EVENT_QUEUE_FULL]++;
+	qp_raise_event(context, qp, IBV_EVENT_QP_FATAL);
+}
+
 unsigned int
 events_withdraw(struct event_queue *queue, uint64_t handle)
 {

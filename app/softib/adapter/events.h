@@ -19,6 +19,9 @@ unsigned int events_withdraw(struct event_queue *queue, uint64_t handle);
 void qp_raise_event(struct context *context, struct qp *qp, enum ibv_event_type type);
 void qp_deliver_events(struct context *context, struct qp *qp);
 
+/* The QP's receive CQ fails for good, and takes the QP with it. */
+void qp_fail_receive_cq(struct context *context, struct qp *qp);
+
 /* From now on every queue polls as ready, and gives EIO once it is empty. */
 void events_end(struct context *context);
 

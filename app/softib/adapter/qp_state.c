@@ -158,6 +158,7 @@ change_state(struct context *context, struct qp *qp, enum ibv_qp_state to)
 			  "work was posted to a QP in RESET");
 	}
 	qp->state = to;
+	qp->state_set_at = now_ns();
 	if (to == IBV_QPS_ERR)
 		engine_catch_up(context, qp);
 }

@@ -13,6 +13,9 @@
 
 unsigned int send_queue_run(struct context *context, struct qp *qp);
 
+/* Whether congestion keeps its WQEs from being sent or, for now, from being flushed. */
+bool send_queue_is_stuck(const struct context *context, const struct qp *qp);
+
 /* Delivers arriving packets. If patient, they may wait for a busy application's buffers. */
 unsigned int receive_packets(struct context *context, bool patient);
 

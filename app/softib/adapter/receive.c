@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "buffers.h"
+#include "events.h"
 #include "multicast.h"
 #include "queues.h"
 #include "reliable.h"
@@ -24,6 +25,10 @@ take_datagram(struct context *context, struct qp *qp, const struct arrival *arri
 		return DROP_RECEIVE_QUEUE_EMPTY;
 	if (take_fault(context->adapter, FAULT_RECEIVE, qp)) {
 		buffer_fail(context, qp, IBV_WC_LOC_PROT_ERR);
+		return DROP_INJECTED_ERROR;
+	}
+	if (take_fault(context->adapter, FAULT_CQ, qp)) {
+		qp_fail_receive_cq(context, qp);
 		return DROP_INJECTED_ERROR;
 	}
 	if (buffer.length < receipt.length) {

@@ -59,6 +59,7 @@ complete_acknowledged(struct context *context, struct qp *qp)
 		if (requester->unacknowledged - requester->oldest.psn < request.packets)
 			return;
 		step_over(&requester->oldest, &request);
+		context->adapter->messages[MESSAGES_SENT] += !request.wqe.is_nop;
 		context->model->complete_wqe(context, qp, &request.wqe, IBV_WC_SUCCESS);
 	}
 }

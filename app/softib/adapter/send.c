@@ -4,6 +4,9 @@
 #include "queues.h"
 #include "transmit.h"
 
+/* An adapter flushes in its own time, after ibv_modify_qp() has returned. */
+#define FLUSH_DELAY_NS (10 * NS_PER_MS)
+
 static void
 check_datagram(struct context *context, const struct wqe *wqe, const struct packet *packet,
 	       uint64_t length)
@@ -49,6 +52,7 @@ send_datagram(struct context *context, struct qp *qp, const struct wqe *wqe)
 	packet.length = message.length;
 	segments_read(&message, context->transmitter.frame + packet_header_size(&packet),
 		      packet.length);
+	context->adapter->messages[MESSAGES_SENT]++;
 	transmit(context, &packet);
 }
 
@@ -68,12 +72,21 @@ execute(struct context *context, struct qp *qp, const struct wqe *wqe)
 	return IBV_WC_SUCCESS;
 }
 
+bool
+send_queue_is_stuck(const struct context *context, const struct qp *qp)
+{
+	return context->adapter->congested &&
+	       (qp->state == IBV_QPS_RTS || now_ns() - qp->state_set_at < FLUSH_DELAY_NS);
+}
+
 unsigned int
 send_queue_run(struct context *context, struct qp *qp)
 {
 	unsigned int done = 0;
 	struct wqe wqe;
 
+	if (send_queue_is_stuck(context, qp))
+		return 0;
 	while (done < TURN_LENGTH && qp->sq.executed != qp->sq.rung && transmit_ready(context)) {
 		context->model->fetch_wqe(context, qp, &wqe);
 		context->model->complete_wqe(context, qp, &wqe, execute(context, qp, &wqe));

@@ -179,6 +179,8 @@ static const struct command {
 static const char faults[] =
 	"\nFaults:\n"
 	"  send-error [QPN], recv-error [QPN]           fail the next send or receive\n"
+	"  cq-error [QPN]                               fail the CQ of the next datagram\n"
+	"  congestion on|off                            keep datagrams in their send queues\n"
 	"  setup N                                      fail the Nth set-up call from now\n"
 	"  sa-loss, sa-busy, cm-loss PERCENT [SEED]     lose MADs, or answer that the SA is busy\n"
 	"  sa-delay MILLISECONDS                        hold back the SA's answers\n"

@@ -116,4 +116,11 @@ enum traffic {
 	TRAFFIC_COUNT
 };
 
+/* Work requests that have succeeded, whether or not they asked for a completion. */
+enum messages {
+	MESSAGES_SENT,
+	MESSAGES_RECEIVED,
+	MESSAGES_COUNT
+};
+
 #endif

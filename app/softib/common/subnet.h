@@ -80,6 +80,7 @@ struct port {
 enum fault {
 	FAULT_SEND,
 	FAULT_RECEIVE,
+	FAULT_CQ,
 	FAULT_COUNT
 };
 
@@ -97,9 +98,11 @@ struct adapter {
 	_Atomic uint32_t qpns_issued;
 	_Atomic uint32_t qp_owners[MAX_QPS]; /* by QPN modulo the size: QPN << 8 | client, or 0 */
 	_Atomic uint32_t faults[FAULT_COUNT]; /* the QPN that is to fail next, or 0 */
+	_Atomic bool congested;
 	_Atomic uint32_t setup_countdown; /* which set-up call from now is to fail, or 0 */
 	_Atomic uint32_t setup_failed; /* the enum setup_call that then did */
 	_Atomic bool counters_changed; /* since the fabric wrote them to sysfs */
+	_Atomic uint64_t messages[MESSAGES_COUNT];
 	_Atomic uint64_t drops[DROP_COUNT];
 	_Atomic uint64_t violations[RULE_COUNT];
 };

@@ -13,6 +13,8 @@
 #define MAX_BACKLOG 16384
 #define MAX_TRANSACTIONS 16384
 #define CLASS_LIMIT 0x50
+#define OPA_BASE_VERSION 0x80
+#define OPA_MAD_SIZE 2048
 #define MIN_MAD_SIZE offsetof(struct umad_rmpp_packet, data)
 
 struct agent {
@@ -294,8 +296,11 @@ prepare_transaction(struct umad *umad, const struct kernel_mad *user, size_t siz
 	size_t rmpp_header = rmpp_header_size(header->mgmt_class);
 	bool rmpp = agent->wants.rmpp_version != 0 && rmpp_header != 0 &&
 		    (packet->rmpp_hdr.rmpp_rtime_flags & UMAD_RMPP_FLAG_ACTIVE) != 0;
+	bool jumbo = umad->hca->adapter->kind == KIND_HFI1 &&
+		     header->base_version == OPA_BASE_VERSION && size > MAD_SIZE &&
+		     size <= OPA_MAD_SIZE;
 
-	if (size < rmpp_header || (!rmpp && size > MAD_SIZE) ||
+	if (size < rmpp_header || (!rmpp && !jumbo && size > MAD_SIZE) ||
 	    is_smp_class(header->mgmt_class) != (agent->wants.qpn == 0))
 		return -EINVAL;
 	if (!is_response(header)) {
@@ -307,8 +312,8 @@ prepare_transaction(struct umad *umad, const struct kernel_mad *user, size_t siz
 	transaction->header = user->hdr;
 	transaction->retries_left = user->hdr.retries;
 	transaction->deadline = now_ns() + user->hdr.timeout_ms * NS_PER_MS;
-	transaction->mad =
-		(struct mad){.header = header, .size = rmpp ? size : MAD_SIZE, .rmpp = rmpp};
+	transaction->mad = (struct mad){
+		.header = header, .size = rmpp || jumbo ? size : MAD_SIZE, .rmpp = rmpp};
 	return 0;
 }
 
@@ -449,6 +454,7 @@ agents_deliver(struct fabric *fabric, struct hca *hca, const struct mad *mad,
 	}
 	/* An agent without RMPP never acknowledges the first segment, and so gets no more. */
 	hand_to_reader(umad, header, mad->header,
-		       umad->agents[header.id].wants.rmpp_version != 0 ? mad->size : MAD_SIZE);
+		       umad->agents[header.id].wants.rmpp_version != 0 || !mad->rmpp ? mad->size
+										     : MAD_SIZE);
 	return true;
 }

@@ -38,6 +38,23 @@ fail_receive(const struct order *order)
 }
 
 static json_t *
+fail_cq(const struct order *order)
+{
+	return fail_qp(order, FAULT_CQ);
+}
+
+static json_t *
+congest(const struct order *order)
+{
+	const bool on = strcmp(VALUE(order), "on") == 0;
+
+	if (!on && strcmp(VALUE(order), "off") != 0)
+		return refusal("congestion cannot be '%s'; expected on or off", VALUE(order));
+	order->hca->adapter->congested = on;
+	return json_object();
+}
+
+static json_t *
 fail_setup(const struct order *order)
 {
 	uint64_t count;
@@ -131,7 +148,9 @@ clear_faults(const struct order *order)
 {
 	struct adapter *adapter = order->hca->adapter;
 
-	adapter->faults[FAULT_SEND] = adapter->faults[FAULT_RECEIVE] = 0;
+	for (enum fault fault = 0; fault < FAULT_COUNT; fault++)
+		adapter->faults[fault] = 0;
+	adapter->congested = false;
 	adapter->setup_countdown = 0;
 	order->hca->mad_faults = (struct mad_faults){0};
 	return json_object();
@@ -142,11 +161,10 @@ static const struct {
 	unsigned int most_values;
 	json_t *(*arm)(const struct order *order);
 } kinds[] = {
-	{"send-error", 1, fail_send}, {"recv-error", 1, fail_receive},
-	{"setup", 1, fail_setup},     {"sa-loss", 2, lose_sa_mads},
-	{"sa-busy", 2, answer_busy},  {"sa-delay", 1, delay_answers},
-	{"cm-loss", 2, lose_cm_mads}, {"leave", 1, leave_group},
-	{"clear", 0, clear_faults},
+	{"send-error", 1, fail_send}, {"recv-error", 1, fail_receive}, {"cq-error", 1, fail_cq},
+	{"congestion", 1, congest},   {"setup", 1, fail_setup},	       {"sa-loss", 2, lose_sa_mads},
+	{"sa-busy", 2, answer_busy},  {"sa-delay", 1, delay_answers},  {"cm-loss", 2, lose_cm_mads},
+	{"leave", 1, leave_group},    {"clear", 0, clear_faults},
 };
 
 json_t *
@@ -162,8 +180,8 @@ order_fault(const struct order *order)
 				       kinds[i].name);
 		return kinds[i].arm(order);
 	}
-	return refusal(
-		"unknown fault '%s'; expected send-error, recv-error, setup, sa-loss, sa-busy, "
-		"sa-delay, cm-loss, leave or clear",
-		order->words[2]);
+	return refusal("unknown fault '%s'; expected send-error, recv-error, cq-error, congestion, "
+		       "setup, sa-loss, sa-busy, "
+		       "sa-delay, cm-loss, leave or clear",
+		       order->words[2]);
 }

@@ -12,6 +12,7 @@ static const char *const rule_names[] = {STRICTNESS_RULES(AS_NAME)};
 static const char *const call_names[] = {SETUP_CALLS(AS_NAME)};
 static const char *const query_names[] = {SA_QUERIES(AS_NAME)};
 static const char *const traffic_names[] = {"tx_packets", "tx_bytes", "rx_packets", "rx_bytes"};
+static const char *const message_names[] = {"sent", "received"};
 
 static json_t *
 describe_counters(const char *const *names, const _Atomic uint64_t *values, size_t count)
@@ -123,7 +124,7 @@ describe_adapter(struct fabric *fabric, const struct hca *hca)
 	char gid_text[INET6_ADDRSTRLEN];
 
 	/* clang-format off */
-	return json_pack("{ss ss si ss ss ss si si si si so ss so so so so so so so}",
+	return json_pack("{ss ss si ss ss ss si si si si so ss so so so so so so so so}",
 		"host", hca->node->config.host,
 		"adapter", hca->node->config.adapter->name,
 		"switch", hca->node->config.switch_number,
@@ -139,6 +140,7 @@ describe_adapter(struct fabric *fabric, const struct hca *hca)
 		"pkeys", describe_pkeys(port),
 		"clients", describe_clients(fabric, hca),
 		"traffic", describe_counters(traffic_names, port->traffic, TRAFFIC_COUNT),
+		"messages", describe_counters(message_names, adapter->messages, MESSAGES_COUNT),
 		"sa_queries", describe_queries(hca),
 		"setup_fault", describe_setup_fault(adapter),
 		"drops", describe_counters(drop_names, adapter->drops, DROP_COUNT),

@@ -36,6 +36,8 @@ completion_push(struct context *context, struct cq *cq, const struct ib_uverbs_w
 {
 	struct rvt_cq_wc *ring = cq->object.mapping;
 
+	if (cq->failed)
+		return;
 	if (hfi1_count_unpolled(context, cq) == cq->size - 1)
 		violation(context, RULE_CQ_OVERRUN,
 			  (struct evidence){NULL, completion, sizeof(*completion)},

@@ -111,6 +111,8 @@ cq_push(struct context *context, struct cq *cq, const struct mlx5_cqe64 *cqe, bo
 	const size_t last = offsetof(struct mlx5_cqe64, op_own);
 	uint8_t lap = (cq->produced & cq->size) != 0;
 
+	if (cq->failed)
+		return;
 	if (mlx5_count_unpolled(context, cq) == cq->size)
 		violation(context, RULE_CQ_OVERRUN, (struct evidence){NULL, cqe, sizeof(*cqe)},
 			  "all %u entries of CQ %u are unread, and this CQE is due", cq->size,
