@@ -19,6 +19,12 @@ arm(void *owner, const struct ipoib_qp_keys *keys, uint32_t which)
 	return ipoib_queues_arm(queues_of(owner), keys, which);
 }
 
+static int
+recover(void *owner, const struct ipoib_qp_keys *keys, uint32_t which)
+{
+	return ipoib_queues_recover(queues_of(owner), keys, which);
+}
+
 static void
 disarm(void *owner)
 {
@@ -153,6 +159,7 @@ create_end(void *owner, const struct ipoib_rc_end_config *config, struct ibv_qp 
 
 const struct ipoib_link_hooks ipoib_port_hooks = {
 	.arm = arm,
+	.recover = recover,
 	.disarm = disarm,
 	.await_bursts = await_bursts,
 	.changed = link_changed,

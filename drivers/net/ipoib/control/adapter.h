@@ -22,9 +22,12 @@
 
 #define IPOIB_GSI_QPN 1
 
+/* Omni-Path's. The kernel keeps one that does not fit at the head of the queue, for ever. */
+#define IPOIB_LONGEST_MAD 2048
+
 union ipoib_mad_buffer {
 	struct ib_user_mad header;
-	uint8_t bytes[sizeof(struct ib_user_mad) + sizeof(struct umad_packet)];
+	uint8_t bytes[sizeof(struct ib_user_mad) + IPOIB_LONGEST_MAD];
 };
 
 struct ipoib_adapter {

@@ -160,10 +160,10 @@ handle_port_events(struct ipoib_adapter *adapter)
 		if (event.event_type == IBV_EVENT_DEVICE_FATAL)
 			fail(adapter, "the device has failed or was removed");
 		/* Neither can be reset. The queues are sized so that no overrun can cause them. */
-		if (event.event_type == IBV_EVENT_CQ_ERR || event.event_type == IBV_EVENT_SRQ_ERR)
-			IPOIB_LOG(ERR, adapter->name,
-				  "%s. If traffic has stopped, attach the port again",
-				  ibv_event_type_str(event.event_type));
+		if (event.event_type == IBV_EVENT_CQ_ERR)
+			fail(adapter, "a completion queue has failed");
+		if (event.event_type == IBV_EVENT_SRQ_ERR)
+			fail(adapter, "a shared receive queue has failed");
 	}
 	if (adapter->port_has_news)
 		ipoib_adapter_check_port(adapter);
@@ -175,7 +175,7 @@ handle_mads(struct ipoib_adapter *adapter)
 	for (int i = 0; i < MADS_PER_ROUND; i++) {
 		union ipoib_mad_buffer buffer = {.bytes = {0}};
 		/* Without RMPP on the agents, no message is longer than one MAD. */
-		int len = sizeof(struct umad_packet);
+		int len = IPOIB_LONGEST_MAD;
 		const int agent = umad_recv(adapter->umad_fd, &buffer, &len, 0);
 
 		if (agent < 0)

@@ -198,7 +198,7 @@ ipoib_link_service(struct ipoib_link *link)
 	const uint32_t failed = __atomic_exchange_n(&tables->failed_queues, 0, __ATOMIC_RELAXED);
 
 	if (failed != 0 && ipoib_link_is_up(link)) {
-		ipoib_link_rearm(link, failed);
+		check_armed(link, link->hooks->recover(link->owner, &link->keys, failed));
 		ipoib_count(&tables->counters, IPOIB_QUEUE_RECOVERIES, __builtin_popcount(failed));
 	}
 	if (__atomic_exchange_n(&tables->connection_failed, false, __ATOMIC_ACQUIRE))

@@ -28,6 +28,8 @@ struct ipoib_packet_shape {
 struct ipoib_link_hooks {
 	/* Resets the queue pairs that have a bit in `which`, and brings them up. */
 	int (*arm)(void *owner, const struct ipoib_qp_keys *keys, uint32_t which);
+	/* The same after an error completion. It resets no more than it must. */
+	int (*recover)(void *owner, const struct ipoib_qp_keys *keys, uint32_t which);
 	void (*disarm)(void *owner);
 	/* Returns once no transmit burst is left that could have missed what was published. */
 	void (*await_bursts)(void *owner);

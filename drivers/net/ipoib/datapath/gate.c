@@ -7,7 +7,14 @@
 
 #include <linux/membarrier.h>
 
+#include <rte_cycles.h>
+
 #include "datapath/gate.h"
+#include "shared/log.h"
+
+#define YIELDS 1000
+#define NAP_US 100
+#define NAPS_BEFORE_WARNING 10000
 
 static pthread_once_t asked = PTHREAD_ONCE_INIT;
 static bool kernel_fences;
@@ -26,6 +33,26 @@ can_fence_lcores(void)
 	return kernel_fences;
 }
 
+/*
+ * The wait cannot be given up, since the lcore would go on in a ring that is being reset. It turns
+ * to sleeping, because a yield does not let in an lcore of lower priority on the same CPU.
+ */
+static void
+await_end_of_burst(const struct ipoib_gate *gate)
+{
+	for (uint64_t tries = 0; __atomic_load_n(&gate->in_burst, __ATOMIC_ACQUIRE); tries++) {
+		if (tries < YIELDS)
+			sched_yield();
+		else
+			rte_delay_us_sleep(NAP_US);
+		if (tries == YIELDS + NAPS_BEFORE_WARNING)
+			IPOIB_LOG(WARNING, "net_ipoib",
+				  "an lcore has been inside one burst for over a second, and the "
+				  "port waits for it. Do not stop or cancel a polling thread, nor "
+				  "stop a port from its signal handler");
+	}
+}
+
 void
 ipoib_gate_await(const struct ipoib_gate *gate)
 {
@@ -35,8 +62,7 @@ ipoib_gate_await(const struct ipoib_gate *gate)
 	while (can_fence_lcores() &&
 	       syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0) != 0)
 		sched_yield();
-	while (__atomic_load_n(&gate->in_burst, __ATOMIC_ACQUIRE))
-		sched_yield();
+	await_end_of_burst(gate);
 }
 
 void

@@ -93,8 +93,11 @@ post_sends(struct ipoib_sq *sq, struct ipoib_cq *cq, struct ibv_send_wr *request
 
 	requests[count - 1].next = NULL;
 	requests[count - 1].send_flags = IBV_SEND_SIGNALED;
-	if (likely(ibv_post_send(sq->portable, requests, &refused) == 0))
+	if (likely(ibv_post_send(sq->portable, requests, &refused) == 0)) {
+		sq->last_request = requests[count - 1].wr_id;
+		sq->is_busy = true;
 		return;
+	}
 	sq->refused = true;
 	set_syndrome(produce(cq, MLX5_CQE_REQ_ERR, (refused != NULL ? refused : requests)->wr_id),
 		     IBV_WC_GENERAL_ERR);
@@ -146,6 +149,8 @@ ipoib_portable_fetch_sent(struct ipoib_cq *cq, struct ipoib_sq *sq)
 		return;
 	do {
 		count = ibv_poll_cq(cq->verbs, RTE_DIM(wcs), wcs);
+		if (count > 0 && wcs[count - 1].wr_id == sq->last_request)
+			sq->is_busy = false;
 		/* The first error says all: nothing after it was sent. */
 		for (int i = 0; i < count && !sq->refused; i++) {
 			while (sq->retired != (uint16_t)wcs[i].wr_id)

@@ -93,20 +93,42 @@ fetch_completions(struct ipoib_queue_pair *pair)
 	ipoib_portable_fetch_sent(&pair->txq.cq, &pair->txq.sq);
 }
 
+/* Returns false if the adapter takes too long. */
+static bool
+await_drain(struct ipoib_txq *txq)
+{
+	for (int step = 0; step < FINISH_STEPS; step++) {
+		if (ipoib_txq_is_drained(txq))
+			return true;
+		rte_delay_us_sleep(FINISH_STEP_US);
+	}
+	return false;
+}
+
 static void
 reset(struct ipoib_queue_pair *pair)
 {
 	ipoib_gate_close(&pair->rxq.gate);
 	ipoib_gate_close(&pair->txq.gate);
 	pair->is_armed = false;
-	/* These fail only if the adapter is gone, and then it uses no buffer either. */
-	ipoib_qp_flush(pair->qp);
+	/* A failure that the other side has reported meanwhile needs no second reset. */
+	__atomic_fetch_and(&pair->device->tables->failed_queues, ~RTE_BIT32(pair->txq.index),
+			   __ATOMIC_RELAXED);
+	ipoib_txq_finish_batch(&pair->txq);
+	/*
+	 * A reset would cut the flush short, and hide which packets were not sent. Both fail only
+	 * if the adapter is gone, and then it uses no buffer either.
+	 */
+	if (ipoib_qp_flush(pair->qp) == 0)
+		await_drain(&pair->txq);
 	/* Some providers drop a queue pair's completions as they reset it, and others keep them. */
 	fetch_completions(pair);
 	ipoib_qp_reset(pair->qp);
 	fetch_completions(pair);
 	ipoib_rxq_reclaim(&pair->rxq);
 	ipoib_txq_reclaim(&pair->txq);
+	pair->txq.posted = 0;
+	pair->txq.completed = 0;
 	ipoib_qp_rewind(&pair->txq.sq, &pair->rxq.rq);
 }
 
@@ -145,6 +167,30 @@ ipoib_queue_pair_arm(struct ipoib_queue_pair *pair, const struct ipoib_qp_keys *
 	if (pair->transmits)
 		ipoib_gate_open(&pair->txq.gate);
 	return 0;
+}
+
+/* A failed send leaves the receive queue running, which a reset would empty. */
+bool
+ipoib_queue_pair_resume(struct ipoib_queue_pair *pair)
+{
+	struct ipoib_txq *txq = &pair->txq;
+
+	ipoib_gate_close(&txq->gate);
+	if (!ipoib_ud_qp_has_send_error(pair->qp))
+		return false;
+	ipoib_txq_finish_batch(txq);
+	if (!await_drain(txq) || ipoib_ud_qp_resume(pair->qp) != 0)
+		return false;
+	IPOIB_LOG(WARNING, pair->device->name,
+		  "restarting the send queue of QP 0x%06x after an error completion (syndrome "
+		  "0x%02x)",
+		  pair->qp->qp_num, txq->syndrome);
+	ipoib_txq_reclaim(txq);
+	ipoib_sq_forget_failure(&txq->sq);
+	ipoib_txq_arm(txq, txq->qkey);
+	if (pair->transmits)
+		ipoib_gate_open(&txq->gate);
+	return true;
 }
 
 void

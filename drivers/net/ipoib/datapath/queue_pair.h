@@ -27,6 +27,8 @@ void ipoib_queue_pair_destroy(struct ipoib_queue_pair *pair);
 int ipoib_queue_pair_arm(struct ipoib_queue_pair *pair, const struct ipoib_qp_keys *keys);
 /* It then receives nothing, and drops what it is given. No peer may have a path any more. */
 void ipoib_queue_pair_disarm(struct ipoib_queue_pair *pair);
+/* Restarts the send queue alone, if only that has failed. Otherwise it must be armed anew. */
+bool ipoib_queue_pair_resume(struct ipoib_queue_pair *pair);
 /* Closes the transmit gate, and gives the adapter a moment to finish what it has. */
 void ipoib_queue_pair_finish_sending(struct ipoib_queue_pair *pair);
 

@@ -173,6 +173,15 @@ ipoib_queues_arm(struct ipoib_queues *queues, const struct ipoib_qp_keys *keys, 
 	return ret;
 }
 
+int
+ipoib_queues_recover(struct ipoib_queues *queues, const struct ipoib_qp_keys *keys, uint32_t which)
+{
+	for (unsigned int i = 0; i < queues->device.tables->qp_count; i++)
+		if ((which & RTE_BIT32(i)) != 0 && ipoib_queue_pair_resume(queues->pairs[i]))
+			which &= ~RTE_BIT32(i);
+	return ipoib_queues_arm(queues, keys, which);
+}
+
 void
 ipoib_queues_disarm(struct ipoib_queues *queues)
 {

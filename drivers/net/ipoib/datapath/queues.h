@@ -36,6 +36,9 @@ int ipoib_queues_start(struct ipoib_queues *queues, const struct ipoib_rx_config
 void ipoib_queues_stop(struct ipoib_queues *queues);
 /* The queue pairs that have a bit in `which`. A failed arm needs a disarm. */
 int ipoib_queues_arm(struct ipoib_queues *queues, const struct ipoib_qp_keys *keys, uint32_t which);
+/* The same after an error completion. It resets no more than it must. */
+int ipoib_queues_recover(struct ipoib_queues *queues, const struct ipoib_qp_keys *keys,
+			 uint32_t which);
 void ipoib_queues_disarm(struct ipoib_queues *queues);
 /* Returns once no transmit burst is left that could have missed the caller's earlier stores. */
 void ipoib_queues_await(struct ipoib_queues *queues);

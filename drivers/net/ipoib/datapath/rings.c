@@ -116,8 +116,8 @@ ipoib_cq_request_event(struct ipoib_cq *cq)
 	cq->record[CQ_ARM_RECORD] = rte_cpu_to_be_32(request);
 	/* Orders the store to the record before the store to the register. */
 	rte_wmb();
-	*(volatile rte_be64_t *)RTE_PTR_ADD(cq->uar, MLX5_CQ_DOORBELL) =
-		rte_cpu_to_be_64((uint64_t)request << 32 | cq->number);
+	__atomic_store_n((volatile rte_be64_t *)RTE_PTR_ADD(cq->uar, MLX5_CQ_DOORBELL),
+			 rte_cpu_to_be_64((uint64_t)request << 32 | cq->number), __ATOMIC_RELAXED);
 	/* Pushes the store to the register out of its buffer, before any later store to it. */
 	rte_wmb();
 }
@@ -261,12 +261,19 @@ ipoib_qp_destroy(struct ibv_qp *qp, struct ipoib_sq *sq, struct ipoib_rq *rq)
 }
 
 void
+ipoib_sq_forget_failure(struct ipoib_sq *sq)
+{
+	sq->handed_over = rte_be_to_cpu_32(*sq->record);
+	sq->retired = sq->handed_over;
+	sq->is_busy = false;
+	sq->refused = false;
+}
+
+void
 ipoib_qp_rewind(struct ipoib_sq *sq, struct ipoib_rq *rq)
 {
 	*sq->record = 0;
 	*rq->record = 0;
-	sq->handed_over = 0;
-	sq->retired = 0;
-	sq->refused = false;
 	rq->handed_over = 0;
+	ipoib_sq_forget_failure(sq);
 }

@@ -49,6 +49,8 @@ struct ipoib_sq {
 	struct ibv_ah *const *address_handles; /* NULL on a connection */
 	uint16_t handed_over;
 	uint16_t retired;
+	uint16_t last_request; /* the latest that verbs has taken, */
+	bool is_busy; /* until its completion is read */
 	bool refused; /* verbs has turned a request down, and so the queue has failed */
 };
 
@@ -91,6 +93,8 @@ int ipoib_qp_create(struct ibv_qp **qp, const struct ipoib_device *device,
 void ipoib_qp_destroy(struct ibv_qp *qp, struct ipoib_sq *sq, struct ipoib_rq *rq);
 /* For a queue pair that has just been reset. */
 void ipoib_qp_rewind(struct ipoib_sq *sq, struct ipoib_rq *rq);
+/* For a send queue that has been flushed, and is to go on from where it stands. */
+void ipoib_sq_forget_failure(struct ipoib_sq *sq);
 /* Asks for an event on the channel as soon as a completion is unread. */
 void ipoib_cq_request_event(struct ipoib_cq *cq);
 
@@ -259,7 +263,8 @@ ipoib_sq_ring(struct ipoib_sq *sq, const void *last_wqe)
 	uint64_t ctrl;
 
 	memcpy(&ctrl, last_wqe, sizeof(ctrl));
-	*sq->doorbell = ctrl;
+	/* In one piece, since queue pairs of other threads may have the same register. */
+	__atomic_store_n(sq->doorbell, ctrl, __ATOMIC_RELAXED);
 	/* Pushes the store to the register out of its buffer, before any later store to it. */
 	rte_wmb();
 }

@@ -133,8 +133,8 @@ ipoib_tx_give_up(struct ipoib_txq *txq, const struct mlx5_cqe64 *cqe)
 }
 
 /* Each NOP fills a slot, as in DPDK's mlx5 regex and crypto drivers. */
-static void
-finish_batch(struct ipoib_txq *txq)
+void
+ipoib_txq_finish_batch(struct ipoib_txq *txq)
 {
 	if (txq->posted % IPOIB_BATCH == 0)
 		return;
@@ -173,7 +173,7 @@ ipoib_txq_clean_up(struct ipoib_txq *txq, uint32_t limit)
 	const struct mlx5_cqe64 *cqe;
 	uint32_t freed = 0;
 
-	finish_batch(txq);
+	ipoib_txq_finish_batch(txq);
 	fetch_completions(txq);
 	while ((cqe = ipoib_cq_peek(&txq->cq)) != NULL) {
 		if (ipoib_cqe_opcode(cqe) != MLX5_CQE_REQ) {
@@ -201,35 +201,58 @@ ipoib_txq_in_flight(struct ipoib_txq *txq)
 	return in_use - RTE_MIN(in_use, ipoib_cq_count(&txq->cq) * IPOIB_BATCH);
 }
 
-/* The first error names the first WQE that was not sent, and none after it was sent either. */
-static void
-count_unsent(struct ipoib_txq *txq, const struct mlx5_cqe64 *cqe)
+bool
+ipoib_txq_is_drained(struct ipoib_txq *txq)
 {
-	const uint16_t blocks = txq->posted * txq->slot_blocks - rte_be_to_cpu_16(cqe->wqe_counter);
-	const uint32_t slots = RTE_MIN(blocks / txq->slot_blocks, txq->posted - txq->completed);
+	const struct mlx5_cqe64 *last;
 
-	for (uint32_t slot = txq->posted - slots; slot != txq->posted; slot++)
-		ipoib_count(&txq->counters, IPOIB_TX_COMPLETION_ERROR,
-			    txq->mbufs[slot & IPOIB_TX_MASK] != NULL);
+	fetch_completions(txq);
+	if (txq->sq.portable != NULL)
+		return !txq->sq.is_busy;
+	if (ipoib_cq_peek(&txq->cq) == NULL)
+		return txq->posted == txq->completed;
+	last = ipoib_cq_at(&txq->cq, txq->cq.consumed + ipoib_cq_count(&txq->cq) - 1);
+	return rte_be_to_cpu_16(last->wqe_counter) == (uint16_t)(txq->last * txq->slot_blocks);
+}
+
+static void
+count_last_slots(struct ipoib_txq *txq, uint32_t slots, enum ipoib_counter reason)
+{
+	for (slots = RTE_MIN(slots, txq->posted - txq->completed); slots > 0; slots--)
+		ipoib_count(&txq->counters, reason,
+			    txq->mbufs[(txq->posted - slots) & IPOIB_TX_MASK] != NULL);
+}
+
+/*
+ * The first error names the first WQE that was not sent, and none after it was sent either. Without
+ * an error, whatever no completion covers was left with an adapter that has stopped answering.
+ */
+static void
+count_unsent(struct ipoib_txq *txq)
+{
+	const uint32_t unconfirmed = ipoib_txq_in_flight(txq);
+	const struct mlx5_cqe64 *cqe;
+
+	for (uint32_t i = txq->cq.consumed; (cqe = ipoib_cq_at(&txq->cq, i)) != NULL; i++) {
+		const uint16_t blocks =
+			txq->posted * txq->slot_blocks - rte_be_to_cpu_16(cqe->wqe_counter);
+
+		if (ipoib_cqe_opcode(cqe) == MLX5_CQE_REQ_ERR) {
+			count_last_slots(txq, blocks / txq->slot_blocks, IPOIB_TX_COMPLETION_ERROR);
+			return;
+		}
+	}
+	count_last_slots(txq, unconfirmed, IPOIB_TX_QUEUE_RESET);
 }
 
 void
 ipoib_txq_reclaim(struct ipoib_txq *txq)
 {
-	const struct mlx5_cqe64 *cqe;
-	bool counted = false;
-
-	for (; (cqe = ipoib_cq_peek(&txq->cq)) != NULL; txq->cq.consumed++) {
-		if (ipoib_cqe_opcode(cqe) == MLX5_CQE_REQ_ERR && !counted) {
-			count_unsent(txq, cqe);
-			counted = true;
-		}
-	}
+	count_unsent(txq);
+	txq->cq.consumed += ipoib_cq_count(&txq->cq);
 	ipoib_cq_acknowledge(&txq->cq);
 	while (txq->completed != txq->posted)
 		empty_slot(txq, txq->completed++);
-	txq->posted = 0;
-	txq->completed = 0;
 	txq->syndrome = 0;
 	/* The application may free the pool once the port has stopped. */
 	txq->pool = NULL;

@@ -133,9 +133,9 @@ ipoib_txq_room(const struct ipoib_txq *txq)
 int ipoib_txq_init(struct ipoib_txq *txq, const struct ipoib_device *device, unsigned int index);
 void ipoib_txq_fini(struct ipoib_txq *txq);
 void ipoib_txq_configure(struct ipoib_txq *txq, uint16_t descriptors);
-/* Prepares the ring of a queue pair that has just left RESET. The gate must be closed. */
+/* Prepares a ring that the adapter has no work in. The gate must be closed. */
 void ipoib_txq_arm(struct ipoib_txq *txq, uint32_t qkey);
-/* Takes the mbufs back from a queue pair in RESET. The gate must be closed. */
+/* Takes the mbufs back from a ring that is drained or in RESET. The gate must be closed. */
 void ipoib_txq_reclaim(struct ipoib_txq *txq);
 
 /* The rest is for whoever has the queue: its lcore, or the thread that has closed its gate. */
@@ -149,6 +149,10 @@ void ipoib_txq_complete_mixed_batch(struct ipoib_txq *txq);
  * soon as they are sent, where otherwise up to 31 would wait for later traffic.
  */
 uint32_t ipoib_txq_clean_up(struct ipoib_txq *txq, uint32_t limit);
+/* Makes the last WQE one that asks for a completion. */
+void ipoib_txq_finish_batch(struct ipoib_txq *txq);
+/* After that: whether the adapter is done with every WQE, having sent or flushed it. */
+bool ipoib_txq_is_drained(struct ipoib_txq *txq);
 /* How many descriptors are in use, not counting those that the adapter has reported as done. */
 uint32_t ipoib_txq_in_flight(struct ipoib_txq *txq);
 

@@ -64,7 +64,9 @@
 	X(CONNECTS_FAILED, "connects_failed", NONE)                 \
 	X(CM_RESENDS, "cm_resends", NONE)                           \
 	X(CM_IGNORED, "cm_ignored", NONE)                           \
-	X(RX_OUT_OF_BUFFER, "rx_out_of_buffer", IMISSED)
+	X(RX_OUT_OF_BUFFER, "rx_out_of_buffer", IMISSED)            \
+	X(TX_QUEUE_RESET, "tx_drop_queue_reset", OERRORS)           \
+	X(TX_ANNOUNCEMENTS, "tx_announcements", NONE)
 
 enum ipoib_counter {
 #define IPOIB_COUNTER_ID(id, name, basic) IPOIB_##id,

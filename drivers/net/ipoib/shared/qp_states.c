@@ -37,6 +37,21 @@ ipoib_ud_qp_activate(struct ibv_qp *qp)
 	return ret != 0 ? ret : move_to(qp, IBV_QPS_RTS, IBV_QP_SQ_PSN);
 }
 
+bool
+ipoib_ud_qp_has_send_error(struct ibv_qp *qp)
+{
+	struct ibv_qp_init_attr unused;
+	struct ibv_qp_attr attr;
+
+	return ibv_query_qp(qp, &attr, IBV_QP_STATE, &unused) == 0 && attr.qp_state == IBV_QPS_SQE;
+}
+
+int
+ipoib_ud_qp_resume(struct ibv_qp *qp)
+{
+	return move_to(qp, IBV_QPS_RTS, 0);
+}
+
 int
 ipoib_rc_qp_connect(struct ibv_qp *qp, const struct ipoib_qp_keys *keys,
 		    const struct ipoib_rc_terms *terms)

@@ -5,6 +5,7 @@
 #ifndef IPOIB_QP_STATES_H
 #define IPOIB_QP_STATES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include <infiniband/verbs.h>
@@ -42,7 +43,11 @@ int ipoib_ud_qp_activate(struct ibv_qp *qp);
 /* From RESET to RTS. */
 int ipoib_rc_qp_connect(struct ibv_qp *qp, const struct ipoib_qp_keys *keys,
 			const struct ipoib_rc_terms *terms);
-/* To ERR, which completes all outstanding work as flushed. Does nothing in RESET. */
+/* Whether a failed send has stopped a UD queue pair's send queue, and nothing else. */
+bool ipoib_ud_qp_has_send_error(struct ibv_qp *qp);
+/* From there back to RTS. The call above must come first, since it tells the kernel too. */
+int ipoib_ud_qp_resume(struct ibv_qp *qp);
+/* To ERR. Outstanding work then completes as flushed, but not at once. Does nothing in RESET. */
 int ipoib_qp_flush(struct ibv_qp *qp);
 /* To RESET. The adapter then uses none of the queue's buffers, and the QPN stays ours. */
 int ipoib_qp_reset(struct ibv_qp *qp);
