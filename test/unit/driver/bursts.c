@@ -341,6 +341,7 @@ run_transmit(enum ipoib_framing framing, enum ipoib_tx_form form, ipoib_tx_fn *p
 	static struct ipoib_tx_buffers buffers = {.headers = {{RTE_BE16(RTE_ETHER_TYPE_IPV4), 0},
 							      {RTE_BE16(RTE_ETHER_TYPE_IPV6), 0}}};
 	static struct ibv_mr mr = {.lkey = LKEY};
+	struct ipoib_counters counters;
 	uint32_t executed = 0;
 
 	begin_run(framing);
@@ -366,8 +367,10 @@ run_transmit(enum ipoib_framing framing, enum ipoib_tx_form form, ipoib_tx_fn *p
 		serve_requests();
 		trace.digests[burst] = digest;
 	}
+	/* How many packets the reset finds in the ring depends on the form. */
+	counters = txq.counters;
 	ipoib_txq_reclaim(&txq);
-	end_run(&txq.counters);
+	end_run(&counters);
 }
 
 static void
