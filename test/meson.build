@@ -15,6 +15,7 @@ net_ipoib_sanitized_parts = declare_dependency(dependencies: net_ipoib_internals
 	link_whole: ipoib_sanitized)
 
 port_test_sources = files('lib/port.c', 'lib/rc_host.c', 'lib/verbs_host.c')
+no_fork_init = files('lib/no_fork_init.c')
 port_test_deps = [test_lib, cmocka, ibverbs, ibumad, cc.find_library('rte_bus_vdev')]
 
 subdir('unit')

@@ -80,16 +80,6 @@ static struct bench_case cases[RTE_DIM(all_cases)];
 static size_t case_count;
 static struct softib_work work_of_sends;
 
-/*
- * DPDK's mlx5 plugin calls this as it loads. libibverbs then reads /proc/PID/smaps for each ring
- * that it makes, which under callgrind takes minutes for the far end's connections.
- */
-int
-ibv_fork_init(void)
-{
-	return 0;
-}
-
 static uint64_t
 cycles_since(uint64_t start)
 {

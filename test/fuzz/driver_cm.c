@@ -2,6 +2,7 @@
 
 /* Connection manager MADs, through the decoder and the state machine. */
 
+#include "clock.h"
 #include "control/cm.h"
 #include "linux_bytes.h"
 #include "target.h"
@@ -133,17 +134,6 @@ ended(void *context, enum ipoib_cm_ending ending)
 }
 
 static void
-let_pass(uint64_t time)
-{
-	const uint64_t end = timers.now + time;
-	uint64_t due;
-
-	while ((due = ipoib_timers_run(&timers)) <= end)
-		timers.now = due;
-	timers.now = end;
-}
-
-static void
 check_round_trip(const struct umad_packet *mad)
 {
 	struct ipoib_cm_message message;
@@ -198,7 +188,7 @@ act(struct bytes record)
 	else if (action == CLOSE)
 		close_owner(owner);
 	else if (action == LET_PASS)
-		let_pass(IPOIB_MS(20) * argument);
+		let_time_pass(&timers, IPOIB_MS(20) * argument);
 	else if (action == HEAR)
 		owner->has_heard = true;
 	else if (action != CONNECT)
@@ -222,12 +212,12 @@ run(const uint8_t *data, size_t size)
 	ipoib_cm_init(&cm, &ops, &timers, &counters, 0xa0, 1);
 	while (fuzz_next_record(&input, &record))
 		act(record);
-	let_pass(IPOIB_MS(1000) * 600);
+	let_time_pass(&timers, IPOIB_MS(1000) * 600);
 	TAILQ_FOREACH(id, &cm.owned, entry)
 		CHECK(id->state == IPOIB_CM_ESTABLISHED && ((struct owner *)id->owner)->is_open);
 	for (unsigned int i = 0; i < OWNERS; i++)
 		close_owner(&owners[i]);
-	let_pass(IPOIB_MS(1000) * 60);
+	let_time_pass(&timers, IPOIB_MS(1000) * 60);
 	CHECK(TAILQ_EMPTY(&cm.owned) && cm.ended_count == 0 &&
 	      ipoib_timers_run(&timers) == IPOIB_NEVER);
 	ipoib_cm_fini(&cm);

@@ -2,6 +2,7 @@
 
 /* Replies from the SA, through the client that matches them to queries, and into the decoders. */
 
+#include "clock.h"
 #include "control/sa_client.h"
 #include "linux_bytes.h"
 #include "target.h"
@@ -141,17 +142,6 @@ done(struct ipoib_sa_query *ended, const struct umad_sa_packet *reply)
 }
 
 static void
-let_pass(uint64_t time)
-{
-	const uint64_t end = timers.now + time;
-	uint64_t due;
-
-	while ((due = ipoib_timers_run(&timers)) <= end)
-		timers.now = due;
-	timers.now = end;
-}
-
-static void
 ask(unsigned int count)
 {
 	static const struct ipoib_sa_query_ops path = {.encode = encode, .done = done};
@@ -163,7 +153,7 @@ ask(unsigned int count)
 		queries[i].tries = 0;
 		ipoib_sa_submit(&client, &queries[i].query, GROUP_QUERY(i) ? &join : &path);
 	}
-	let_pass(0);
+	let_time_pass(&timers, 0);
 }
 
 /* Each MAD ends one query, or is counted. That to a Delete is expected, and needs neither. */
@@ -198,7 +188,7 @@ act(struct bytes record)
 		ipoib_sa_cancel(&query->query);
 		query->is_open = false;
 	} else if (action == LET_PASS) {
-		let_pass(IPOIB_MS(20) * argument);
+		let_time_pass(&timers, IPOIB_MS(20) * argument);
 	} else {
 		receive(record, action == ANSWER ? query : NULL);
 	}
@@ -214,7 +204,7 @@ run(const uint8_t *data, size_t size)
 	ipoib_sa_client_init(&client, &timers, &counters, note_sent);
 	while (fuzz_next_record(&input, &record))
 		act(record);
-	let_pass(IPOIB_MS(1000) * 3600);
+	let_time_pass(&timers, IPOIB_MS(1000) * 3600);
 	for (unsigned int i = 0; i < QUERIES; i++)
 		CHECK(!queries[i].is_open);
 }

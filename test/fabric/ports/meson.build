@@ -8,5 +8,5 @@ executable('removal', 'removal.c', subject_sources, link_with: fixture,
 
 # Its hundreds of rounds can afford only the leak checker. That also zeroes what malloc() returns,
 # without which the hfi1 provider hangs on an uninitialised mutex when it cannot map a ring.
-executable('setup_faults', 'setup_faults.c', subject_sources, link_with: fixture,
+executable('setup_faults', 'setup_faults.c', subject_sources, no_fork_init, link_with: fixture,
 	dependencies: [subject_deps, net_ipoib], link_args: '-fsanitize=leak', export_dynamic: true)

@@ -11,16 +11,6 @@
 
 static unsigned int first_call, stride;
 
-/*
- * DPDK's mlx4 and mlx5 plugins call this as they load. libibverbs then reads /proc/PID/smaps for
- * each ring that it makes or frees, which would be most of this program's time.
- */
-int
-ibv_fork_init(void)
-{
-	return 0;
-}
-
 /* Calls are counted from the first step. Returns whether a step reported the fault. */
 static bool
 run_round(enum step first, enum step last, unsigned int call, bool retry)

@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /* As misuse.c, for the mistakes that classic verbs calls can make. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include "rig.h"
+#include "mistakes.h"
 
 static struct rig rig;
 static struct ibv_sge segments[4];
@@ -57,11 +53,7 @@ SPOILED(send_in_reset, rig_set_state(rig.qp, IBV_QPS_RESET))
 SPOILED(leaked_address, (rig.pd = ibv_alloc_pd(rig.context), rig_address(&rig, 1, NULL),
 			 ibv_close_device(rig.context)))
 
-static const struct {
-	const char *name;
-	const char *rule;
-	void (*make)(void);
-} mistakes[] = {
+static const struct mistake mistakes[] = {
 	{"none", NULL, none},
 	{"unknown_key", "key_unknown", unknown_key},
 	{"past_the_end", "key_bounds", past_the_end},
@@ -78,25 +70,20 @@ static const struct {
 	{"leaked_address", "leak", leaked_address},
 };
 
+static void
+prepare(void)
+{
+	segments[0] = (struct ibv_sge){(uintptr_t)rig.outgoing, 64, rig.mr->lkey};
+	request = (struct ibv_send_wr){.sg_list = segments,
+				       .num_sge = 1,
+				       .opcode = IBV_WR_SEND,
+				       .send_flags = IBV_SEND_SIGNALED,
+				       .wr.ud = {rig.self, rig.qp->qp_num, RIG_QKEY}};
+}
+
 int
 main(int argc, char **argv)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++) {
-		if (argc == 1 && mistakes[i].rule != NULL)
-			printf("%s %s\n", mistakes[i].name, mistakes[i].rule);
-		if (argc == 1 || strcmp(argv[1], mistakes[i].name) != 0)
-			continue;
-		rig_pause(true);
-		rig_open(&rig);
-		rig_start_qp(rig.qp, 0);
-		segments[0] = (struct ibv_sge){(uintptr_t)rig.outgoing, 64, rig.mr->lkey};
-		request = (struct ibv_send_wr){.sg_list = segments,
-					       .num_sge = 1,
-					       .opcode = IBV_WR_SEND,
-					       .send_flags = IBV_SEND_SIGNALED,
-					       .wr.ud = {rig.self, rig.qp->qp_num, RIG_QKEY}};
-		mistakes[i].make();
-		return EXIT_SUCCESS;
-	}
-	return argc == 1 ? EXIT_SUCCESS : EXIT_FAILURE;
+	return make_mistake(argc > 1 ? argv[1] : NULL, mistakes, ARRAY_SIZE(mistakes), &rig,
+			    prepare);
 }

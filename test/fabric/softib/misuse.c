@@ -1,13 +1,8 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/*
- * Breaks one of softib's rules on purpose. With no argument, lists each mistake and the rule that
- * should catch it. All start from the same correct send, which "none" makes unchanged.
- */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+/* Mistakes on mlx5's rings. All start from the same correct send, which "none" makes unchanged. */
 #include <unistd.h>
 
+#include "mistakes.h"
 #include "rig_rc.h"
 
 #define LENGTH 64
@@ -368,11 +363,7 @@ SPOILED(doorbell_of_no_qp, wqe.control.qpn_ds ^= htobe32(1 << 20))
 #function, rule, function \
 	}
 
-static const struct {
-	const char *name;
-	const char *rule;
-	void (*make)(void);
-} mistakes[] = {
+static const struct mistake mistakes[] = {
 	MISTAKE(none, NULL),
 	MISTAKE(none_on_rc, NULL),
 	MISTAKE(leaked_cq, NULL),
@@ -429,21 +420,16 @@ static const struct {
 	MISTAKE(srq_entry_changed, "wqe_overwritten"),
 };
 
+static void
+prepare(void)
+{
+	rings = rig_rings(rig.qp);
+	wqe = rig_wqe(&rig, 0, LENGTH);
+}
+
 int
 main(int argc, char **argv)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++) {
-		if (argc == 1 && mistakes[i].rule != NULL)
-			printf("%s %s\n", mistakes[i].name, mistakes[i].rule);
-		if (argc == 1 || strcmp(argv[1], mistakes[i].name) != 0)
-			continue;
-		rig_pause(true);
-		rig_open(&rig);
-		rig_start_qp(rig.qp, 0);
-		rings = rig_rings(rig.qp);
-		wqe = rig_wqe(&rig, 0, LENGTH);
-		mistakes[i].make();
-		return EXIT_SUCCESS;
-	}
-	return argc == 1 ? EXIT_SUCCESS : EXIT_FAILURE;
+	return make_mistake(argc > 1 ? argv[1] : NULL, mistakes, ARRAY_SIZE(mistakes), &rig,
+			    prepare);
 }
