@@ -47,7 +47,6 @@ make_root() {
 # The demo runs before anything else is installed, to show that the dependencies are enough.
 install_debs() {
 	local debs
-	lintian --allow-root --fail-on error,warning "$BUILD"/packages/*.changes
 	cp "$BUILD"/packages/*.deb "$ROOT/root"
 	debs=("$ROOT"/root/{dpdk-ipoib,ipoib-fwd,softib,dpdk-ipoib-demo}_*.deb)
 	install_inside "${debs[@]#"$ROOT"}"
@@ -71,10 +70,12 @@ install_clone() {
 		cp opensm/usr/sbin/opensm /usr/local/lib/*/softib/'
 }
 
-make_root
 if [ "$way" = packages ]; then
+	lintian --allow-root --fail-on error,warning "$BUILD"/packages/*.changes
+	make_root
 	install_debs
 else
+	make_root
 	install_clone
 fi
 mkdir -p "$ROOT/root/check/test"
