@@ -132,16 +132,23 @@ check_memory_limit(struct check *check, struct eal_needs needs)
 		     (unsigned long)(limit.rlim_cur >> 20), needs.mib);
 }
 
-/* The driver's last line that has these words, from after them. */
+/* The driver's last message that has these words, from after them. Indented lines continue one. */
 static void
 find_in_log(struct check *check, const char *subject, const char *words, const char *otherwise)
 {
-	const char *cause = otherwise;
+	const char *cause = otherwise, *rest = "";
 
 	fflush(check->log);
-	for (const char *at = check->log_text; (at = strstr(at, words)) != NULL; at = cause)
-		cause = at + strlen(words);
+	for (const char *at = check->log_text; (at = strstr(at, words)) != NULL;) {
+		at += strlen(words);
+		if (*at != ' ')
+			cause = rest = at;
+	}
 	find(check, FAULT, subject, "%.*s", (int)strcspn(cause, "\n"), cause);
+	while ((rest = strstr(rest, words)) != NULL) {
+		rest += strlen(words);
+		printf("     %.*s\n", (int)strcspn(rest, "\n"), rest);
+	}
 }
 
 static int

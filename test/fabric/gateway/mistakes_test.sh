@@ -61,6 +61,9 @@ for subject in 'adapter: mlx5_0' 'subnet manager' 'broadcast group: .*MTU 2044' 
 done
 expect_failure '^FAULT +eth0: adapter: .*[Nn]o .*(device|adapter)' check bare
 expect_failure '^FAULT +eth0: adapter: .*net_mlx5' check roce
+report=$(check n1 ibdev=mlx5_7 || true)
+expect_match "the cause" "$report" '^FAULT +eth0: adapter: no RDMA port matches ibdev=mlx5_7'
+expect_match "the choices" "$report" '^ +ibdev=mlx5_0,port=1 '
 expect_failure '^FAULT +eth0: partition: .*Add port GUID' check n1 pkey=0x0005
 expect_failure '^FAULT +eth0: broadcast group: .*ipoib flag' check n1 pkey=0x0007
 expect_failure '^FAULT +eth0: ib_cm: .*ib_cm' check stock mode=connected
