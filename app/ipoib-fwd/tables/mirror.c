@@ -115,6 +115,10 @@ mirror_change_route(struct mirror_routes *routes, enum mirror_change change,
 {
 	struct mirror_route **slot = tfind(route, &routes->tree, compare_routes);
 
+	/* News may repeat what a dump has listed, so only a dump can count what is left out. */
+	if (slot == NULL && routes->count == CONFIG_MAX_ROUTES && route->kind != MIRROR_FOREIGN &&
+	    change != MIRROR_LIST)
+		return MIRROR_UNSURE;
 	if (slot == NULL)
 		return change == MIRROR_DELETE || route->kind == MIRROR_FOREIGN
 			       ? MIRROR_SAME
