@@ -65,10 +65,6 @@ has_all() {
 	[ "$(shared_addresses "$1")" = "$SHARED" ]
 }
 
-link_address() {
-	ctl "$1" --json interfaces | jq -r ".interfaces[] | select(.name == \"$2\") | .link_address"
-}
-
 # answers_alone gwN OTHER INTERFACE HOST ADDRESS: the other gateway must hear the request, and let it be.
 answers_alone() {
 	local heard replies

@@ -39,8 +39,8 @@ add_machine() {
 		link set patch up
 		link set uplink master patch up
 	EOF
-	from_example "$1" gateway-redundant.ini 1 \
-		"s/--lcores .*/--lcores $(lab_lcores 1 "${1#gw}")/; s/11\\//1${1#gw}\\//
+	from_example "$1" gateway-redundant.ini 2 \
+		"s/--lcores .*/--lcores $(lab_lcores 2 "${1#gw}")/; s/11\\//1${1#gw}\\//
 		s/0000:3b:00.0/net_tap0,iface=cable,mac=02:00:00:00:00:0${1#gw}/"
 	# Low enough for a shell's flood to exceed it many times over.
 	printf '[host]\nrate = 200\n' >>"$1.ini"
@@ -71,6 +71,12 @@ start_keepalived() {
 shared_addresses() {
 	ctl "$1" --json host | jq -r '[.host[0].host_interfaces[].addresses[] | sub("/.*"; "")] |
 		sort | join(" ")'
+}
+
+# link_address gwN INTERFACE: on IPoIB without the QPN, which differs from queue to queue.
+link_address() {
+	ctl "$1" --json interfaces |
+		jq -r ".interfaces[] | select(.name == \"$2\") | .link_address[if .gid then 12 else 0 end:]"
 }
 
 # flood HOST gwN: datagrams to its Ethernet address, for 4 s or more, which outlasts BGP's hold time.

@@ -223,7 +223,7 @@ step "one is drained, restarted and returned, and no flow loses a packet"
 vty gw2 configure 'router bgp' 'bgp graceful-shutdown'
 stop gw2-vrrp
 timed "the router had left it" router_uses 1 3
-shows "$(ctl gw3 --json interfaces | jq -r '.interfaces[0].link_address')" linux ip neighbour show 192.0.2.2
+shows "$(link_address gw3 ib0)" linux ip neighbour show 192.0.2.2
 goes_on "${!FLOWS[@]}"
 stop gw2-bgpd
 stop gw2-zebra
