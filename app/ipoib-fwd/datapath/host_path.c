@@ -101,13 +101,13 @@ classify(const struct host_queues *queues, const struct rte_mbuf *m)
 }
 
 static enum drop
-enqueue(struct worker *worker, const struct iface *in, const struct iface *twin,
+enqueue(struct worker *worker, struct worker_iface *in, const struct iface *twin,
 	const struct rte_mbuf *m)
 {
 	const struct config_host *rates = &worker->plan->config->host;
 	struct host_queues *queues = worker->gateway->host_queues;
 	const enum host_class kind = classify(queues, m);
-	struct limiter *limiter = &worker->host_limiters[in->index][kind];
+	struct limiter *limiter = &in->host_limiters[kind];
 	struct host_packet *packet;
 	const void *bytes;
 
@@ -134,7 +134,7 @@ static void
 copy_up(struct worker *worker, struct worker_iface *in, const struct iface *twin,
 	const struct rte_mbuf *m)
 {
-	const enum drop fault = enqueue(worker, in->iface, twin, m);
+	const enum drop fault = enqueue(worker, in, twin, m);
 
 	if (fault == DROP_NONE)
 		worker_count(in, COUNT_TO_HOST);

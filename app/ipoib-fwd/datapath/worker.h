@@ -63,6 +63,7 @@ struct worker_iface {
 	struct link_template templates[2]; /* for IPv4 and for IPv6 */
 	struct examiner examiner __rte_cache_aligned;
 	struct counters counters;
+	struct limiter host_limiters[HOST_CLASSES];
 } __rte_cache_aligned;
 
 struct worker_queue {
@@ -109,7 +110,6 @@ struct worker {
 	struct worker_queue queues[CONFIG_MAX_PORTS * CONFIG_MAX_QUEUES];
 	struct worker_port ports[CONFIG_MAX_PORTS]; /* by the port's index */
 	struct worker_iface ifaces[IFACE_SLOTS]; /* by the interface's index */
-	struct limiter host_limiters[IFACE_SLOTS][HOST_CLASSES];
 };
 
 /* Logs the cause if it returns NULL. */

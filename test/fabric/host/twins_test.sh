@@ -124,6 +124,11 @@ ip nexthop delete id 1
 mirrors 10.2.0.0/16 203.0.113.3
 ip nexthop delete id 3
 mirrors 10.2.0.0/16 ''
+echo 0 >/proc/sys/net/ipv4/nexthop_compat_mode
+ip route add 10.2.0.0/16 nhid 2
+host_is '.first_skipped[0].reason // "" | test("nexthop_compat_mode")'
+ip route delete 10.2.0.0/16
+echo 1 >/proc/sys/net/ipv4/nexthop_compat_mode
 ip route add 10.3.0.0/16 via $HOST2 table 100
 ip route add 10.4.0.0/16 via 192.0.2.1 dev east onlink
 host_is '.routes == 3 and .first_skipped[0].prefix == "10.4.0.0/16"'
