@@ -9,6 +9,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "dpdk_compat.h"
 #include "log.h"
 #include "resolver/resolver.h"
 
@@ -89,7 +90,7 @@ wait_for_events(struct relay *relay, struct epoll_event *events)
 	return count;
 }
 
-static void *
+static thread_result_t
 run(void *context)
 {
 	struct relay *relay = context;
@@ -116,7 +117,7 @@ run(void *context)
 		if (!has_room)
 			rte_delay_us_sleep(FULL_QUEUE_PAUSE_US);
 	}
-	return NULL;
+	return 0;
 }
 
 static int
@@ -160,7 +161,7 @@ relay_start(struct gateway *gateway)
 	if (relay->epoll_fd < 0 || watch(relay, relay->queues->wake_fd, WAKE_EVENT) < 0)
 		ret = -errno;
 	else
-		ret = rte_ctrl_thread_create(&relay->thread, "fwd-host", NULL, run, relay);
+		ret = control_thread_create(&relay->thread, "fwd-host", run, relay);
 	if (ret == 0)
 		return relay;
 	log_cause("cannot start a thread: %s", strerror(-ret));
