@@ -23,8 +23,10 @@
 #define RECOVERY_LIMIT 60
 /* A peer whose connections kept breaking is left on UD for up to 80 s. */
 #define CONNECTION_LIMIT 120
-/* Ended connections are remembered for a while, and so is each address that a peer has had. */
-#define HEAP_ALLOWANCE (256 << 10)
+/* Ended connections are remembered for a while. */
+#define HEAP_SLACK (64 << 10)
+/* Ethernet framing remembers each address that a peer has had, up to its limit on hosts. */
+#define HEAP_PER_ATTACHMENT 1024
 
 /* The sanitizers' allocators have it, and glibc's does not. */
 size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
@@ -165,7 +167,9 @@ soak(void **state __rte_unused)
 	assert_int_equal(packets_reported(), 0);
 	assert_int_equal(after.descriptors, before.descriptors);
 	assert_int_equal(after.dpdk_blocks, before.dpdk_blocks);
-	assert_in_range(heap_after, 0, heap_before + HEAP_ALLOWANCE);
+	FOR_EACH_NODE(node)
+		heap_before += HEAP_PER_ATTACHMENT * node->attachments;
+	assert_in_range(heap_after, 0, heap_before + HEAP_SLACK);
 	assert_true(accounts_total("tx_connected_packets") > 0);
 }
 

@@ -10,16 +10,11 @@ executable('soak', soak_sources, dependencies: [soak_deps, net_ipoib_parts],
 executable('soak_address', soak_sources, dependencies: [soak_deps, net_ipoib_sanitized_parts],
 	c_args: sanitizers, link_args: sanitizers, override_options: ['optimization=1'])
 
-wrapped = []
-foreach name : ['eal_init', 'eal_alarm_set', 'eal_alarm_cancel', 'zmalloc_socket', 'free']
-	wrapped += '-Wl,--wrap=rte_' + name
-endforeach
 executable('soak_thread', soak_sources, ipoib_sources, 'thread_sanitizer.c',
 	dependencies: [soak_deps, net_ipoib_internals],
 	c_args: ['-fsanitize=thread', '-include', meson.current_source_dir() / 'thread_sanitizer.h',
 		'-g1'],
-	link_args: ['-fsanitize=thread', wrapped],
-	override_options: ['optimization=1'])
+	link_args: '-fsanitize=thread', override_options: ['optimization=1'])
 
 executable('recovery', 'recovery.c', '../ports/usage.c', link_with: fixture,
 	dependencies: [soak_deps, net_ipoib_sanitized_parts],

@@ -88,7 +88,9 @@ node_attach(struct node *node)
 	snprintf(devargs, sizeof(devargs), "ibdev=mlx5_%u,pkey=%#x,%s", node->index, SOAK_PKEY,
 		 node->devargs);
 	node->port = port_probe(name, devargs);
+	node->attachments++;
 	node->was_removed = false;
+	memset(node->released, 0, sizeof(node->released));
 	for (unsigned int i = 0; i < NODES; i++)
 		node->neighbors[i] = 0;
 	for (unsigned int queue = 0; queue < QUEUES; queue++)

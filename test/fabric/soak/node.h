@@ -9,6 +9,7 @@
 
 #define NODES 5u
 #define QUEUES 2u
+#define REMEMBERED_HANDLES 128
 #define SOAK_PKEY 0x0123
 #define CONNECTED_MTU 9000
 #define GROUP_IP RTE_IPV4(239u, 1, 1, 1)
@@ -19,6 +20,7 @@ struct node {
 	bool connects;
 
 	unsigned int index;
+	unsigned int attachments;
 	uint16_t port;
 	uint64_t guid;
 	struct rte_mempool *pool;
@@ -30,6 +32,7 @@ struct node {
 	/* Since the port was attached. Each belongs to its queue's lcore. */
 	uint64_t accepted[QUEUES];
 	uint64_t received[QUEUES];
+	rte_pmd_ipoib_peer_t released[QUEUES][REMEMBERED_HANDLES];
 };
 
 extern struct node nodes[NODES];

@@ -8,7 +8,8 @@ run_soak() {
 	export SOFTIB_DIR=$PWD/softib
 	printf 'Default=0x7fff : ALL=full;\nsoak=0x0123, ipoib : ALL=full;\n' >partitions.conf
 	softib up "$TOP/test/fabric/soak/fabric.ini" --partitions partitions.conf
-	softib exec n0 "$BUILD/test/fabric/soak/$1" "$2" "$3"
+	# glibc counts the free blocks in its threads' caches as in use.
+	GLIBC_TUNABLES=glibc.malloc.tcache_count=0 softib exec n0 "$BUILD/test/fabric/soak/$1" "$2" "$3"
 	expect_equal "broken rules and leaks" \
 		"$(softib status --json | jq '[.nodes[].violations[]] | add')" 0
 	softib down

@@ -2,9 +2,11 @@
 
 /*
  * ThreadSanitizer cannot see the locks and rings inside DPDK's libraries, which were built without
- * it. This shows it the order that they give, and no more. The linker sends the calls here.
+ * it. This shows it the order that they give, and no more. These functions stand in front of
+ * theirs.
  */
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -15,18 +17,13 @@
 #include <rte_mempool.h>
 #include <rte_vect.h>
 
-#define WRAPPED(name) __typeof__(name) __real_##name, __wrap_##name
+#define REAL(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
-WRAPPED(rte_eal_init);
-WRAPPED(rte_eal_alarm_set);
-WRAPPED(rte_eal_alarm_cancel);
-WRAPPED(rte_zmalloc_socket);
-WRAPPED(rte_free);
 const char *__tsan_default_suppressions(void);
 void __tsan_acquire(void *place);
 void __tsan_release(void *place);
 
-static pthread_mutex_t heap_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t heap_lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 /* The driver has one kind of alarm. */
 static _Atomic rte_eal_alarm_callback alarm_callback;
 
@@ -53,9 +50,9 @@ dequeue(struct rte_mempool *pool, void **objects, unsigned int count)
 }
 
 int
-__wrap_rte_eal_init(int argc, char **argv)
+rte_eal_init(int argc, char **argv)
 {
-	const int ret = __real_rte_eal_init(argc, argv);
+	const int ret = REAL(rte_eal_init)(argc, argv);
 
 	for (uint32_t i = 0; i < rte_mempool_ops_table.num_ops; i++) {
 		struct rte_mempool_ops *ops = &rte_mempool_ops_table.ops[i];
@@ -79,37 +76,56 @@ run_alarm(void *argument)
 }
 
 int
-__wrap_rte_eal_alarm_set(uint64_t delay, rte_eal_alarm_callback callback, void *argument)
+rte_eal_alarm_set(uint64_t delay, rte_eal_alarm_callback callback, void *argument)
 {
 	atomic_store_explicit(&alarm_callback, callback, memory_order_relaxed);
 	__tsan_release(argument);
-	return __real_rte_eal_alarm_set(delay, run_alarm, argument);
+	return REAL(rte_eal_alarm_set)(delay, run_alarm, argument);
 }
 
 int
-__wrap_rte_eal_alarm_cancel(rte_eal_alarm_callback callback __rte_unused, void *argument)
+rte_eal_alarm_cancel(rte_eal_alarm_callback callback __rte_unused, void *argument)
 {
-	const int ret = __real_rte_eal_alarm_cancel(run_alarm, argument);
+	const int ret = REAL(rte_eal_alarm_cancel)(run_alarm, argument);
 
 	__tsan_acquire(argument);
 	return ret;
 }
 
+/* A block that one thread has freed may go to any other, also as part of a pool. */
 void *
-__wrap_rte_zmalloc_socket(const char *type, size_t size, unsigned int align, int socket)
+rte_malloc_socket(const char *type, size_t size, unsigned int align, int socket)
 {
 	void *block;
 
 	pthread_mutex_lock(&heap_lock);
-	block = __real_rte_zmalloc_socket(type, size, align, socket);
+	block = REAL(rte_malloc_socket)(type, size, align, socket);
 	pthread_mutex_unlock(&heap_lock);
 	return block;
 }
 
 void
-__wrap_rte_free(void *block)
+rte_free(void *block)
 {
 	pthread_mutex_lock(&heap_lock);
-	__real_rte_free(block);
+	REAL(rte_free)(block);
 	pthread_mutex_unlock(&heap_lock);
+}
+
+const struct rte_memzone *
+rte_memzone_reserve_aligned(const char *name, size_t len, int socket, unsigned int flags,
+			    unsigned int align)
+{
+	const struct rte_memzone *zone;
+
+	pthread_mutex_lock(&heap_lock);
+	zone = REAL(rte_memzone_reserve_aligned)(name, len, socket, flags, align);
+	pthread_mutex_unlock(&heap_lock);
+	return zone;
+}
+
+const struct rte_memzone *
+rte_memzone_reserve(const char *name, size_t len, int socket, unsigned int flags)
+{
+	return rte_memzone_reserve_aligned(name, len, socket, flags, RTE_CACHE_LINE_SIZE);
 }

@@ -11,7 +11,7 @@
 
 #define ROUND_US 5000
 #define ROUNDS_PER_ANNOUNCEMENT 50
-#define ROUNDS_PER_NEW_HANDLE 20
+#define ROUNDS_PER_NEW_HANDLE 10
 #define LONGEST_BURST 32
 #define BROADCAST_MAC UINT64_C(0xffffffffffff)
 #define GROUP_MAC rte_be_to_cpu_64(UINT64_C(0x01005e0101010000))
@@ -169,7 +169,8 @@ announce(struct node *node)
 
 /* The other lcore may be sending to the old handle, or replacing it too. NULL keeps the address. */
 static void
-replace_handle(struct node *node, unsigned int neighbor, const struct rte_pmd_ipoib_addr *addr)
+replace_handle(struct lcore *lcore, struct node *node, unsigned int neighbor,
+	       const struct rte_pmd_ipoib_addr *addr)
 {
 	rte_pmd_ipoib_peer_t old = node->neighbors[neighbor];
 	struct rte_pmd_ipoib_peer_info info;
@@ -180,14 +181,32 @@ replace_handle(struct node *node, unsigned int neighbor, const struct rte_pmd_ip
 		return;
 	if (rte_pmd_ipoib_peer_open(node->port, addr != NULL ? addr : &info.addr, &fresh) != 0)
 		return;
-	rte_pmd_ipoib_peer_release(
-		node->port, atomic_compare_exchange_strong(&node->neighbors[neighbor], &old, fresh)
-				    ? old
-				    : fresh);
+	if (!atomic_compare_exchange_strong(&node->neighbors[neighbor], &old, fresh))
+		old = fresh;
+	rte_pmd_ipoib_peer_release(node->port, old);
+	node->released[lcore->queue][next_random(&lcore->seed) % REMEMBERED_HANDLES] = old;
+}
+
+/* Its slot may be another peer's by now. Whoever gets this packet reports it. */
+static void
+use_released_handle(struct lcore *lcore, struct node *node)
+{
+	const struct flow to_nobody = {UNICAST, node->index, lcore->queue, node->index};
+	const rte_pmd_ipoib_peer_t released =
+		node->released[lcore->queue][next_random(&lcore->seed) % REMEMBERED_HANDLES];
+	struct rte_pmd_ipoib_peer_info info;
+	uint8_t bytes[CONNECTED_MTU];
+	struct rte_mbuf *m;
+
+	if (released == RTE_PMD_IPOIB_PEER_NONE)
+		return;
+	require(rte_pmd_ipoib_peer_info_get(node->port, released, &info) == -ENOENT);
+	m = frame(node, released, RTE_ETHER_TYPE_IPV4, bytes, packet_write(to_nobody, bytes));
+	transmit(node, lcore->queue, &m, m != NULL);
 }
 
 static void
-learn(struct node *node, const uint8_t *bytes)
+learn(struct lcore *lcore, struct node *node, const uint8_t *bytes)
 {
 	const struct rte_pmd_ipoib_arp *native = (const void *)bytes;
 	const struct rte_arp_hdr *ether = (const void *)bytes;
@@ -198,7 +217,7 @@ learn(struct node *node, const uint8_t *bytes)
 	if (neighbor >= NODES || neighbor == node->index) {
 		packet_report(node, "is ARP from no other node");
 	} else if (node->is_native) {
-		replace_handle(node, neighbor, &native->sender);
+		replace_handle(lcore, node, neighbor, &native->sender);
 	} else {
 		memcpy(&mac, &ether->arp_data.arp_sha, sizeof(ether->arp_data.arp_sha));
 		node->neighbors[neighbor] = mac;
@@ -206,7 +225,7 @@ learn(struct node *node, const uint8_t *bytes)
 }
 
 static void
-take(struct node *node, const struct rte_mbuf *m)
+take(struct lcore *lcore, struct node *node, const struct rte_mbuf *m)
 {
 	const uint32_t header =
 		node->is_native ? sizeof(struct rte_pmd_ipoib_hdr) : sizeof(struct rte_ether_hdr);
@@ -219,7 +238,7 @@ take(struct node *node, const struct rte_mbuf *m)
 	if (bytes == NULL)
 		packet_report(node, "has a wrong length");
 	else if ((type[0] << 8 | type[1]) == RTE_ETHER_TYPE_ARP)
-		learn(node, bytes);
+		learn(lcore, node, bytes);
 	/* In Ethernet framing, the driver answers a packet that is too long with ICMP. */
 	else if (node->is_native ||
 		 bytes[offsetof(struct rte_ipv4_hdr, next_proto_id)] != IPPROTO_ICMP)
@@ -236,13 +255,15 @@ serve(struct lcore *lcore, struct node *node, uint64_t round)
 		count = rte_eth_rx_burst(node->port, lcore->queue, burst, RTE_DIM(burst));
 		node->received[lcore->queue] += count;
 		for (uint16_t i = 0; i < count; i++)
-			take(node, burst[i]);
+			take(lcore, node, burst[i]);
 		rte_pktmbuf_free_bulk(burst, count);
 	} while (count == RTE_DIM(burst));
 	if (lcore->queue == 0 && round % ROUNDS_PER_ANNOUNCEMENT == 0 && is_announcing)
 		announce(node);
 	if (node->is_native && round % ROUNDS_PER_NEW_HANDLE == 0)
-		replace_handle(node, next_random(&lcore->seed) % NODES, NULL);
+		replace_handle(lcore, node, next_random(&lcore->seed) % NODES, NULL);
+	if (node->is_native && round % ROUNDS_PER_NEW_HANDLE == ROUNDS_PER_NEW_HANDLE / 2)
+		use_released_handle(lcore, node);
 	send_burst(lcore, node);
 	if (next_random(&lcore->seed) % 256 == 0)
 		rte_eth_tx_done_cleanup(node->port, lcore->queue, 0);
