@@ -22,7 +22,7 @@ _softib() {
 	*,up,-*) choices=--partitions ;;
 	2,status,*) choices=--json ;;
 	2,sm,*) choices='stop start restart failover' ;;
-	2,exec,* | 2,link,* | 2,adapter,* | 2,lid,* | 2,fault,*) choices=$(_softib_nodes) ;;
+	2,exec,* | 2,link,* | 2,adapter,* | 2,guid,* | 2,lid,* | 2,fault,*) choices=$(_softib_nodes) ;;
 	3,link,* | 3,trunk,*) choices='up down' ;;
 	3,adapter,*) choices='remove insert' ;;
 	4,adapter,*) choices='infiniband ethernet' ;;

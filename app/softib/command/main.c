@@ -83,6 +83,12 @@ command_adapter(struct session *session, char **arguments)
 }
 
 static bool
+command_guid(struct session *session, char **arguments)
+{
+	return forward(session, "guid", arguments) && session_settle(session);
+}
+
+static bool
 restart_sm(struct session *session)
 {
 	return session_stop_sm(session, "stop-sm") && session_start_sm(session);
@@ -165,6 +171,7 @@ static const struct command {
 	 command_trunk},
 	{"adapter", "NODE remove | insert [LAYER [NAME]]", "take out or put back a node's adapter",
 	 2, 4, true, command_adapter},
+	{"guid", "NODE GUID", "give a GUID to a node that has none", 2, 2, true, command_guid},
 	{"lid", "NODE LID [--quiet]", "give a node another LID", 2, 3, true, command_lid},
 	{"sm", "stop | start | restart | failover", "control the subnet manager", 1, 1, true,
 	 command_sm},

@@ -217,7 +217,7 @@ share_host(const struct node_config *a, const struct node_config *b)
 static bool
 check_pair(struct parser *parser, const struct node_config *a, const struct node_config *b)
 {
-	if (a->guid == b->guid)
+	if (a->guid == b->guid && a->guid != 0)
 		return reject(parser, "nodes %s and %s have the same GUID; give one another guid",
 			      a->name, b->name);
 	if (is_cabled(a) && is_cabled(b) && a->adapter != b->adapter)
@@ -423,15 +423,18 @@ set_host(struct parser *parser, const char *value)
 	return reject(parser, "host is '%s'; expected a node that is defined further up", value);
 }
 
+bool
+parse_guid(const char *text, uint64_t *guid)
+{
+	return strncasecmp(text, "0x", 2) == 0 && parse_number(text, 1, UINT64_MAX - 1, guid);
+}
+
 static bool
 set_guid(struct parser *parser, const char *value)
 {
-	if (strncasecmp(value, "0x", 2) != 0 ||
-	    !parse_number(value, 1, UINT64_MAX - 1, &parser->node->guid))
-		return reject(
-			parser,
-			"guid is '%s'; expected 0x and up to 16 hexadecimal digits, not all 0 or f",
-			value);
+	parser->node->guid = 0;
+	if (strcasecmp(value, "none") != 0 && !parse_guid(value, &parser->node->guid))
+		return reject(parser, "guid is '%s'; expected none, or " GUID_FORM, value);
 	if (parser->node->guid >> 32 == INTERNAL_GUID_BASE >> 32)
 		return reject(parser,
 			      "guid %s is in the range of softib's own devices; choose another",

@@ -82,4 +82,7 @@ bool is_valid_name(const char *name, size_t room);
 /* Accepts a whole string of decimal digits, or of hexadecimal ones after 0x. */
 bool parse_number(const char *text, uint64_t lowest, uint64_t highest, uint64_t *number);
 
+#define GUID_FORM "0x and up to 16 hexadecimal digits, not all 0 or f"
+bool parse_guid(const char *text, uint64_t *guid);
+
 #endif

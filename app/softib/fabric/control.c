@@ -190,6 +190,7 @@ static const struct verb {
 	{"link", CABLED_NODE, order_link},
 	{"trunk", WHOLE_FABRIC, order_trunk},
 	{"adapter", FITTED_NODE, order_adapter},
+	{"guid", FITTED_NODE, order_guid},
 	{"lid", CABLED_NODE, want_lid},
 	{"fault", FITTED_NODE, order_fault},
 	{"leave-result", FITTED_NODE, order_leave_result},

@@ -174,7 +174,7 @@ publish(struct fabric *fabric, struct hca *hca)
 		raise_event(fabric, hca, IBV_EVENT_PORT_ERR);
 	if (view.lid != old->lid || view.lmc != old->lmc)
 		raise_event(fabric, hca, IBV_EVENT_LID_CHANGE);
-	if (view.gid_prefix != old->gid_prefix)
+	if (view.gid_prefix != old->gid_prefix || view.guid != old->guid)
 		raise_event(fabric, hca, IBV_EVENT_GID_CHANGE);
 	if (memcmp(view.pkeys, old->pkeys, sizeof(view.pkeys)) != 0)
 		raise_event(fabric, hca, IBV_EVENT_PKEY_CHANGE);

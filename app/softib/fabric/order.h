@@ -21,6 +21,7 @@ PRINTF_LIKE(1, 2) json_t *refusal(const char *format, ...);
 json_t *order_link(const struct order *order);
 json_t *order_trunk(const struct order *order);
 json_t *order_adapter(const struct order *order);
+json_t *order_guid(const struct order *order);
 
 /* faults.c */
 json_t *order_fault(const struct order *order);

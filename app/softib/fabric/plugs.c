@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-/* softib link, trunk and adapter: what an operator does by hand. */
+/* softib link, trunk, adapter and guid: what an operator does by hand. */
 #include <string.h>
 
 #include "hosts.h"
@@ -136,4 +136,28 @@ order_adapter(const struct order *order)
 	if (strcmp(order->words[2], "insert") == 0)
 		return insert_adapter(order);
 	return refusal("unknown action '%s'; expected remove or insert", order->words[2]);
+}
+
+json_t *
+order_guid(const struct order *order)
+{
+	struct topology *topology = &order->fabric->topology;
+	struct hca *hca = order->hca;
+	uint64_t guid;
+
+	if (hca->adapter->port.guid != 0 || !hca->present || hca->adapter->ethernet)
+		return refusal("node %s has no port that waits for a GUID; give it guid = none in "
+			       "the fabric file",
+			       order->words[1]);
+	if (!parse_guid(order->words[2], &guid))
+		return refusal("'%s' is no GUID; expected " GUID_FORM, order->words[2]);
+	for (unsigned int i = 0; i < topology->node_count; i++) {
+		if (topology->nodes[i].config.guid == guid ||
+		    guid >> 32 == INTERNAL_GUID_BASE >> 32)
+			return refusal("GUID %s is taken; choose another", order->words[2]);
+	}
+	hca_give_guid(topology, hca, guid);
+	sysfs_write_guid(order->fabric->instance, hca);
+	announce_link_change(order->fabric, &hca->adapter->port);
+	return json_object();
 }

@@ -77,7 +77,7 @@ put_port(struct folder *folder, const struct hca *hca, const struct port_view *v
 		put(folder, "sm_sl", "%u\n", view->sm_sl);
 	if (CHANGED(capabilities))
 		put(folder, "cap_mask", "0x%08x\n", view->capabilities);
-	if (CHANGED(gid_prefix))
+	if (CHANGED(gid_prefix) || old->guid != view->guid)
 		put(folder, "gids/0", QUADS ":" QUADS "\n", QUADS_OF(view->gid_prefix),
 		    QUADS_OF(port->guid));
 	for (unsigned int i = 0; i < PKEY_TABLE_SIZE; i++) {
@@ -211,6 +211,14 @@ create_device_file(struct folder *folder, const struct instance *instance, const
 	/* With no number, libibverbs neither checks the device nor looks for it in /dev/char. */
 	put(folder, "dev", "0:0\n");
 	put(folder, "ibdev", "%s\n", hca->node->config.device);
+}
+
+void
+sysfs_write_guid(const struct instance *instance, const struct hca *hca)
+{
+	struct folder folder = {.failed = false};
+
+	create_device(&folder, instance, hca);
 }
 
 bool

@@ -8,6 +8,7 @@
 
 bool sysfs_create(const struct instance *instance, struct topology *topology);
 bool sysfs_add_adapter(const struct instance *instance, struct hca *hca);
+void sysfs_write_guid(const struct instance *instance, const struct hca *hca);
 void sysfs_remove_adapter(const struct instance *instance, const struct hca *hca);
 void sysfs_write_counters(const struct instance *instance, const struct hca *hca);
 

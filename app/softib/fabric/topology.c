@@ -96,8 +96,15 @@ hca_insert(struct topology *topology, struct hca *hca)
 	port->capabilities = adapter->ethernet ? 0 : ADAPTER_CAPABILITIES;
 	if (adapter->ethernet)
 		port->state = IBV_PORT_ACTIVE;
-	else
+	else if (port->guid != 0)
 		set_cable(topology, port, true);
+}
+
+void
+hca_give_guid(struct topology *topology, struct hca *hca, uint64_t guid)
+{
+	hca->adapter->port.guid = hca->node->config.guid = guid;
+	set_cable(topology, &hca->adapter->port, true);
 }
 
 void
@@ -253,6 +260,7 @@ port_view(const struct port *port)
 		.sm_lid = port->sm_lid,
 		.capabilities = port->capabilities,
 		.gid_prefix = port->gid_prefix,
+		.guid = port->guid,
 	};
 
 	for (unsigned int i = 0; i < PKEY_TABLE_SIZE; i++)

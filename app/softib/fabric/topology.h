@@ -20,7 +20,7 @@ struct port_view {
 	uint8_t state, lmc, sm_sl;
 	uint16_t lid, sm_lid;
 	uint32_t capabilities;
-	uint64_t gid_prefix;
+	uint64_t gid_prefix, guid;
 	uint16_t pkeys[PKEY_TABLE_SIZE];
 };
 
@@ -94,6 +94,8 @@ struct hca *topology_hca(struct topology *topology, const char *host, unsigned i
 /* Starts the adapter afresh, as its node's configuration describes it. */
 void hca_insert(struct topology *topology, struct hca *hca);
 void hca_remove(struct topology *topology, struct hca *hca);
+/* The port of a virtual function is down until it has one. */
+void hca_give_guid(struct topology *topology, struct hca *hca, uint64_t guid);
 
 /* Returns NULL for a switch's port. */
 struct hca *port_hca(struct topology *topology, const struct port *port);
