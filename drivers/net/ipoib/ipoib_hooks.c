@@ -4,6 +4,7 @@
 
 #include "datapath/datagram.h"
 #include "datapath/rc_ends.h"
+#include "datapath/traffic.h"
 #include "ipoib_port.h"
 #include "shared/log.h"
 
@@ -35,6 +36,12 @@ static void
 await_bursts(void *owner)
 {
 	ipoib_queues_await(queues_of(owner));
+}
+
+static void
+read_traffic(void *owner, struct ipoib_traffic *traffic, ipoib_sender_visitor *visit, void *context)
+{
+	ipoib_queues_read_traffic(queues_of(owner), traffic, visit, context);
 }
 
 static void
@@ -162,6 +169,7 @@ const struct ipoib_link_hooks ipoib_port_hooks = {
 	.recover = recover,
 	.disarm = disarm,
 	.await_bursts = await_bursts,
+	.read_traffic = read_traffic,
 	.changed = link_changed,
 	.has_peer_news = has_peer_news,
 	.measure = measure,

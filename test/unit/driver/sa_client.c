@@ -135,6 +135,37 @@ busy_stray_and_cancelled_replies_are_ignored(void **state __rte_unused)
 }
 
 static void
+a_reply_about_something_else_is_ignored(void **state __rte_unused)
+{
+	submit(0, 1, &ordinary);
+	world.sent[0].mad_hdr.attr_id = RTE_BE16(UMAD_SA_ATTR_MCMEMBER_REC);
+	answer(0, 0);
+	assert_int_equal(world.counters.values[IPOIB_SA_IGNORED_REPLIES], 1);
+	assert_true(ipoib_sa_query_is_open(&world.probes[0].query));
+}
+
+static void
+patience_follows_an_sa_that_answers_late(void **state __rte_unused)
+{
+	submit(0, 1, &ordinary);
+	let_pass(IPOIB_MS(20000));
+	answer(0, 0);
+	assert_int_equal(world.probes[0].replies, 0);
+
+	submit(0, 1, &ordinary);
+	let_pass(IPOIB_MS(21000));
+	assert_int_equal(world.sent_count, 2 * IPOIB_SA_TRIES);
+	answer(IPOIB_SA_TRIES, 0);
+	assert_int_equal(world.probes[0].replies, 1);
+
+	submit(1, 1, &ordinary);
+	answer(world.sent_count - 1, 0);
+	submit(2, 1, &ordinary);
+	let_pass(IPOIB_MS(3750));
+	assert_int_equal(world.probes[2].failures, 1);
+}
+
+static void
 a_join_passes_a_full_window(void **state __rte_unused)
 {
 	submit(0, 100, &ordinary);
@@ -186,6 +217,8 @@ main(void)
 		cmocka_unit_test_setup(silence_is_tried_four_times_with_fresh_ids, set_up),
 		cmocka_unit_test_setup(a_late_reply_counts_once, set_up),
 		cmocka_unit_test_setup(busy_stray_and_cancelled_replies_are_ignored, set_up),
+		cmocka_unit_test_setup(a_reply_about_something_else_is_ignored, set_up),
+		cmocka_unit_test_setup(patience_follows_an_sa_that_answers_late, set_up),
 		cmocka_unit_test_setup(a_join_passes_a_full_window, set_up),
 		cmocka_unit_test_setup(a_join_does_not_wait_for_the_pace, set_up),
 		cmocka_unit_test_setup(many_queries_are_paced_and_each_ends_once_despite_loss,

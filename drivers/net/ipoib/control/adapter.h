@@ -85,6 +85,7 @@ void ipoib_sa_agent_receive(struct ipoib_adapter *adapter, union ipoib_mad_buffe
 
 /* cm_agent.c: the CM class is held for as long as a link needs it. -EBUSY if it is taken. */
 int ipoib_cm_agent_get(struct ipoib_adapter *adapter);
+uint64_t ipoib_cm_agent_guid(const struct ipoib_adapter *adapter);
 void ipoib_cm_agent_put(struct ipoib_adapter *adapter);
 void ipoib_cm_agent_receive(struct ipoib_adapter *adapter, union ipoib_mad_buffer *buffer);
 

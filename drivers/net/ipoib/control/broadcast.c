@@ -36,20 +36,63 @@ join(struct ipoib_timer *timer)
 }
 
 static void
+schedule_join(struct ipoib_link *link)
+{
+	ipoib_group_schedule_join(&link->broadcast,
+				  ipoib_link_is_up(link) ? IPOIB_REJOIN_PERIOD : RETRY_PERIOD,
+				  join);
+}
+
+static void
+encode_group_query(struct ipoib_sa_query *query, struct umad_sa_packet *mad)
+{
+	ipoib_sa_encode_group_query(mad, &link_of(query)->broadcast.mgid);
+}
+
+static void
+on_group_record(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
+{
+	struct ipoib_link *link = link_of(query);
+
+	if (reply == NULL ||
+	    !ipoib_sa_decode_joined(reply, &link->broadcast.mgid, &link->refusing_group))
+		link->refusing_group = (struct ipoib_route){0};
+	ipoib_link_join_refused(link, true);
+	schedule_join(link);
+}
+
+/* The status does not say what the port lacks, so the operator is given the group's values too. */
+static void
+on_refusal(struct ipoib_link *link, uint16_t status)
+{
+	static const struct ipoib_sa_query_ops ops = {encode_group_query, on_group_record, true};
+	const bool is_news =
+		status != link->refusal || link->info.link_state != RTE_PMD_IPOIB_LINK_NO_GROUP;
+
+	link->refusal = status;
+	if (is_news && status != IPOIB_SA_STATUS(INSUF_COMPS)) {
+		ipoib_sa_submit(&link->adapter->sa, &link->broadcast.destination.query, &ops);
+		return;
+	}
+	ipoib_link_join_refused(link, is_news);
+	schedule_join(link);
+}
+
+static void
 on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
 {
 	struct ipoib_link *link = link_of(query);
 	struct ipoib_route route;
 
-	if (reply == NULL || (ipoib_link_is_up(link) && ipoib_sa_is_overloaded(reply)))
+	if (reply == NULL || (ipoib_link_is_up(link) && ipoib_sa_is_overloaded(reply))) {
 		ipoib_link_join_unanswered(link);
-	else if (ipoib_sa_decode_joined(reply, &link->broadcast.mgid, &route))
+	} else if (ipoib_sa_decode_joined(reply, &link->broadcast.mgid, &route)) {
 		ipoib_link_joined(link, &route);
-	else
-		ipoib_link_join_refused(link, rte_be_to_cpu_16(reply->mad_hdr.status));
-	ipoib_group_schedule_join(&link->broadcast,
-				  ipoib_link_is_up(link) ? IPOIB_REJOIN_PERIOD : RETRY_PERIOD,
-				  join);
+	} else {
+		on_refusal(link, rte_be_to_cpu_16(reply->mad_hdr.status));
+		return;
+	}
+	schedule_join(link);
 }
 
 /* The link decides when to join and when to stop, whatever the peers do. */
@@ -61,7 +104,7 @@ ignore(struct ipoib_destination *destination __rte_unused)
 void
 ipoib_broadcast_init(struct ipoib_link *link)
 {
-	static const struct ipoib_destination_ops ops = {ignore, ignore, IPOIB_TX_NO_GROUP};
+	static const struct ipoib_destination_ops ops = {ignore, ignore, ignore, IPOIB_TX_NO_GROUP};
 
 	link->broadcast.mgid = *ipoib_addr_gid(&link->info.broadcast);
 	link->broadcast.destination.link = link;

@@ -23,7 +23,7 @@
 struct ipoib_cm_address {
 	struct ipoib_route route;
 	bool has_grh;
-	uint16_t pkey_index;
+	uint16_t pkey; /* not its index, which may go to another partition between two sends */
 };
 
 enum ipoib_cm_state {

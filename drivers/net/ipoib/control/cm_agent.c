@@ -14,9 +14,13 @@ send_mad(struct ipoib_cm *cm, const struct ipoib_cm_address *to, const struct um
 	struct ipoib_adapter *adapter = container_of(cm, struct ipoib_adapter, cm);
 	union ipoib_mad_buffer buffer = {.bytes = {0}};
 	struct ib_mad_addr *addr = &buffer.header.addr;
+	const int pkey_index = ipoib_ib_port_pkey_index(&adapter->port, to->pkey);
 
+	/* The port has left the partition, and nobody there could hear us. */
+	if (pkey_index < 0)
+		return;
 	umad_set_addr(&buffer, to->route.dlid, IPOIB_GSI_QPN, to->route.sl, UMAD_QKEY);
-	umad_set_pkey(&buffer, to->pkey_index);
+	umad_set_pkey(&buffer, pkey_index);
 	addr->path_bits = ipoib_ib_port_path_bits(&adapter->port, to->route.slid);
 	if (to->has_grh || adapter->port.needs_grh) {
 		addr->grh_present = 1;
@@ -42,7 +46,7 @@ ipoib_cm_agent_receive(struct ipoib_adapter *adapter, union ipoib_mad_buffer *bu
 		.route.traffic_class = addr->traffic_class,
 		.route.flow_label = rte_be_to_cpu_32(addr->flow_label),
 		.has_grh = addr->grh_present,
-		.pkey_index = addr->pkey_index,
+		.pkey = adapter->port.pkeys[addr->pkey_index % IPOIB_MAX_PKEYS],
 	};
 	struct umad_packet mad;
 
@@ -74,6 +78,16 @@ ended(void *owner, enum ipoib_cm_ending ending)
 		ipoib_connection_close(connection, false);
 }
 
+/* Peers tell our connections from others' by it, and a virtual function may get it late, or never.
+ */
+uint64_t
+ipoib_cm_agent_guid(const struct ipoib_adapter *adapter)
+{
+	const uint64_t guid = rte_be_to_cpu_64(ibv_get_device_guid(adapter->context->device));
+
+	return guid != 0 ? guid : ipoib_gid_guid(&adapter->port.gid);
+}
+
 int
 ipoib_cm_agent_get(struct ipoib_adapter *adapter)
 {
@@ -90,8 +104,7 @@ ipoib_cm_agent_get(struct ipoib_adapter *adapter)
 			return errno == EINVAL ? -EBUSY : -errno;
 		adapter->cm_agent = agent;
 		ipoib_cm_init(&adapter->cm, &ops, &adapter->timers, adapter->counters,
-			      rte_be_to_cpu_64(ibv_get_device_guid(adapter->context->device)),
-			      rte_rand() ^ adapter->timers.now);
+			      ipoib_cm_agent_guid(adapter), rte_rand() ^ adapter->timers.now);
 	}
 	adapter->cm_users++;
 	return 0;

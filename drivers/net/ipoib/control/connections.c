@@ -221,6 +221,8 @@ ipoib_connection_close(struct ipoib_connection *connection, bool finish_sending)
 		ipoib_count(&link->tables->counters, IPOIB_CONNECTIONS_CLOSED,
 			    connection->state == IPOIB_CONNECTED);
 		--*live_count(link, connection->is_outgoing);
+		if (!connection->is_outgoing)
+			link->connections.asked_by[connection->asker]--;
 		link->connections.ending++;
 		connection->state = IPOIB_FINISHING;
 		connection->deadline = timers_of(connection)->now + FINISH_TIME;
@@ -276,6 +278,8 @@ inspect(struct ipoib_connection *connection)
 	const uint64_t idle_limit = IPOIB_MS(1000) * link->connections.idle_seconds *
 				    (connection->is_outgoing ? 1 : INCOMING_IDLE_FACTOR);
 
+	if (status.heard != connection->seen.heard)
+		ipoib_hearing_note(link, connection->lid, rte_pmd_ipoib_qpn(connection->peer.qpn));
 	if (status.posted != connection->seen.posted || status.heard != connection->seen.heard) {
 		connection->seen = status;
 		connection->last_used = link->adapter->timers.now;

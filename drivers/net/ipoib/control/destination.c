@@ -148,6 +148,6 @@ ipoib_destination_watch(struct ipoib_destination *destination)
 	const struct ipoib_peer *peer;
 
 	LIST_FOREACH(peer, &destination->peers, entry)
-		ipoib_peer_table_set_flag(&destination->link->tables->peers, peer->handle,
-					  IPOIB_FLOW_WATCHED, true);
+		if (!ipoib_remote_is_connected(peer->remote))
+			ipoib_peer_table_watch(&destination->link->tables->peers, peer->handle);
 }

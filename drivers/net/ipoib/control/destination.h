@@ -16,6 +16,8 @@ struct ipoib_destination;
 struct ipoib_destination_ops {
 	/* A peer needs the route, or doubts it. A known route stays in use meanwhile. */
 	void (*ask)(struct ipoib_destination *destination);
+	/* A packet has come for a peer that was watched, or has passed through control. */
+	void (*used)(struct ipoib_destination *destination);
 	/* Its last peer has gone. It must not be freed yet: the caller may walk its peers. */
 	void (*abandoned)(struct ipoib_destination *destination);
 	enum ipoib_counter no_route;
@@ -50,7 +52,7 @@ void ipoib_destination_withdraw(struct ipoib_destination *destination,
 void ipoib_destination_set_refusing(struct ipoib_destination *destination, bool refusing);
 /* Frees what it holds. It must have no peers. */
 void ipoib_destination_fini(struct ipoib_destination *destination);
-/* Has a group asked for at its next packet. */
+/* Has the next packet reported, unless it goes by a connection, which finds faults by itself. */
 void ipoib_destination_watch(struct ipoib_destination *destination);
 
 #endif /* IPOIB_DESTINATION_H */

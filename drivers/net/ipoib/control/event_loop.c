@@ -87,6 +87,7 @@ ipoib_adapter_check_port(struct ipoib_adapter *adapter)
 		fail(adapter, "the device no longer answers");
 	} else if (adapter->port_has_news || memcmp(&port, &adapter->port, sizeof(port)) != 0) {
 		adapter->port = port;
+		adapter->cm.ca_guid = ipoib_cm_agent_guid(adapter);
 		adapter->port_has_news = false;
 		tell_links(adapter);
 	}

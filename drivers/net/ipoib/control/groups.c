@@ -283,6 +283,7 @@ add_group(struct ipoib_link *link, const struct ipoib_gid *mgid)
 {
 	static const struct ipoib_destination_ops ops = {
 		.ask = on_send,
+		.used = on_send,
 		.abandoned = free_once_idle,
 		.no_route = IPOIB_TX_NO_GROUP,
 	};

@@ -39,4 +39,11 @@ ipoib_ib_port_path_bits(const struct ipoib_ib_port *port, uint16_t lid)
 	return lid & ((1u << port->lmc) - 1);
 }
 
+/* The first LID of any adapter's port, since they all have the same number of LIDs. */
+static inline uint16_t
+ipoib_ib_port_base_lid(const struct ipoib_ib_port *port, uint16_t lid)
+{
+	return lid - ipoib_ib_port_path_bits(port, lid);
+}
+
 #endif /* IPOIB_IB_PORT_H */

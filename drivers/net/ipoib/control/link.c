@@ -111,9 +111,11 @@ ipoib_link_joined(struct ipoib_link *link, const struct ipoib_route *group)
 }
 
 void
-ipoib_link_join_refused(struct ipoib_link *link, uint16_t status)
+ipoib_link_join_refused(struct ipoib_link *link, bool is_news)
 {
-	link->refusal = status;
+	/* Going down logs a new state, but not a new cause for the same one. */
+	if (is_news && link->info.link_state == RTE_PMD_IPOIB_LINK_NO_GROUP)
+		ipoib_link_log_state(link);
 	go_down(link, RTE_PMD_IPOIB_LINK_NO_GROUP);
 }
 
@@ -155,6 +157,7 @@ ipoib_link_port_changed(struct ipoib_link *link)
 	const bool stays_up = ipoib_link_is_up(link) && state == RTE_PMD_IPOIB_LINK_JOINING &&
 			      pkey_index == link->keys.pkey_index &&
 			      ipoib_gid_equal(&port->gid, &link->asker.gid);
+	const uint16_t old_pkey = link->info.pkey;
 
 	link->asker.gid = port->gid;
 	link->asker.lid = port->lid;
@@ -166,6 +169,8 @@ ipoib_link_port_changed(struct ipoib_link *link)
 		link->info.pkey = port->pkeys[pkey_index];
 	}
 	if (stays_up) {
+		if (link->info.pkey != old_pkey)
+			ipoib_link_log_membership(link);
 		ipoib_link_publish(link);
 		ask_for_everything(link);
 	} else {
@@ -294,7 +299,7 @@ init(struct ipoib_link *link, const struct ipoib_link_config *config)
 	rte_strlcpy(link->info.ibdev, link->adapter->device, sizeof(link->info.ibdev));
 	ipoib_broadcast_init(link);
 	TAILQ_INIT(&link->groups.all);
-	TAILQ_INIT(&link->paths.all);
+	ipoib_paths_init(&link->paths);
 	TAILQ_INIT(&link->connections.all);
 	TAILQ_INIT(&link->peer_news);
 	STAILQ_INIT(&link->address_handles.retired);
@@ -342,6 +347,7 @@ ipoib_link_destroy(struct ipoib_link *link)
 	ipoib_stations_free_all(link);
 	ipoib_groups_free_all(link);
 	ipoib_paths_free_all(link);
+	ipoib_timer_stop(&link->hearing.timer);
 	ipoib_address_handles_destroy_all(link);
 	ipoib_timer_stop(&link->notices.spreading);
 	ipoib_relay_destroy(link);

@@ -8,6 +8,7 @@
 #include "control/adapter.h"
 #include "control/address_handles.h"
 #include "control/broadcast.h"
+#include "control/hearing.h"
 #include "control/hold.h"
 #include "control/listeners.h"
 #include "control/mode.h"
@@ -33,6 +34,8 @@ struct ipoib_link_hooks {
 	void (*disarm)(void *owner);
 	/* Returns once no transmit burst is left that could have missed what was published. */
 	void (*await_bursts)(void *owner);
+	void (*read_traffic)(void *owner, struct ipoib_traffic *traffic,
+			     ipoib_sender_visitor *visit, void *context);
 	void (*changed)(void *owner, const struct rte_pmd_ipoib_info *info, uint32_t speed_mbps);
 	void (*has_peer_news)(void *owner);
 	struct ipoib_packet_shape (*measure)(void *owner, const struct rte_mbuf *m);
@@ -78,6 +81,7 @@ struct ipoib_link {
 	struct ipoib_sa_asker asker;
 	struct ipoib_qp_keys keys;
 	uint16_t refusal; /* the SA's status for the join that it refused last */
+	struct ipoib_route refusing_group; /* that group's record, or zeros if the SA gave none */
 
 	bool has_met_extended_lid;
 	bool keeps_peer_news;
@@ -88,6 +92,7 @@ struct ipoib_link {
 	struct rte_ether_addr macs[IPOIB_MAX_MULTICAST_MACS];
 	uint32_t mac_count;
 	struct ipoib_paths paths;
+	struct ipoib_hearing hearing;
 	struct ipoib_stations stations;
 	struct ipoib_relay relay;
 	struct ipoib_hold hold;
@@ -128,10 +133,12 @@ void ipoib_link_rearm(struct ipoib_link *link, uint32_t which);
 void ipoib_link_service(struct ipoib_link *link);
 void ipoib_link_port_changed(struct ipoib_link *link);
 void ipoib_link_joined(struct ipoib_link *link, const struct ipoib_route *group);
-void ipoib_link_join_refused(struct ipoib_link *link, uint16_t status);
+void ipoib_link_join_refused(struct ipoib_link *link, bool is_news);
 void ipoib_link_join_unanswered(struct ipoib_link *link);
 
 /* link_log.c: one line on the link's state, with the cure if it is down. */
 void ipoib_link_log_state(const struct ipoib_link *link);
+/* A warning, if it is a limited member. */
+void ipoib_link_log_membership(const struct ipoib_link *link);
 
 #endif /* IPOIB_LINK_H */

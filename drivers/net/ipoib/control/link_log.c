@@ -27,6 +27,15 @@ rte_pmd_ipoib_link_state_name(enum rte_pmd_ipoib_link_state state)
 	return (size_t)state < RTE_DIM(names) ? names[state] : "unknown";
 }
 
+void
+ipoib_link_log_membership(const struct ipoib_link *link)
+{
+	if ((link->info.pkey & IPOIB_PKEY_FULL_MEMBER) == 0)
+		IPOIB_LOG(WARNING, link->name,
+			  "the port is a limited member of its partition, so it "
+			  "reaches full members only");
+}
+
 static void
 log_up(const struct ipoib_link *link)
 {
@@ -47,10 +56,7 @@ log_up(const struct ipoib_link *link)
 			  "bytes at most. Longer ones from peers are dropped: set their MTU to "
 			  "%u, or use connected mode",
 			  link->keys.longest_datagram, IPOIB_MAX_DATAGRAM, info->mtu);
-	if ((info->pkey & IPOIB_PKEY_FULL_MEMBER) == 0)
-		IPOIB_LOG(WARNING, link->name,
-			  "the port is a limited member of its partition, so it "
-			  "reaches full members only");
+	ipoib_link_log_membership(link);
 }
 
 static void
@@ -70,10 +76,22 @@ log_no_sm(const struct ipoib_link *link)
 			 adapter->name);
 }
 
+/* As ibstat would print it. libibverbs has the signalling rates, such as 103.125 for 100. */
+static double
+gbps_of_rate(uint8_t code)
+{
+	/* From code 2 on. */
+	static const float rates[] = {2.5F, 10, 30,  5,	  20,  40, 60, 80,  120, 14,  56,  112,
+				      168,  25, 100, 200, 300, 28, 50, 400, 600, 800, 1200};
+
+	return code - 2u < RTE_DIM(rates) ? rates[code - 2] : 0;
+}
+
 static void
 log_no_group(const struct ipoib_link *link)
 {
 	const struct ipoib_ib_port *port = &link->adapter->port;
+	const struct ipoib_route *group = &link->refusing_group;
 	const unsigned int partition = link->asker.pkey & ~IPOIB_PKEY_FULL_MEMBER;
 	char mgid[IPOIB_GID_TEXT_SIZE];
 
@@ -84,6 +102,15 @@ log_no_group(const struct ipoib_link *link)
 			 "the broadcast group %s does not exist (SA status 0x%04x). Add the ipoib "
 			 "flag to partition 0x%04x in the subnet manager's partition file",
 			 mgid, link->refusal, partition);
+	else if (group->mtu > port->max_mtu ||
+		 1000 * gbps_of_rate(group->rate_code) > port->speed_mbps)
+		LOG_DOWN(link,
+			 "the SA refuses to join us to the broadcast group %s (status 0x%04x). "
+			 "The group needs %u bytes and %g Gb/s, but the port has %u bytes and %g "
+			 "Gb/s. Check the cable, or lower mtu= or rate= in the partition file and "
+			 "restart the subnet manager",
+			 mgid, link->refusal, group->mtu, gbps_of_rate(group->rate_code),
+			 port->max_mtu, port->speed_mbps / 1000.0);
 	else
 		LOG_DOWN(link,
 			 "the SA refuses to join us to the broadcast group %s (status 0x%04x, "

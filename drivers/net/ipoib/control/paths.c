@@ -75,19 +75,41 @@ on_retry_delay_over(struct ipoib_timer *timer)
 		ask(destination);
 }
 
+static bool
+adopt(struct ipoib_path *path, const struct ipoib_route *route)
+{
+	struct ipoib_link *link = path->destination.link;
+	const uint16_t old_lid = path->watch.lid;
+	const uint16_t lid = ipoib_ib_port_base_lid(&link->adapter->port, route->dlid);
+	struct ipoib_peer *peer;
+
+	if (ipoib_destination_set_route(&path->destination, route) != 0)
+		return false;
+	ipoib_silence_confirm(&link->paths.silence, &path->watch, lid, link->adapter->timers.now);
+	ipoib_hearing_start(link);
+	LIST_FOREACH(peer, &path->destination.peers, entry)
+		if (peer->station != NULL && lid != old_lid)
+			ipoib_station_move(link, peer->station, old_lid, lid);
+	return true;
+}
+
 static void
 on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
 {
 	struct ipoib_destination *destination =
 		container_of(query, struct ipoib_destination, query);
 	struct ipoib_route route;
+	struct ipoib_path *path = path_of(destination);
 	bool port_is_gone;
 
-	if (reply != NULL && read_reply(path_of(destination), reply, &route) &&
-	    ipoib_destination_set_route(destination, &route) == 0)
+	if (reply != NULL && read_reply(path, reply, &route) && adopt(path, &route)) {
+		if (path->is_overtaken)
+			ask(destination);
 		return;
+	}
+	path->watch.state = IPOIB_WATCH_OFF;
 	if (reply != NULL && ipoib_sa_path_lacks_lid(reply))
-		warn_of_extended_lid(path_of(destination));
+		warn_of_extended_lid(path);
 	/* A known path outlives an SA that is silent or in trouble. */
 	port_is_gone =
 		reply != NULL && reply->mad_hdr.status == RTE_BE16(IPOIB_SA_STATUS(NO_RECORDS));
@@ -103,9 +125,43 @@ static const struct ipoib_sa_query_ops path_query = {.encode = encode, .done = o
 static void
 ask(struct ipoib_destination *destination)
 {
+	path_of(destination)->is_overtaken = ipoib_sa_query_is_sent(&destination->query);
 	if (ipoib_link_is_up(destination->link) && !ipoib_sa_query_is_open(&destination->query) &&
 	    !ipoib_timer_is_running(&destination->timer))
 		ipoib_sa_submit(&destination->link->adapter->sa, &destination->query, &path_query);
+}
+
+static void
+used(struct ipoib_destination *destination)
+{
+	ipoib_watch_used(&path_of(destination)->watch, destination->link->adapter->timers.now);
+}
+
+static void
+set_trap(struct ipoib_watch *watch)
+{
+	ipoib_destination_watch(&container_of(watch, struct ipoib_path, watch)->destination);
+}
+
+static void
+ask_for_silent(struct ipoib_watch *watch)
+{
+	ask(&container_of(watch, struct ipoib_path, watch)->destination);
+}
+
+void
+ipoib_paths_init(struct ipoib_paths *paths)
+{
+	static const struct ipoib_silence_ops ops = {set_trap, ask_for_silent};
+
+	TAILQ_INIT(&paths->all);
+	ipoib_silence_init(&paths->silence, &ops);
+}
+
+void
+ipoib_path_expect(struct ipoib_destination *destination, uint32_t qpn)
+{
+	ipoib_watch_expect(&path_of(destination)->watch, qpn);
 }
 
 static void
@@ -115,6 +171,7 @@ free_path(struct ipoib_path *path)
 
 	ipoib_destination_fini(&path->destination);
 	ipoib_timer_stop(&path->reaper);
+	ipoib_silence_remove(&paths->silence, &path->watch);
 	tdelete(path, &paths->by_port, compare_keys);
 	TAILQ_REMOVE(&paths->all, path, entry);
 	free(path);
@@ -134,9 +191,18 @@ abandoned(struct ipoib_destination *destination)
 }
 
 struct ipoib_destination *
+ipoib_path_find(struct ipoib_link *link, const struct ipoib_gid *gid)
+{
+	const struct ipoib_path_key key = {*gid, 0};
+	struct ipoib_path **found = tfind(&key, &link->paths.by_port, compare_keys);
+
+	return found != NULL ? &(*found)->destination : NULL;
+}
+
+struct ipoib_destination *
 ipoib_path_get(struct ipoib_link *link, const struct ipoib_gid *gid, uint16_t lid)
 {
-	static const struct ipoib_destination_ops ops = {ask, abandoned, IPOIB_TX_NO_PATH};
+	static const struct ipoib_destination_ops ops = {ask, used, abandoned, IPOIB_TX_NO_PATH};
 	const struct ipoib_path_key key = {*gid, ipoib_gid_guid(gid) == 0 ? lid : 0};
 	struct ipoib_path **found = tfind(&key, &link->paths.by_port, compare_keys);
 	struct ipoib_path *path;
@@ -156,6 +222,7 @@ ipoib_path_get(struct ipoib_link *link, const struct ipoib_gid *gid, uint16_t li
 		return NULL;
 	}
 	TAILQ_INSERT_TAIL(&link->paths.all, path, entry);
+	ipoib_silence_add(&link->paths.silence, &path->watch);
 	return &path->destination;
 }
 

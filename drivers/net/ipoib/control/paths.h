@@ -6,6 +6,7 @@
 #define IPOIB_PATHS_H
 
 #include "control/destination.h"
+#include "control/silence.h"
 
 struct ipoib_path_key {
 	struct ipoib_gid gid;
@@ -16,17 +17,25 @@ struct ipoib_path {
 	struct ipoib_path_key key; /* first, because the tree compares keys and returns paths */
 	TAILQ_ENTRY(ipoib_path) entry;
 	struct ipoib_timer reaper;
+	struct ipoib_watch watch;
+	bool is_overtaken; /* a doubt is newer than the open query, whose answer may be outdated */
 	struct ipoib_destination destination;
 };
 
 struct ipoib_paths {
 	void *by_port; /* a tsearch() tree */
 	TAILQ_HEAD(, ipoib_path) all;
+	struct ipoib_silence silence;
 };
 
+void ipoib_paths_init(struct ipoib_paths *paths);
 /* The path to a GID or, if that is zero, to a LID. NULL if memory is short. */
 struct ipoib_destination *ipoib_path_get(struct ipoib_link *link, const struct ipoib_gid *gid,
 					 uint16_t lid);
+/* NULL if there is none yet. */
+struct ipoib_destination *ipoib_path_find(struct ipoib_link *link, const struct ipoib_gid *gid);
+/* A peer with this QPN lives at the end of the path. */
+void ipoib_path_expect(struct ipoib_destination *destination, uint32_t qpn);
 
 void ipoib_paths_ask_all(struct ipoib_link *link);
 /* For a change of mode. */

@@ -85,14 +85,17 @@ resolve(struct ipoib_link *link, struct ipoib_peer *peer)
 			return false;
 		LIST_INSERT_HEAD(&peer->destination->peers, peer, entry);
 		ipoib_peer_publish(link, peer);
-		ipoib_peer_table_set_flag(&link->tables->peers, peer->handle, IPOIB_FLOW_WATCHED,
-					  is_group);
+		if (is_group)
+			ipoib_peer_table_watch(&link->tables->peers, peer->handle);
+		else
+			ipoib_path_expect(peer->destination, rte_pmd_ipoib_qpn(peer->addr.qpn));
 	}
 	/*
 	 * A new interface on a known port may mean that its host has restarted, under another LID.
 	 * A group wants to hear of every use, to know when it is idle.
 	 */
-	if (is_new || is_group || peer->destination->state != RTE_PMD_IPOIB_PEER_READY)
+	if (is_group || (!ipoib_sa_query_is_open(&peer->destination->query) &&
+			 (is_new || peer->destination->state != RTE_PMD_IPOIB_PEER_READY)))
 		ipoib_peer_refresh(peer);
 	return true;
 }
@@ -135,6 +138,27 @@ ipoib_peer_refresh(struct ipoib_peer *peer)
 		peer->destination->ops->ask(peer->destination);
 }
 
+static void
+note_use(struct ipoib_peer *peer)
+{
+	if (peer->destination != NULL)
+		peer->destination->ops->used(peer->destination);
+}
+
+/* Answers to a flood of ARP from invented ports must leave room for other peers, and for ND. */
+static bool
+would_crowd_out_others(struct ipoib_link *link, const struct ipoib_peer *peer)
+{
+	const struct ipoib_destination *path;
+
+	if (!ipoib_station_is_surplus(peer->station) ||
+	    __atomic_load_n(&link->tables->held, __ATOMIC_RELAXED) <= IPOIB_HOLD_PER_PORT / 2)
+		return false;
+	path = peer->destination != NULL ? peer->destination
+					 : ipoib_path_find(link, ipoib_addr_gid(&peer->addr));
+	return path == NULL || path->state != RTE_PMD_IPOIB_PEER_READY;
+}
+
 /* The packet is counted on the peer's detour already. */
 static void
 accept_packet(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf *m,
@@ -143,10 +167,14 @@ accept_packet(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf 
 	ipoib_hold_add(link, peer, m, queue);
 	if (!ipoib_link_is_up(link))
 		ipoib_hold_drop_all(link, peer, IPOIB_TX_LINK_DOWN);
+	else if (would_crowd_out_others(link, peer))
+		ipoib_hold_drop_all(link, peer, IPOIB_TX_HOLD_FULL);
 	else if (!resolve(link, peer))
 		ipoib_hold_drop_all(link, peer, IPOIB_TX_NO_MEMORY);
 	else if (peer->destination->refusing)
 		ipoib_hold_drop_all(link, peer, peer->destination->ops->no_route);
+	else
+		note_use(peer);
 	ipoib_peer_advance(link, peer);
 }
 
@@ -223,6 +251,8 @@ handle_change(struct ipoib_link *link, rte_pmd_ipoib_peer_t handle, struct ipoib
 
 	if (wishes.refresh)
 		ipoib_peer_refresh(peer);
+	if (wishes.was_used)
+		note_use(peer);
 	for (unsigned int queue = 0; queue < IPOIB_MAX_QUEUES; queue++)
 		if ((wishes.connections & RTE_BIT32(queue)) != 0)
 			ipoib_remote_connect(link, peer, queue);

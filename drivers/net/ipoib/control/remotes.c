@@ -76,6 +76,16 @@ ipoib_remotes_free_all(struct ipoib_destination *destination)
 	}
 }
 
+/* Its failures so far have an explanation, so they are not held against the next try. */
+static void
+forgive(struct ipoib_remote *remote)
+{
+	ipoib_timer_stop(&remote->back_off);
+	remote->has_failed = false;
+	remote->quick_retries = 0;
+	remote->delay = FIRST_BACK_OFF;
+}
+
 void
 ipoib_remotes_disconnect(struct ipoib_destination *destination)
 {
@@ -83,8 +93,20 @@ ipoib_remotes_disconnect(struct ipoib_destination *destination)
 
 	LIST_FOREACH(remote, &destination->remotes, entry) {
 		close_all(remote, false);
-		ipoib_timer_stop(&remote->back_off);
-		remote->has_failed = false;
+		forgive(remote);
+	}
+}
+
+void
+ipoib_remotes_greet(struct ipoib_destination *destination)
+{
+	struct ipoib_remote *remote;
+
+	LIST_FOREACH(remote, &destination->remotes, entry) {
+		if (!remote->has_failed)
+			continue;
+		forgive(remote);
+		republish(remote);
 	}
 }
 
@@ -112,6 +134,16 @@ find_remote(struct ipoib_peer *peer)
 	peer->remote = remote;
 }
 
+bool
+ipoib_remote_is_connected(const struct ipoib_remote *remote)
+{
+	for (unsigned int i = 0; remote != NULL && i < IPOIB_MAX_QUEUES; i++)
+		if (remote->connections[i] != NULL &&
+		    remote->connections[i]->state == IPOIB_CONNECTED)
+			return true;
+	return false;
+}
+
 void
 ipoib_remote_describe(struct ipoib_link *link, struct ipoib_peer *peer,
 		      struct ipoib_peer_path *path)
@@ -128,12 +160,10 @@ ipoib_remote_describe(struct ipoib_link *link, struct ipoib_peer *peer,
 		return;
 	path->remote = remote->number;
 	path->connected_mtu = remote->has_failed ? 0 : remote->max_len;
-	for (unsigned int i = 0; i < IPOIB_MAX_QUEUES; i++) {
+	path->is_connected = ipoib_remote_is_connected(remote);
+	for (unsigned int i = 0; i < IPOIB_MAX_QUEUES; i++)
 		if (remote->connections[i] == NULL)
 			path->unconnected |= RTE_BIT32(i);
-		else
-			path->is_connected |= remote->connections[i]->state == IPOIB_CONNECTED;
-	}
 }
 
 static void
@@ -185,7 +215,7 @@ send_request(struct ipoib_connection *connection)
 	const struct ipoib_remote *remote = connection->remote;
 	struct ipoib_link *link = connection->link;
 	const struct ipoib_cm_address to = {
-		route_of(remote), remote->destination->ah_attr.is_global, link->keys.pkey_index};
+		route_of(remote), remote->destination->ah_attr.is_global, link->asker.pkey};
 	struct ipoib_cm_message req = {
 		.service_id = remote->qpn,
 		.pkey = link->asker.pkey,
@@ -480,6 +510,8 @@ ipoib_remote_ended(struct ipoib_connection *connection, enum ipoib_cm_ending end
 	struct ipoib_remote *remote = connection->remote;
 
 	if (connection->state == IPOIB_CONNECTED) {
+		/* A peer that closes in good order, as at each flap of its link, is not ill. */
+		remote->delay = FIRST_BACK_OFF;
 		ipoib_remote_lost(connection, false);
 		return;
 	}

@@ -30,6 +30,8 @@ struct ipoib_remote {
 /* Adds what connected mode means for a peer whose path is ready. */
 void ipoib_remote_describe(struct ipoib_link *link, struct ipoib_peer *peer,
 			   struct ipoib_peer_path *path);
+/* On any queue. Takes NULL too. */
+bool ipoib_remote_is_connected(const struct ipoib_remote *remote);
 void ipoib_remote_release(struct ipoib_peer *peer);
 /* Opens the queue's connection, unless it has one or should not try. */
 void ipoib_remote_connect(struct ipoib_link *link, struct ipoib_peer *peer, unsigned int queue);
@@ -42,6 +44,8 @@ void ipoib_remote_send(struct ipoib_link *link, struct ipoib_peer *peer, unsigne
 
 /* For a path that has changed or gone. */
 void ipoib_remotes_disconnect(struct ipoib_destination *destination);
+/* Its port has connected to us, so it is worth trying again at once. */
+void ipoib_remotes_greet(struct ipoib_destination *destination);
 void ipoib_remotes_free_all(struct ipoib_destination *destination);
 
 /* For an outgoing connection: the CM's `replied` and `ended`. */

@@ -37,6 +37,13 @@ send_to_sa(struct ipoib_sa_client *client, const struct umad_sa_packet *mad)
 		  0);
 }
 
+/* The subnet manager may have moved, which raises no event. */
+static void
+look_for_sa(struct ipoib_sa_client *client)
+{
+	ipoib_adapter_check_port_soon(container_of(client, struct ipoib_adapter, sa));
+}
+
 static void
 report_open_failure(const struct ipoib_adapter *adapter, int ret, int error)
 {
@@ -78,6 +85,7 @@ ipoib_sa_agent_open(struct ipoib_adapter *adapter)
 		return adapter->sa_agent;
 	}
 	ipoib_sa_client_init(&adapter->sa, &adapter->timers, adapter->counters, send_to_sa);
+	adapter->sa.on_silence = look_for_sa;
 	return 0;
 }
 
@@ -95,9 +103,6 @@ ipoib_sa_agent_receive(struct ipoib_adapter *adapter, union ipoib_mad_buffer *bu
 	struct umad_sa_packet mad;
 
 	memcpy(&mad, umad_get_mad(buffer), sizeof(mad));
-	/* The subnet manager may have moved, which raises no event. */
-	if (umad_status(buffer) != 0 || !ipoib_sa_is_verdict(&mad))
-		ipoib_adapter_check_port_soon(adapter);
 	/* This only tells that a send has timed out, which the client knows. */
 	if (umad_status(buffer) != 0)
 		return;

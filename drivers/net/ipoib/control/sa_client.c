@@ -6,11 +6,18 @@
 #define BURST_ALLOWANCE (IPOIB_SA_WINDOW * SEND_INTERVAL)
 #define URGENT_WINDOW (2 * IPOIB_SA_WINDOW)
 
+static uint32_t
+now_ms(const struct ipoib_sa_client *client)
+{
+	return client->timers->now / IPOIB_MS(1);
+}
+
 static void
 send_now(struct ipoib_sa_client *client, struct umad_sa_packet *mad, uint32_t transaction)
 {
 	/* The kernel overwrites the upper half of the ID. */
 	mad->mad_hdr.tid = rte_cpu_to_be_64(transaction);
+	client->sent_ms[transaction % IPOIB_SA_TIMED_SENDS] = now_ms(client);
 	client->paid_until = RTE_MAX(client->paid_until, client->timers->now) + SEND_INTERVAL;
 	ipoib_count(client->counters, IPOIB_SA_QUERIES, 1);
 	client->send(client, mad);
@@ -18,14 +25,24 @@ send_now(struct ipoib_sa_client *client, struct umad_sa_packet *mad, uint32_t tr
 
 static void on_timeout(struct ipoib_timer *timer);
 
+/* Only evidence lengthens it, so that an SA which was merely gone is soon asked again. */
+static uint32_t
+timeout_ms(const struct ipoib_sa_client *client, unsigned int try)
+{
+	const uint32_t usual = IPOIB_SA_FIRST_TIMEOUT_MS << try;
+
+	return try + 1 < IPOIB_SA_TRIES ? usual : RTE_MAX(usual, client->lateness_ms);
+}
+
 static void
 send_try(struct ipoib_sa_client *client, struct ipoib_sa_query *query)
 {
 	struct umad_sa_packet mad;
 
 	query->ops->encode(query, &mad);
+	query->attribute = mad.mad_hdr.attr_id;
 	ipoib_timer_start(client->timers, &query->timeout,
-			  IPOIB_MS(IPOIB_SA_FIRST_TIMEOUT_MS) << query->tries, on_timeout);
+			  IPOIB_MS(timeout_ms(client, query->tries)), on_timeout);
 	/* The kernel refuses a transaction ID that is still in flight, so each try has its own. */
 	send_now(client, &mad, query->id + query->tries++);
 }
@@ -110,6 +127,8 @@ on_timeout(struct ipoib_timer *timer)
 	struct ipoib_sa_query *query = container_of(timer, struct ipoib_sa_query, timeout);
 
 	ipoib_count(query->client->counters, IPOIB_SA_TIMEOUTS, 1);
+	if (query->client->on_silence != NULL)
+		query->client->on_silence(query->client);
 	if (query->tries < IPOIB_SA_TRIES)
 		send_try(query->client, query);
 	else
@@ -122,6 +141,15 @@ ipoib_sa_client_tell(struct ipoib_sa_client *client, struct umad_sa_packet *mad)
 	send_now(client, mad, client->next_id++);
 }
 
+static void
+note_lateness(struct ipoib_sa_client *client, uint32_t transaction)
+{
+	const uint32_t ms = now_ms(client) - client->sent_ms[transaction % IPOIB_SA_TIMED_SENDS];
+
+	if (client->next_id - 1 - transaction < IPOIB_SA_TIMED_SENDS && ms <= IPOIB_SA_PATIENCE_MS)
+		client->lateness_ms = ms;
+}
+
 void
 ipoib_sa_client_receive(struct ipoib_sa_client *client, const struct umad_sa_packet *mad)
 {
@@ -132,8 +160,10 @@ ipoib_sa_client_receive(struct ipoib_sa_client *client, const struct umad_sa_pac
 		return;
 	/* Anything else is like silence: the query is repeated when its timeout is over. */
 	if (ipoib_sa_is_verdict(mad)) {
+		note_lateness(client, transaction);
 		TAILQ_FOREACH(query, &client->sent, entry) {
-			if (transaction - query->id < query->tries) {
+			if (transaction - query->id < query->tries &&
+			    mad->mad_hdr.attr_id == query->attribute) {
 				finish(query, mad);
 				return;
 			}

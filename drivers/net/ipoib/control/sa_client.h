@@ -14,7 +14,10 @@
 /* Each try waits twice as long as the one before. A reply to an earlier try still counts. */
 #define IPOIB_SA_TRIES 4
 #define IPOIB_SA_FIRST_TIMEOUT_MS 250
-#define IPOIB_SA_PATIENCE_MS (IPOIB_SA_FIRST_TIMEOUT_MS * ((1 << IPOIB_SA_TRIES) - 1))
+/* The last try waits longer if the SA has been seen to answer late, up to this. */
+#define IPOIB_SA_PATIENCE_MS 30000
+/* More than a full window sends in that time. */
+#define IPOIB_SA_TIMED_SENDS 4096
 
 struct ipoib_sa_query;
 
@@ -33,6 +36,7 @@ struct ipoib_sa_query {
 	const struct ipoib_sa_query_ops *ops;
 	uint32_t id;
 	unsigned int tries;
+	rte_be16_t attribute;
 };
 
 TAILQ_HEAD(ipoib_sa_queries, ipoib_sa_query);
@@ -48,6 +52,9 @@ struct ipoib_sa_client {
 	struct ipoib_timers *timers;
 	struct ipoib_counters *counters;
 	void (*send)(struct ipoib_sa_client *client, const struct umad_sa_packet *mad);
+	void (*on_silence)(struct ipoib_sa_client *client); /* optional: a try has timed out */
+	uint32_t lateness_ms; /* of the latest reply, even if its query had given up */
+	uint32_t sent_ms[IPOIB_SA_TIMED_SENDS]; /* by transaction */
 };
 
 void ipoib_sa_client_init(struct ipoib_sa_client *client, struct ipoib_timers *timers,
@@ -62,6 +69,12 @@ static inline bool
 ipoib_sa_query_is_open(const struct ipoib_sa_query *query)
 {
 	return query->client != NULL;
+}
+
+static inline bool
+ipoib_sa_query_is_sent(const struct ipoib_sa_query *query)
+{
+	return ipoib_sa_query_is_open(query) && query->tries > 0;
 }
 
 /* Starts the query, or starts it anew. Neither callback runs before this returns. */

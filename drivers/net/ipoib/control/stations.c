@@ -16,7 +16,8 @@ enum sender_key {
 
 struct ipoib_station {
 	TAILQ_ENTRY(ipoib_station) entry;
-	bool addressed;
+	struct ipoib_station_list *list;
+	uint16_t share_lid; /* whose share it counts against; 0 if it is surplus */
 	bool uses_arp;
 	uint8_t next_sending_qp;
 	struct ipoib_peer *peer;
@@ -27,8 +28,17 @@ struct ipoib_station {
 void
 ipoib_stations_init(struct ipoib_stations *stations)
 {
-	TAILQ_INIT(&stations->overheard);
-	TAILQ_INIT(&stations->addressed);
+	TAILQ_INIT(&stations->surplus.overheard);
+	TAILQ_INIT(&stations->surplus.addressed);
+	TAILQ_INIT(&stations->regular.overheard);
+	TAILQ_INIT(&stations->regular.addressed);
+}
+
+static void
+enlist(struct ipoib_station *station, struct ipoib_station_list *list)
+{
+	station->list = list;
+	TAILQ_INSERT_TAIL(list, station, entry);
 }
 
 static struct ipoib_station *
@@ -73,6 +83,32 @@ add_sending_qp(struct ipoib_station *station, uint64_t keys[SENDER_KEY_COUNT], u
 		(station->next_sending_qp + 1) % (SENDER_KEY_COUNT - BY_SENDING_QP);
 }
 
+void
+ipoib_station_move(struct ipoib_link *link, struct ipoib_station *station, uint16_t old_lid,
+		   uint16_t lid)
+{
+	uint64_t keys[SENDER_KEY_COUNT];
+
+	for (int i = 0; i < SENDER_KEY_COUNT; i++) {
+		/* Keys of every kind have the LID in the same place. */
+		struct rte_pmd_ipoib_sender key;
+		uint16_t from;
+
+		memcpy(&key, &station->keys[i], sizeof(key));
+		from = rte_be_to_cpu_16(key.lid);
+		if (from != 0 && ipoib_ib_port_base_lid(&link->adapter->port, from) == old_lid)
+			key.lid = rte_cpu_to_be_16(lid + from - old_lid);
+		memcpy(&keys[i], &key, sizeof(key));
+	}
+	set_keys(link, station, keys);
+}
+
+bool
+ipoib_station_is_surplus(const struct ipoib_station *station)
+{
+	return station != NULL && station->share_lid == 0;
+}
+
 bool
 ipoib_station_uses_arp(const struct ipoib_station *station, struct rte_ether_addr *mac)
 {
@@ -90,28 +126,47 @@ free_station(struct ipoib_link *link, struct ipoib_station *station)
 	ipoib_key_map_remove(link->tables->peer_of_mac, station->mac, station->peer->handle);
 	ipoib_peer_table_release(&link->tables->peers, station->peer->handle);
 	station->peer->station = NULL;
-	if (station->addressed)
-		TAILQ_REMOVE(&stations->addressed, station, entry);
-	else
-		TAILQ_REMOVE(&stations->overheard, station, entry);
+	TAILQ_REMOVE(station->list, station, entry);
+	if (station->share_lid != 0)
+		stations->regular_at[station->share_lid]--;
 	stations->count--;
 	free(station);
 }
 
-/* So a flood of ARP pushes out only its own kind, and no host that we talk to. */
 static struct ipoib_station *
-least_needed(struct ipoib_stations *stations)
+first_to_go(struct ipoib_station_order *order)
 {
 	struct ipoib_station *station;
 
-	while ((station = TAILQ_FIRST(&stations->overheard)) != NULL) {
+	while ((station = TAILQ_FIRST(&order->overheard)) != NULL) {
 		if (station->peer->destination == NULL)
 			return station;
-		TAILQ_REMOVE(&stations->overheard, station, entry);
-		TAILQ_INSERT_TAIL(&stations->addressed, station, entry);
-		station->addressed = true;
+		TAILQ_REMOVE(&order->overheard, station, entry);
+		enlist(station, &order->addressed);
 	}
-	return TAILQ_FIRST(&stations->addressed);
+	return TAILQ_FIRST(&order->addressed);
+}
+
+/* So a flood of ARP pushes out only its own kind, even if the application answers all of it. */
+static struct ipoib_station *
+least_needed(struct ipoib_stations *stations)
+{
+	struct ipoib_station *station = first_to_go(&stations->surplus);
+
+	return station != NULL ? station : first_to_go(&stations->regular);
+}
+
+static void
+admit(struct ipoib_stations *stations, struct ipoib_station *station, uint16_t base_lid)
+{
+	if (base_lid != 0 && stations->regular_at[base_lid] < IPOIB_STATIONS_PER_PORT) {
+		stations->regular_at[base_lid]++;
+		station->share_lid = base_lid;
+		enlist(station, &stations->regular.overheard);
+	} else {
+		enlist(station, &stations->surplus.overheard);
+	}
+	stations->count++;
 }
 
 static struct ipoib_station *
@@ -133,8 +188,7 @@ add_station(struct ipoib_link *link, uint64_t mac, const struct rte_pmd_ipoib_ad
 	station->peer = ipoib_peer_of(link, handle);
 	station->peer->station = station;
 	station->peer->lid = lid;
-	TAILQ_INSERT_TAIL(&link->stations.overheard, station, entry);
-	link->stations.count++;
+	admit(&link->stations, station, ipoib_ib_port_base_lid(&link->adapter->port, lid));
 	if (ipoib_key_map_set(link->tables->peer_of_mac, mac, handle))
 		return station;
 	free_station(link, station);

@@ -231,7 +231,7 @@ ipoib_peer_table_claim(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t hand
 			return IPOIB_WAY_STALE;
 		ready = path->state == RTE_PMD_IPOIB_PEER_READY;
 		if ((flow & IPOIB_FLOW_WATCHED) != 0)
-			request_change(table, handle, IPOIB_FLOW_REFRESH, IPOIB_FLOW_WATCHED);
+			request_change(table, handle, IPOIB_FLOW_USED, IPOIB_FLOW_WATCHED);
 		if (ready && (flow & IPOIB_FLOW_DIRECT) != 0)
 			return IPOIB_WAY_DIRECT;
 		if ((flow & IPOIB_FLOW_REFUSING) != 0)
@@ -290,11 +290,13 @@ ipoib_peer_table_next_change(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_
 
 	if (rte_ring_dequeue_elem(table->changes, &index, sizeof(index)) != 0)
 		return false;
-	flow = __atomic_fetch_and(&table->slots[index].flow,
-				  ~(uint64_t)(IPOIB_FLOW_CHANGED | IPOIB_FLOW_REFRESH),
-				  __ATOMIC_ACQ_REL);
+	flow = __atomic_fetch_and(
+		&table->slots[index].flow,
+		~(uint64_t)(IPOIB_FLOW_CHANGED | IPOIB_FLOW_REFRESH | IPOIB_FLOW_USED),
+		__ATOMIC_ACQ_REL);
 	*handle = handle_of(flow, index);
 	wishes->refresh = (flow & IPOIB_FLOW_REFRESH) != 0;
+	wishes->was_used = (flow & IPOIB_FLOW_USED) != 0;
 	wishes->connections =
 		__atomic_exchange_n(&table->slots[index].wanted_connections, 0, __ATOMIC_RELAXED);
 	return true;
@@ -309,6 +311,8 @@ publish_short_av(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
 		uint64_t word;
 	} av = {.word = 0};
 
+	if ((flow_load(slot_of(table, handle)) & IPOIB_FLOW_WATCHED) != 0)
+		path = NULL;
 	if (path != NULL && (path->remote != 0 || path->unconnected != 0)) {
 		av.word = rte_cpu_to_le_64((uint64_t)path->remote << 8);
 	} else if (path != NULL && path->av.grh_gid_fl == 0) {
@@ -328,6 +332,13 @@ ipoib_peer_table_set_flag(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t h
 		__atomic_fetch_or(&slot_of(table, handle)->flow, flag, __ATOMIC_ACQ_REL);
 	else
 		__atomic_fetch_and(&slot_of(table, handle)->flow, ~flag, __ATOMIC_ACQ_REL);
+}
+
+void
+ipoib_peer_table_watch(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle)
+{
+	ipoib_peer_table_set_flag(table, handle, IPOIB_FLOW_WATCHED, true);
+	publish_short_av(table, handle, NULL);
 }
 
 void

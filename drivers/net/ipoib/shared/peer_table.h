@@ -77,6 +77,7 @@ ipoib_peer_path_mtu(const struct ipoib_peer_path *path)
 /* What lcores want of a peer. */
 struct ipoib_peer_wishes {
 	bool refresh;
+	bool was_used; /* while it was watched */
 	uint16_t connections; /* a bit for each transmit queue */
 };
 
@@ -89,7 +90,8 @@ enum {
 	IPOIB_FLOW_REFUSING = 0x2000, /* there is no path, and it is too early to ask again */
 	IPOIB_FLOW_REFRESH = 0x4000,
 	IPOIB_FLOW_CHANGED = 0x8000, /* the slot is on the ring of changes */
-	IPOIB_FLOW_WATCHED = 0x10000, /* the next packet that claims its way asks for a refresh */
+	IPOIB_FLOW_WATCHED = 0x10000, /* the next packet must claim its way, and tells control */
+	IPOIB_FLOW_USED = 0x20000, /* that packet has come */
 };
 
 struct ipoib_peer_slot {
@@ -193,6 +195,8 @@ void ipoib_peer_table_publish(struct ipoib_peer_table *table, rte_pmd_ipoib_peer
 			      const struct ipoib_peer_path *path);
 void ipoib_peer_table_set_flag(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
 			       uint64_t flag, bool on);
+/* Keeps the peer off the fast loops until it is sent to, and goes direct again. */
+void ipoib_peer_table_watch(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle);
 void ipoib_peer_table_count_detoured(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
 				     int packets);
 /* Whether the peer lacks a path, and holds all the packets that it may. */

@@ -123,6 +123,16 @@ ipoib_sa_encode_join(struct umad_sa_packet *mad, const struct ipoib_sa_asker *as
 }
 
 void
+ipoib_sa_encode_group_query(struct umad_sa_packet *mad, const struct ipoib_gid *mgid)
+{
+	struct umad_sa_mcmember_record record = {0};
+
+	memcpy(record.mgid, mgid, sizeof(*mgid));
+	encode(mad, UMAD_METHOD_GET, UMAD_SA_ATTR_MCMEMBER_REC, MEMBER_MASK(MGID), &record,
+	       sizeof(record));
+}
+
+void
 ipoib_sa_encode_send_only_leave(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
 				const struct ipoib_gid *mgid)
 {

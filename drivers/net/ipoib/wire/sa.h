@@ -53,6 +53,8 @@ void ipoib_sa_encode_path_to_lid(struct umad_sa_packet *mad, const struct ipoib_
 void ipoib_sa_encode_join(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
 			  const struct ipoib_gid *mgid, enum ipoib_join join,
 			  const struct ipoib_route *broadcast);
+/* Its answer is read like that to a join. */
+void ipoib_sa_encode_group_query(struct umad_sa_packet *mad, const struct ipoib_gid *mgid);
 void ipoib_sa_encode_send_only_leave(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
 				     const struct ipoib_gid *mgid);
 
