@@ -68,7 +68,6 @@ static void
 change_lid_quietly(const struct strike *strike)
 {
 	softib("lid n%u %u --quiet", strike->node->index, fresh_lid());
-	traffic_announce(true);
 }
 
 static void
