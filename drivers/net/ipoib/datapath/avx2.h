@@ -80,8 +80,8 @@ ipoib_spill(union ipoib_quad *quad, __m256i v)
 }
 
 /*
- * Gather instructions would cost more cycles. CPUs with AVX read 16 aligned bytes atomically, so a
- * table entry's two words always belong together.
+ * Gather instructions would cost more cycles. A table entry's two words belong together, because
+ * CPUs with AVX read 16 aligned bytes in one access. Their manuals promise that only of vmovdqa.
  */
 static IPOIB_AVX2_INLINE struct ipoib_quad_pair
 ipoib_load_pairs(const void *a, const void *b, const void *c, const void *d)
