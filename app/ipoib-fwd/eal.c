@@ -9,6 +9,7 @@
 
 #include <rte_eal.h>
 #include <rte_errno.h>
+#include <rte_log.h>
 #include <rte_pci.h>
 
 #include "log.h"
@@ -266,4 +267,29 @@ eal_out_of_memory(const char *what)
 	return log_failure("DPDK has too little memory for %s. %s", what,
 			   rte_eal_has_hugepages() ? "Reserve more hugepages"
 						   : "Raise -m (in MiB) in the EAL options");
+}
+
+static ssize_t
+write_dpdk_log(void *usual, const char *text, size_t size)
+{
+	FILE *file = log_diversion != NULL ? log_diversion : usual;
+
+	fwrite(text, 1, size, file);
+	fflush(file);
+	return size;
+}
+
+/* DPDK has one stream for all threads. Ours stays in its place, because they may be using it. */
+void
+eal_divert_log(FILE *file)
+{
+	static FILE *stream;
+
+	if (stream == NULL) {
+		stream = fopencookie(rte_log_get_stream(), "w",
+				     (cookie_io_functions_t){.write = write_dpdk_log});
+		if (stream != NULL && setvbuf(stream, NULL, _IONBF, 0) == 0)
+			rte_openlog_stream(stream);
+	}
+	log_diversion = file;
 }

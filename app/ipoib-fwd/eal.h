@@ -22,4 +22,7 @@ struct eal_needs eal_needs(const struct config *config, char **options, int opti
 /* Logs that EAL's memory is too small for something, and how to get more. Returns -1. */
 int eal_out_of_memory(const char *what);
 
+/* Sends what this thread logs, through DPDK too, to a file; or with NULL to the log again. */
+void eal_divert_log(FILE *file);
+
 #endif /* FWD_EAL_H */

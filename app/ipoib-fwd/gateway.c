@@ -160,7 +160,7 @@ gateway_free(struct gateway *gateway)
 {
 	unsigned int missing;
 
-	/* Peer handles go back while their ports are open, and ports wake workers until closed. */
+	/* Peer handles end with their ports, and ports wake workers until closed. */
 	neighbor_table_free(gateway->neighbors);
 	for (unsigned int i = 0; i < RTE_DIM(gateway->ports); i++) {
 		if (gateway->ports[i].is_open)

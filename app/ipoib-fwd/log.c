@@ -8,6 +8,7 @@
 #include <string.h>
 
 static __thread char last_failure[1024];
+__thread FILE *log_diversion;
 
 void
 log_write(bool is_failure, const char *format, ...)
@@ -18,7 +19,8 @@ log_write(bool is_failure, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);
 	va_end(args);
-	fprintf(stderr, "%s: %s\n", program_invocation_short_name, text);
+	fprintf(log_diversion != NULL ? log_diversion : stderr, "%s: %s\n",
+		program_invocation_short_name, text);
 	if (is_failure)
 		memcpy(last_failure, text, sizeof(text));
 }

@@ -4,6 +4,10 @@
 #define FWD_LOG_H
 
 #include <stdbool.h>
+#include <stdio.h>
+
+/* Where this thread's lines go in place of standard error, or NULL. See eal_divert_log(). */
+extern __thread FILE *log_diversion;
 
 void log_write(bool is_failure, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

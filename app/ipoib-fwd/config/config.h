@@ -70,6 +70,13 @@ struct config_port {
 	unsigned int lcores_line;
 };
 
+/* What becomes of traffic between two hosts on one interface. */
+enum config_relay {
+	RELAY_ROUTED, /* it is forwarded if the sender routes it through the gateway */
+	RELAY_NO,
+	RELAY_YES, /* the gateway also answers ARP for them */
+};
+
 struct config_iface {
 	struct config_name name;
 	struct config_port written; /* what this section says of the port */
@@ -78,6 +85,7 @@ struct config_iface {
 	uint32_t vlan; /* 0 if untagged */
 	uint32_t mtu; /* 0 if not set */
 	bool proxy_arp;
+	enum config_relay relay;
 	struct config_name twin; /* its host interface; empty if it has none */
 	unsigned int address_count;
 	struct config_address addresses[CONFIG_ADDRESS_SLOTS];

@@ -210,6 +210,20 @@ parse_proxy_arp(struct parser *p, char *value)
 }
 
 static int
+parse_relay(struct parser *p, char *value)
+{
+	static const char *const names[] = {
+		[RELAY_ROUTED] = "routed", [RELAY_NO] = "no", [RELAY_YES] = "yes"};
+
+	for (enum config_relay relay = RELAY_ROUTED; relay <= RELAY_YES; relay++) {
+		p->iface->relay = relay;
+		if (strcasecmp(value, names[relay]) == 0)
+			return 0;
+	}
+	return parser_expected(p, "routed, yes or no", value);
+}
+
+static int
 parse_dhcp_relay(struct parser *p, char *value)
 {
 	struct config_iface *iface = p->iface;
@@ -253,5 +267,6 @@ const struct section iface_section = {
 		{"proxy_arp", parse_proxy_arp, false},
 		{"dhcp_relay", parse_dhcp_relay, true},
 		{"host_interface", parse_host_interface, false},
+		{"relay", parse_relay, false},
 	},
 };

@@ -121,6 +121,7 @@ run(void *context)
 		if ((fds[1].revents != 0 && eventfd_read(gateway->port_events, &events) == 0) ||
 		    worker_clock() >= links_due) {
 			monitor_poll(gateway);
+			reattach_poll(&control->reattach, gateway);
 			pools_collect(gateway);
 			links_due = worker_clock() + LINK_POLL_MS / 2;
 		}

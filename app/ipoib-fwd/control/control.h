@@ -10,6 +10,7 @@
 
 #include <pthread.h>
 
+#include "control/reattach.h"
 #include "control/server.h"
 #include "host/host.h"
 
@@ -23,6 +24,7 @@ struct control {
 	struct server commands;
 	struct server metrics;
 	struct host host;
+	struct reattach reattach;
 };
 
 /* Call this before any thread exists, so that only the control thread ever takes the signals. */

@@ -47,7 +47,9 @@ classify(struct change *change, const struct config_port *config)
 {
 	struct port_list *list = &change->added;
 
-	if (port_find(change->gateway, config) != NULL)
+	/* One whose adapter is away must not hold up the rest, and is opened when that is back. */
+	if (port_find(change->gateway, config) != NULL ||
+	    (config->type == LINK_IPOIB && has_port(change->gateway->config, config)))
 		return;
 	for (unsigned int i = 0; i < CONFIG_MAX_PORTS; i++) {
 		const struct port *port = &change->gateway->ports[i];
@@ -150,10 +152,16 @@ reload_apply(struct gateway *gateway, struct config *config)
 }
 
 int
-reload_mirror(struct gateway *gateway)
+reload_ports(struct gateway *gateway, const bool *left_out)
 {
-	int ret = install(gateway, gateway_new_plan(gateway, gateway->config), NULL);
+	int ret = install(gateway, gateway_new_plan(gateway, gateway->config), left_out);
 
 	monitor_poll(gateway);
 	return ret;
+}
+
+int
+reload_mirror(struct gateway *gateway)
+{
+	return reload_ports(gateway, NULL);
 }

@@ -12,6 +12,9 @@
  */
 int reload_apply(struct gateway *gateway, struct config *config);
 
+/* Has the lcores use each open port that is not marked. Logs the cause if it returns -1. */
+int reload_ports(struct gateway *gateway, const bool *left_out);
+
 /* Brings what the mirror holds now into use. Logs the cause if it returns -1. */
 int reload_mirror(struct gateway *gateway);
 

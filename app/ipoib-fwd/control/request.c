@@ -30,8 +30,7 @@ request_iface(const struct request *request, struct report *report)
 			      "there is no interface '%.80s'; 'ipoibctl interfaces' lists them",
 			      name);
 	else if (iface->port == NULL)
-		report_refuse(report,
-			      "the device of interface %s is closed; see the log, and reload",
+		report_refuse(report, "the device of interface %s is closed; the log says why",
 			      name);
 	return iface != NULL && iface->port != NULL ? iface : NULL;
 }

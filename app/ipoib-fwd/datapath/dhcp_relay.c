@@ -89,7 +89,7 @@ relay_reply(struct worker *worker, struct worker_iface *out, struct rte_mbuf *m)
 			    dhcp->hardware_type == RTE_ARP_HRD_ETHER &&
 			    dhcp->hardware_length == RTE_ETHER_ADDR_LEN;
 
-	if (!iface_is_up(out->iface) || m->pkt_len > iface_mtu(out->iface)) {
+	if (!iface_is_up(out->iface) || m->pkt_len > target_group_mtu(out->iface)) {
 		worker_drop(out, m, iface_is_up(out->iface) ? DROP_TOO_BIG : DROP_LINK_DOWN);
 		return;
 	}

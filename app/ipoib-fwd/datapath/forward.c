@@ -73,7 +73,7 @@ send_run(const struct pass *pass, const struct burst *burst, size_t first)
 	struct worker_iface *out =
 		&pass->worker->ifaces[gate_iface(adjacency_gate(burst->adjacencies[first]))];
 
-	if (unlikely(out->tx == NULL))
+	if (unlikely(out->tx == NULL || out == pass->in->barred))
 		return 0;
 	/* With a constant, each call compiles to a loop for that framing alone. */
 	switch (out->framing) {

@@ -210,7 +210,7 @@ send_to_many(struct worker *worker, struct worker_iface *out, struct rte_mbuf *m
 
 	if (!iface_is_up(out->iface)) {
 		worker_drop(out, m, DROP_LINK_DOWN);
-	} else if (m->pkt_len > iface_mtu(out->iface)) {
+	} else if (m->pkt_len > target_group_mtu(out->iface)) {
 		worker_drop(out, m, DROP_TOO_BIG);
 	} else if (ip_is_v6(group) || IN_MULTICAST(rte_be_to_cpu_32(group->v4))) {
 		const union link_addr link = target_group(out->iface->port, group);

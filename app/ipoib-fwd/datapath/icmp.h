@@ -11,6 +11,7 @@ enum icmp_error {
 	ICMP_ERROR_NO_ROUTE,
 	ICMP_ERROR_NO_HOST,
 	ICMP_ERROR_NO_PORT,
+	ICMP_ERROR_PROHIBITED,
 	ICMP_ERROR_NO_PROTOCOL, /* the value is the offset of IPv6's next-header field */
 	ICMP_ERROR_TOO_BIG, /* the value is the MTU */
 	ICMP_ERROR_TIME_EXCEEDED,

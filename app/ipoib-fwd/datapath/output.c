@@ -184,7 +184,11 @@ output_route(struct worker *worker, const struct worker_iface *from,
 				send_to(worker, &other, copy);
 		}
 	}
-	send_to(worker, &hop, m);
+	if (from != NULL && from->barred == &worker->ifaces[hop.key.iface])
+		icmp_reject(worker, &worker->ifaces[hop.key.iface], m, DROP_RELAY_REFUSED,
+			    ICMP_ERROR_PROHIBITED, 0);
+	else
+		send_to(worker, &hop, m);
 }
 
 void

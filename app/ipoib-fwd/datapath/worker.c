@@ -115,6 +115,7 @@ adopt_iface(struct worker *worker, const struct plan *plan, const struct iface *
 	if (iface->config == NULL || iface->port == NULL)
 		return;
 	own->tx = &worker->ports[iface->port->index];
+	own->barred = iface->config->relay == RELAY_NO ? own : NULL;
 	own->framing = iface->framing;
 	own->templates[0] = link_template(worker, iface, RTE_ETHER_TYPE_IPV4);
 	own->templates[1] = link_template(worker, iface, RTE_ETHER_TYPE_IPV6);

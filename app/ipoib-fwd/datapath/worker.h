@@ -59,6 +59,7 @@ struct link_template {
 struct worker_iface {
 	const struct iface *iface;
 	struct worker_port *tx; /* NULL while the port is closed */
+	const struct worker_iface *barred; /* itself if it does not relay, or else NULL */
 	enum framing framing;
 	struct link_template templates[2]; /* for IPv4 and for IPv6 */
 	struct examiner examiner __rte_cache_aligned;

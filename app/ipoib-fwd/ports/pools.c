@@ -22,6 +22,7 @@
 struct pool {
 	LIST_ENTRY(pool) next;
 	struct rte_mempool *mbufs;
+	int socket; /* that was asked for */
 };
 
 /* How many of a pool's mbufs can be on their way out at once. */
@@ -72,6 +73,7 @@ create(struct gateway *gateway, unsigned int count, unsigned int room, int socke
 		pool->mbufs = rte_pktmbuf_pool_create(text, count, POOL_CACHE, 0,
 						      RTE_PKTMBUF_HEADROOM + room, sockets[i]);
 		if (pool->mbufs != NULL) {
+			pool->socket = socket;
 			LIST_INSERT_HEAD(&gateway->pools, pool, next);
 			return pool->mbufs;
 		}
@@ -79,6 +81,34 @@ create(struct gateway *gateway, unsigned int count, unsigned int room, int socke
 	free(pool);
 	snprintf(text, sizeof(text), "%u mbufs of %u bytes", count, room);
 	eal_out_of_memory(text);
+	return NULL;
+}
+
+static bool
+has_port(const struct gateway *gateway, const struct rte_mempool *mbufs)
+{
+	for (unsigned int i = 0; i < RTE_DIM(gateway->ports); i++) {
+		if (gateway->ports[i].is_open && gateway->ports[i].pool == mbufs)
+			return true;
+	}
+	return false;
+}
+
+/*
+ * An Ethernet driver may keep sent mbufs for as long as it gets no others, and with them a closed
+ * port's pool. When that port is opened again, there may be no memory for a second one.
+ */
+static struct rte_mempool *
+find_left_over(const struct gateway *gateway, unsigned int count, unsigned int room, int socket)
+{
+	struct pool *pool;
+
+	LIST_FOREACH(pool, &gateway->pools, next) {
+		if (!has_port(gateway, pool->mbufs) && pool->mbufs->size >= count &&
+		    rte_pktmbuf_data_room_size(pool->mbufs) == RTE_PKTMBUF_HEADROOM + room &&
+		    pool->socket == socket)
+			return pool->mbufs;
+	}
 	return NULL;
 }
 
@@ -94,6 +124,7 @@ share_a_pool(const struct port *a, const struct port *b)
 static int
 provide(struct gateway *gateway, struct port *const *ports, unsigned int count)
 {
+	const int socket = rte_eth_dev_socket_id(ports[0]->id);
 	unsigned int mbufs = in_transit(gateway), room = 0;
 	struct rte_mempool *pool;
 
@@ -106,7 +137,9 @@ provide(struct gateway *gateway, struct port *const *ports, unsigned int count)
 	}
 	if (config_port_starts_connected(ports[0]->config))
 		mbufs *= 2;
-	pool = create(gateway, mbufs, room, rte_eth_dev_socket_id(ports[0]->id));
+	pool = find_left_over(gateway, mbufs, room, socket);
+	if (pool == NULL)
+		pool = create(gateway, mbufs, room, socket);
 	for (unsigned int i = 0; i < count; i++) {
 		if (share_a_pool(ports[0], ports[i]))
 			ports[i]->pool = pool;
@@ -133,16 +166,6 @@ destroy(struct pool *pool)
 	free(pool);
 }
 
-static bool
-is_in_use(const struct gateway *gateway, const struct rte_mempool *mbufs)
-{
-	for (unsigned int i = 0; i < RTE_DIM(gateway->ports); i++) {
-		if (gateway->ports[i].is_open && gateway->ports[i].pool == mbufs)
-			return true;
-	}
-	return !rte_mempool_full(mbufs);
-}
-
 void
 pools_collect(struct gateway *gateway)
 {
@@ -150,7 +173,7 @@ pools_collect(struct gateway *gateway)
 
 	for (pool = LIST_FIRST(&gateway->pools); pool != NULL; pool = following) {
 		following = LIST_NEXT(pool, next);
-		if (is_in_use(gateway, pool->mbufs))
+		if (has_port(gateway, pool->mbufs) || !rte_mempool_full(pool->mbufs))
 			continue;
 		/* An lcore may be amid returning the last mbufs, which the count can see twice. */
 		gateway_await_lcores(gateway);

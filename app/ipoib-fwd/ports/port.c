@@ -176,6 +176,7 @@ static int
 start(struct port *port)
 {
 	int ret = set_up_queues_and_start(port);
+	struct rte_pmd_ipoib_info info;
 
 	if (ret < 0 && port->has_interrupts && port->type == LINK_ETHERNET) {
 		port->has_interrupts = false;
@@ -189,6 +190,8 @@ start(struct port *port)
 		ret = rte_eth_macaddr_get(port->id, &port->mac);
 	if (ret < 0)
 		return port_failure(port, "start", ret);
+	port_ipoib_info(port, &info);
+	port->first_mode = info.mode;
 	if (port->has_interrupts)
 		connect_interrupts(port);
 	if (port->tx_queues >= port->gateway->worker_count)

@@ -57,6 +57,7 @@ struct port {
 	unsigned int member_count;
 	uint16_t members[CONFIG_MAX_MEMBERS];
 	struct link_report link;
+	uint8_t first_mode; /* enum rte_pmd_ipoib_mode, as it was when the port started */
 };
 
 /*

@@ -97,6 +97,17 @@ decode(const struct iface *iface, const struct rte_mbuf *m, struct arp_message *
 }
 
 bool
+arp_read_sender(const struct iface *in, const struct rte_mbuf *m, struct ip_addr *sender)
+{
+	struct arp_message message;
+
+	if (!decode(in, m, &message))
+		return false;
+	*sender = ip_addr_v4(message.sender_ip);
+	return true;
+}
+
+bool
 arp_is_held_request(const struct rte_mbuf *m)
 {
 	return m->packet_type == RTE_PTYPE_L2_ETHER_ARP;
@@ -194,6 +205,27 @@ learn_sender(struct resolver *resolver, const struct iface *iface,
 	return fault;
 }
 
+/*
+ * The interface on which to seek a request's target, if the gateway is to answer for it. A host
+ * that tests or announces its own address must not be told that it is taken.
+ */
+static const struct iface *
+stand_in_for(struct resolver *resolver, const struct iface *near, const struct arp_message *request)
+{
+	const struct ip_addr target = ip_addr_v4(request->target_ip);
+	const struct iface *far = NULL;
+
+	if (request->sender_ip == request->target_ip)
+		return NULL;
+	if (state_on(resolver, near, target.v4) != NEIGHBOR_REACHABLE)
+		far = far_side(resolver->worker->plan, near, &target);
+	if (far == NULL && near->config->relay == RELAY_YES && request->sender_ip != 0 &&
+	    config_iface_subnet(near->config, &target) >= 0 &&
+	    !is_own(resolver->worker->plan, near, &target))
+		return near;
+	return far;
+}
+
 static void
 handle(struct resolver *resolver, struct worker_iface *in, const struct arp_message *message,
        struct rte_mbuf *m)
@@ -202,13 +234,10 @@ handle(struct resolver *resolver, struct worker_iface *in, const struct arp_mess
 	const struct ip_addr target = ip_addr_v4(message->target_ip);
 	const bool is_request = message->opcode == RTE_ARP_OP_REQUEST;
 	const bool for_us = is_own(worker->plan, in->iface, &target);
-	const struct iface *far = NULL;
-	enum drop fault;
+	const struct iface *far = is_request ? stand_in_for(resolver, in->iface, message) : NULL;
+	const enum drop fault =
+		learn_sender(resolver, in->iface, message, m, for_us || far != NULL);
 
-	if (is_request && message->sender_ip != target.v4 &&
-	    state_on(resolver, in->iface, target.v4) != NEIGHBOR_REACHABLE)
-		far = far_side(worker->plan, in->iface, &target);
-	fault = learn_sender(resolver, in->iface, message, m, for_us || far != NULL);
 	if (far != NULL && iface_is_up(far)) {
 		/* Answering for a host that is not there would take its address from this side. */
 		m->packet_type = RTE_PTYPE_L2_ETHER_ARP;
@@ -246,6 +275,11 @@ arp_receive(struct resolver *resolver, struct worker_iface *in, struct rte_mbuf 
 		fault = check_sender(resolver->worker->plan, in->iface, &message);
 	if (fault == DROP_ARP_ADDRESS_CONFLICT)
 		note_conflict(resolver, in->iface, message.sender_ip);
+	if (fault == DROP_NONE &&
+	    !hosts_admit(resolver,
+			 &(struct neighbor_key){ip_addr_v4(message.sender_ip), in->iface->index},
+			 &message.sender, m))
+		fault = DROP_SENDER_LIMITED;
 	if (fault == DROP_NONE)
 		handle(resolver, in, &message, m);
 	else

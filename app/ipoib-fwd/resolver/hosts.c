@@ -7,6 +7,9 @@
 
 #define MULTICAST_GID_PREFIX 0xff
 #define MULTICAST_QPN 0xffffff
+/* 100 a second, and as many at once. Many interfaces may share a LID. */
+#define NEW_ADDRESS_COST_MS 10
+#define NEW_ADDRESS_CREDIT_MS 1000
 
 bool
 hosts_is_valid_link(const struct iface *iface, const union link_addr *link)
@@ -19,6 +22,35 @@ hosts_is_valid_link(const struct iface *iface, const union link_addr *link)
 	/* QP 0 and QP 1 are for management, and the last QPN is for groups. */
 	return qpn > 1 && qpn != MULTICAST_QPN && link->ipoib.gid[0] != MULTICAST_GID_PREFIX &&
 	       memcmp(link->ipoib.gid + 8, no_guid, sizeof(no_guid)) != 0;
+}
+
+/*
+ * Each new link address may cost a path query, a connection, and room in the driver for the answer
+ * that awaits them. A host can make up any number of addresses, but not its LID.
+ */
+bool
+hosts_admit(struct resolver *resolver, const struct neighbor_key *key, const union link_addr *link,
+	    struct rte_mbuf *m)
+{
+	const struct worker *worker = resolver->worker;
+	const struct neighbor_info *host;
+	struct sender_watch *watch;
+
+	if (worker->ifaces[key->iface].framing != FRAMING_IPOIB)
+		return true;
+	watch = &resolver->senders[rte_be_to_cpu_16(
+					   rte_pmd_ipoib_mbuf_sender(m, &worker->ipoib_layout)
+						   ->lid) %
+				   SENDER_WATCHES];
+	host = neighbor_find(resolver->gateway->neighbors, key);
+	if (link_addr_equal(&watch->link, link) ||
+	    (host != NULL && link_addr_equal(&host->link.addr, link)))
+		return true;
+	if (watch->paid_until >= worker->now + NEW_ADDRESS_CREDIT_MS)
+		return false;
+	watch->paid_until = RTE_MAX(watch->paid_until, worker->now) + NEW_ADDRESS_COST_MS;
+	watch->link = *link;
+	return true;
 }
 
 void

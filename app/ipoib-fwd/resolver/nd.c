@@ -212,17 +212,45 @@ check_sender(const struct resolver *resolver, const struct iface *iface,
 									: DROP_NONE;
 }
 
+static bool
+decode(const struct iface *in, const struct rte_mbuf *m, struct nd_message *message)
+{
+	struct rte_pmd_ipoib_info info;
+
+	return nd_decode(port_ipoib_info(in->port, &info), packet_bytes(m, 0), m->data_len,
+			 message);
+}
+
+static struct ip_addr
+sender_of(const struct nd_message *message)
+{
+	return message->type == ND_NEIGHBOR_SOLICIT ? message->source : message->target;
+}
+
+bool
+nd_read_sender(const struct iface *in, const struct rte_mbuf *m, struct ip_addr *sender)
+{
+	struct nd_message message;
+
+	if (!decode(in, m, &message))
+		return false;
+	*sender = sender_of(&message);
+	return true;
+}
+
 void
 nd_receive(struct resolver *resolver, struct worker_iface *in, struct rte_mbuf *m)
 {
-	struct rte_pmd_ipoib_info info;
 	struct nd_message message;
 	enum drop fault = DROP_ND_MALFORMED;
 
 	worker_count(in, COUNT_ND_RECEIVED);
-	if (nd_decode(port_ipoib_info(in->iface->port, &info), packet_bytes(m, 0), m->data_len,
-		      &message))
+	if (decode(in->iface, m, &message))
 		fault = check_sender(resolver, in->iface, &message);
+	if (fault == DROP_NONE && message.has_link &&
+	    !hosts_admit(resolver, &(struct neighbor_key){sender_of(&message), in->iface->index},
+			 &message.link.addr, m))
+		fault = DROP_SENDER_LIMITED;
 	if (fault == DROP_NONE)
 		fault = message.type == ND_NEIGHBOR_SOLICIT
 				? handle_solicitation(resolver, in, &message, m)

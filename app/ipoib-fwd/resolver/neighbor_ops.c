@@ -31,7 +31,7 @@ on_open(void *resolver, unsigned int iface, const union link_addr *link, uint64_
 static void
 on_release(void *resolver, unsigned int iface, uint64_t target)
 {
-	target_release(iface_at(resolver, iface)->iface->port, target);
+	releases_add(resolver, iface_at(resolver, iface)->iface->port, target);
 }
 
 static uint16_t

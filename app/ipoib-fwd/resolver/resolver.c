@@ -90,12 +90,30 @@ submit(struct worker *worker, struct job job, unsigned int share)
 	worker->has_submitted = true;
 }
 
+static bool
+is_from_known_host(const struct worker *worker, const struct iface *in, enum job_type type,
+		   const struct rte_mbuf *m)
+{
+	struct neighbor_key key = {.iface = in->index};
+	struct neighbor_info host;
+
+	return (type == JOB_ARP ? arp_read_sender(in, m, &key.addr)
+				: type == JOB_ND && nd_read_sender(in, m, &key.addr)) &&
+	       neighbor_read(worker->gateway->neighbors, &key, &host) && !host.is_stranger;
+}
+
+/* The ring's last quarter is for known hosts, so that a flood cannot make them seem dead. */
 void
 resolver_submit_message(struct worker *worker, struct worker_iface *in, enum job_type type,
 			struct rte_mbuf *m)
 {
+	unsigned int share = RESOLVER_RING_SIZE / 4 * 3;
+
+	if (rte_ring_count(worker->to_resolver) >= share &&
+	    is_from_known_host(worker, in->iface, type, m))
+		share = RESOLVER_RING_SIZE;
 	submit(worker, (struct job){.m = m, .type = type, .neighbor.iface = in->iface->index},
-	       RESOLVER_RING_SIZE);
+	       share);
 }
 
 /* These get half of the ring, so that a scan cannot crowd out the answers of hosts in use. */
@@ -219,6 +237,7 @@ switch_plan(struct resolver *resolver)
 	const struct config_neighbors *config = &plan->config->neighbors;
 
 	addresses_hand_over(resolver, resolver->worker->plan, plan);
+	releases_hand_over(resolver, plan);
 	neighbor_table_configure(gateway->neighbors, config, resolver->worker->now);
 	limiter_set(&resolver->solicit_limiter, config->solicit_rate, config->solicit_rate);
 	resolver->hop_cursor = 0;
@@ -269,6 +288,7 @@ resolver_poll(struct resolver *resolver)
 	/* Orders the clearing before the loads below, so that later news sets it again. */
 	(void)__atomic_exchange_n(&gateway->resolver_has_news, false, __ATOMIC_SEQ_CST);
 	worker->resolver_due = 0;
+	releases_run(resolver);
 	sweep(resolver);
 	if (worker->plan == NULL)
 		return 0;
@@ -283,6 +303,8 @@ resolver_poll(struct resolver *resolver)
 	work += host_path_send(worker);
 	requests = serve_ring(resolver, resolver->requests, serve_request);
 	due = neighbor_table_run_timers(gateway->neighbors, worker->now);
+	if (resolver->releases.count > 0)
+		due = RTE_MIN(due, worker->now + 1);
 	if (work == 0 && requests == 0 && due > worker->now && !resolver->sweeping &&
 	    !worker->has_submitted && resolver->hop_cursor == worker->plan->hop_count)
 		worker->resolver_due = RTE_MIN(RTE_MAX(due, worker->now + TIMER_SLACK_MS),

@@ -3,7 +3,7 @@
 #ifndef FWD_RESOLVER_STATE_H
 #define FWD_RESOLVER_STATE_H
 
-/* What the resolver's parts share. Only its worker may call any of this. */
+/* What the resolver's parts share. Only its worker may call it, unless a comment says otherwise. */
 
 #include "resolver/resolver.h"
 #include "wire/nd.h"
@@ -14,6 +14,28 @@ struct link_watch {
 	bool telling; /* its neighbours, one by one, which receive queue is theirs */
 	uint32_t tell_cursor;
 	uint64_t tell_due;
+};
+
+#define WAITING_RELEASES 1024
+
+struct release {
+	const struct port *port;
+	uint64_t target;
+	uint64_t token; /* of RCU */
+};
+
+struct releases {
+	unsigned int first;
+	unsigned int count;
+	struct release waiting[WAITING_RELEASES];
+};
+
+#define SENDER_WATCHES 4096
+
+/* Of the ports whose LIDs lead to one entry. */
+struct sender_watch {
+	union link_addr link; /* that was last claimed */
+	uint64_t paid_until;
 };
 
 struct resolver {
@@ -31,11 +53,17 @@ struct resolver {
 	struct limiter solicit_limiter;
 	uint8_t nonce[ND_NONCE_SIZE];
 	struct link_watch links[IFACE_SLOTS];
+	struct releases releases;
+	struct sender_watch senders[SENDER_WATCHES];
 };
 
 /* These take over a message that has no link header. */
 void arp_receive(struct resolver *resolver, struct worker_iface *in, struct rte_mbuf *m);
 void nd_receive(struct resolver *resolver, struct worker_iface *in, struct rte_mbuf *m);
+
+/* The host whose link address a message gives. False if it is malformed. For any worker. */
+bool arp_read_sender(const struct iface *in, const struct rte_mbuf *m, struct ip_addr *sender);
+bool nd_read_sender(const struct iface *in, const struct rte_mbuf *m, struct ip_addr *sender);
 
 void arp_solicit(struct resolver *resolver, const struct neighbor_info *neighbor, bool unicast);
 void nd_solicit(struct resolver *resolver, const struct neighbor_info *neighbor, bool unicast);
@@ -60,12 +88,21 @@ void arp_finish_held_request(struct resolver *resolver, struct rte_mbuf *m, bool
 
 /* Whether a host can have this link address. */
 bool hosts_is_valid_link(const struct iface *iface, const union link_addr *link);
+/* False if the port that sent the message m has claimed too many link addresses of late. */
+bool hosts_admit(struct resolver *resolver, const struct neighbor_key *key,
+		 const union link_addr *link, struct rte_mbuf *m);
 /* Records what a host said in the message m. Gives its entry, or NULL and the reason. */
 const struct neighbor_info *hosts_learn(struct resolver *resolver, const struct neighbor_key *key,
 					const struct neighbor_link *link, struct rte_mbuf *m,
 					enum drop *fault);
 /* Tells a neighbour the link address that is meant for it, for each address that it may use. */
 void hosts_tell(struct resolver *resolver, const struct neighbor_info *neighbor);
+
+/* Has a target released once no lcore can have a packet for it. */
+void releases_add(struct resolver *resolver, const struct port *port, uint64_t target);
+void releases_run(struct resolver *resolver);
+/* Releases at once those of the ports that the next plan lacks, and that may then be closed. */
+void releases_hand_over(struct resolver *resolver, const struct plan *plan);
 
 /* Carries the addresses' states over to the next plan. */
 void addresses_hand_over(struct resolver *resolver, const struct plan *former, struct plan *plan);

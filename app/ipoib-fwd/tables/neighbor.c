@@ -184,6 +184,7 @@ neighbor_learn(struct neighbor_table *table, const struct neighbor_key *key,
 			return DROP_NO_PEER_HANDLE;
 		n->has_unique_target = ret > 0;
 	}
+	info.is_stranger |= info.state == NEIGHBOR_NONE;
 	info.link = *link;
 	info.answer = ++table->answers;
 	info.state = NEIGHBOR_REACHABLE;

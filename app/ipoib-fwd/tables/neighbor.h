@@ -44,6 +44,7 @@ struct neighbor_info {
 	enum neighbor_state state;
 	uint64_t since; /* the last answer; while unresolved, the last change of state */
 	uint32_t answer; /* tells the last one from any earlier one; 0 if there was none */
+	bool is_stranger; /* it spoke first, and no packet has been seen to go to it since */
 	struct neighbor_link link; /* the last one heard, or zeros */
 	/* These hold only while the neighbour is resolved. */
 	uint16_t mtu;

@@ -100,6 +100,35 @@ publish_adjacencies(struct neighbor_table *table, struct neighbor *n,
 	}
 }
 
+static struct expendables *
+expendables_for(struct neighbor_table *table, const struct neighbor *n)
+{
+	if (n->info.state == NEIGHBOR_NONE || n->place.as_hop != NULL)
+		return NULL;
+	if (!neighbor_is_resolved(n->info.state))
+		return &table->unresolved;
+	return n->info.is_stranger ? &table->strangers : NULL;
+}
+
+static void
+store_info(struct neighbor_table *table, struct neighbor *n, const struct neighbor_info *info)
+{
+	struct expendables *from = n->expendable_as, *to;
+
+	rte_seqcount_write_begin(&n->info_version);
+	n->info = *info;
+	rte_seqcount_write_end(&n->info_version);
+	to = n->expendable_as = expendables_for(table, n);
+	if (from != to && from != NULL) {
+		TAILQ_REMOVE(&from->list, n, next_expendable);
+		from->count--;
+	}
+	if (from != to && to != NULL) {
+		TAILQ_INSERT_TAIL(&to->list, n, next_expendable);
+		to->count++;
+	}
+}
+
 bool
 entry_take_used(struct neighbor_table *table, struct neighbor *n)
 {
@@ -107,17 +136,13 @@ entry_take_used(struct neighbor_table *table, struct neighbor *n)
 
 	used |= n->place.in_subnet != NULL && adjacency_take_used(n->place.in_subnet);
 	used |= n->place.as_hop != NULL && adjacency_take_used(n->place.as_hop);
-	return used;
-}
+	if (used && n->info.is_stranger) {
+		struct neighbor_info info = n->info;
 
-static void
-set_expendable(struct neighbor_table *table, struct neighbor *n, bool expendable)
-{
-	if (n->is_expendable && !expendable)
-		TAILQ_REMOVE(&table->expendable, n, next_expendable);
-	else if (!n->is_expendable && expendable)
-		TAILQ_INSERT_TAIL(&table->expendable, n, next_expendable);
-	n->is_expendable = expendable;
+		info.is_stranger = false;
+		store_info(table, n, &info);
+	}
+	return used;
 }
 
 void
@@ -131,11 +156,7 @@ entry_publish(struct neighbor_table *table, struct neighbor *n, struct neighbor_
 	if (resolved)
 		info.mtu = table->ops->mtu(table->context, info.key.iface, info.target);
 	publish_adjacencies(table, n, &info);
-	rte_seqcount_write_begin(&n->info_version);
-	n->info = info;
-	rte_seqcount_write_end(&n->info_version);
-	set_expendable(table, n,
-		       !resolved && info.state != NEIGHBOR_NONE && n->place.as_hop == NULL);
+	store_info(table, n, &info);
 	if (was_resolved && !same_target) {
 		if (n->has_unique_target)
 			rte_hash_del_key(table->by_target,
@@ -177,11 +198,29 @@ entry_find(struct neighbor_table *table, const struct neighbor_key *key)
 			       table->index.heads];
 }
 
-/* A scan must not keep live hosts out, and nothing may keep a next hop out. */
+/*
+ * A scan fills the one list, and a flood of ARP or ND the other. Taking from the longer makes
+ * either displace itself, and leaves a new host the time to answer or to be used.
+ */
+static struct neighbor *
+find_expendable(struct neighbor_table *table)
+{
+	while (table->strangers.count > table->unresolved.count) {
+		struct neighbor *n = TAILQ_FIRST(&table->strangers.list);
+
+		if (!entry_take_used(table, n))
+			return n;
+		/* Its timer will want to know too. */
+		adjacency_mark_used(entry_adjacency(table, n));
+	}
+	return TAILQ_FIRST(&table->unresolved.list);
+}
+
+/* Neither must keep live hosts out, and nothing may keep a next hop out. */
 static bool
 make_room(struct neighbor_table *table, bool for_next_hop)
 {
-	struct neighbor *victim = TAILQ_FIRST(&table->expendable);
+	struct neighbor *victim = find_expendable(table);
 
 	for (uint32_t i = 0; victim == NULL && for_next_hop && i < table->index.capacity; i++) {
 		struct neighbor *n = &table->entries[table->next_victim++ % table->index.capacity];
@@ -306,7 +345,8 @@ neighbor_table_create(const struct config_neighbors *config, struct rte_rcu_qsbr
 	table->context = context;
 	TAILQ_INIT(&table->reachable_timers.waiting);
 	TAILQ_INIT(&table->probe_timers.waiting);
-	TAILQ_INIT(&table->expendable);
+	TAILQ_INIT(&table->unresolved.list);
+	TAILQ_INIT(&table->strangers.list);
 	TAILQ_INIT(&table->held_in_use);
 	TAILQ_INIT(&table->held_unused);
 	for (unsigned int i = 0; i < RTE_DIM(table->held); i++)

@@ -26,8 +26,8 @@ struct neighbor {
 	struct timer_queue *timer; /* the queue that it waits in, if any */
 	TAILQ_ENTRY(neighbor) next_timer;
 	uint64_t deadline;
+	struct expendables *expendable_as; /* the list that it is in, if any */
 	TAILQ_ENTRY(neighbor) next_expendable;
-	bool is_expendable; /* unresolved and no next hop, so it yields its entry in a full table */
 	bool has_unique_target;
 	STAILQ_HEAD(, held_packet) held;
 	uint16_t held_count;
@@ -38,6 +38,12 @@ struct neighbor {
 struct timer_queue {
 	TAILQ_HEAD(, neighbor) waiting;
 	uint32_t delay;
+};
+
+/* Entries that yield in a full table, the oldest first. No next hop is among them. */
+struct expendables {
+	TAILQ_HEAD(, neighbor) list;
+	uint32_t count;
 };
 
 struct neighbor_table {
@@ -51,7 +57,8 @@ struct neighbor_table {
 	uint32_t next_victim;
 	struct timer_queue reachable_timers;
 	struct timer_queue probe_timers; /* for every other state */
-	TAILQ_HEAD(, neighbor) expendable; /* the oldest first */
+	struct expendables unresolved;
+	struct expendables strangers;
 	struct held_by_age held_in_use;
 	struct held_by_age held_unused;
 	struct held_packet held[CONFIG_MAX_HELD];

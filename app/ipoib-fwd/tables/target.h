@@ -30,6 +30,13 @@ target_broadcast(const struct iface *iface)
 	return iface->framing == FRAMING_IPOIB ? RTE_PMD_IPOIB_PEER_BROADCAST : UINT64_MAX;
 }
 
+/* Less than the interface's in connected mode, because groups take only datagrams. */
+static inline uint16_t
+target_group_mtu(const struct iface *iface)
+{
+	return target_mtu(iface, target_broadcast(iface));
+}
+
 /* The link address of a multicast group of either IP version. */
 union link_addr target_group(const struct port *port, const struct ip_addr *group);
 

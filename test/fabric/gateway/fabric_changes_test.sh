@@ -34,9 +34,10 @@ neighbor_is gw1 192.0.2.2 ".link_address == $(ctl gw2 --json interfaces | jq '.i
 answers h1 $HOST2
 
 step "the peer gets another LID"
-# Once its announcements are over, only the change itself can make gw2 speak again.
+# Once its announcements are over, only the change itself can make gw2 speak again. gw1 gets no
+# event and sends nothing, so only the LID that this ARP comes from can make it ask for the path.
 counted gw2 ib0 '.counters.arp_requests_sent >= 3'
-softib lid n3 77
+softib lid n3 77 --quiet
 neighbor_is gw1 192.0.2.2 '.lid == 77'
 wait_for "an answer from h2" on h1 ping -c 1 -W 1 $HOST2
 

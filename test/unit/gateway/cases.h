@@ -14,5 +14,6 @@ int run_reload_cases(void);
 int run_host_cases(void);
 int run_mirror_cases(void);
 int run_request_cases(void);
+int run_shortage_cases(void);
 
 #endif /* GATEWAY_TEST_CASES_H */

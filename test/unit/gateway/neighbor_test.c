@@ -338,10 +338,39 @@ a_scan_is_bounded_and_keeps_no_live_host_out(void **state __rte_unused)
 }
 
 static void
-only_a_next_hop_displaces_a_live_host(void **state __rte_unused)
+a_flood_displaces_itself_and_keeps_no_host_out(void **state __rte_unused)
 {
-	for (unsigned int i = 0; i < LIMIT; i++)
+	unsigned int forged = 1000;
+
+	hear_from(1, 0, 1);
+	send_to(1);
+	while (forged < 1000 + 2 * LIMIT)
+		assert_int_equal(hear_from(forged++, 0, 1), DROP_NONE);
+	assert_int_equal(listed(), LIMIT);
+	/* Two hosts are asked for and one speaks first, while the flood goes on. */
+	send_to(2);
+	send_to(3);
+	hear_from(4, 0, 1);
+	while (forged < 1000 + 2 * LIMIT + LIMIT / 2)
+		hear_from(forged++, 0, 1);
+	hear_from(2, 0, 1);
+	hear_from(3, 0, 1);
+	send_to(4);
+	assert_int_equal(world.delivered, 4);
+	while (forged < 1000 + 5 * LIMIT)
+		hear_from(forged++, 0, 1);
+	for (unsigned int number = 1; number <= 4; number++)
+		assert_int_equal(state_of(number), NEIGHBOR_REACHABLE);
+	assert_int_equal(world.open_targets, LIMIT);
+}
+
+static void
+only_a_next_hop_displaces_a_host_in_use(void **state __rte_unused)
+{
+	for (unsigned int i = 0; i < LIMIT; i++) {
 		hear_from(1000 + i, 0, 1);
+		send_to(1000 + i);
+	}
 	assert_int_equal(hear_from(1, 0, 1), DROP_NEIGHBOR_TABLE_FULL);
 	assert_int_equal(hear_from(ARRAY_HOSTS, 0, 1), DROP_NONE);
 	assert_int_equal(listed(), LIMIT);
@@ -407,7 +436,8 @@ main(void)
 		TEST(takes_the_mtu_of_a_path_that_comes_later),
 		TEST(a_watched_next_hop_is_probed_until_it_dies_and_after),
 		TEST(a_scan_is_bounded_and_keeps_no_live_host_out),
-		TEST(only_a_next_hop_displaces_a_live_host),
+		TEST(a_flood_displaces_itself_and_keeps_no_host_out),
+		TEST(only_a_next_hop_displaces_a_host_in_use),
 		TEST(an_entry_is_not_reused_while_an_lcore_may_read_it),
 		TEST(every_packet_is_delivered_or_counted),
 	};

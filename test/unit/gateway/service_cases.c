@@ -139,6 +139,34 @@ expect_arp(unsigned int port, uint16_t opcode, const char *sender, const char *t
 }
 
 static void
+relays_within_an_interface_as_configured(void **state __rte_unused)
+{
+	const char *other = "198.51.100.3";
+
+	rig_start(WEST_SECTION "relay = no\n" EAST_SECTION "relay = yes\n");
+	rig_introduce(WEST, A);
+	rig_introduce(WEST, other);
+	rig_receive(WEST, udp_frame(A, other, 40));
+	expect_for(rig_sent(WEST, 68), A);
+	assert_int_equal(rig_counters(WEST)->drops[DROP_RELAY_REFUSED], 1);
+	expect_silent_drop(arp_frame(RTE_ARP_OP_REQUEST, "198.51.100.4", other),
+			   DROP_ARP_OTHER_HOST);
+	rig_receive(EAST, udp_frame(B, other, 40));
+	expect_for(rig_sent(WEST, 40), other);
+
+	other = "203.0.113.3";
+	rig_receive(EAST, arp_frame(RTE_ARP_OP_REQUEST, B, other));
+	expect_arp(EAST, RTE_ARP_OP_REQUEST, "203.0.113.1", other);
+	rig_receive(EAST, arp_frame(RTE_ARP_OP_REPLY, other, "203.0.113.1"));
+	expect_arp(EAST, RTE_ARP_OP_REPLY, other, B);
+	rig_receive(EAST, udp_frame(B, other, 40));
+	expect_for(rig_sent(EAST, 40), other);
+	rig_receive(EAST, arp_frame(RTE_ARP_OP_REQUEST, "0.0.0.0", other));
+	rig_receive(EAST, arp_frame(RTE_ARP_OP_REQUEST, other, other));
+	assert_int_equal(rig_discard_sent(), 0);
+}
+
+static void
 stands_in_only_for_hosts_that_are_on_the_other_side(void **state __rte_unused)
 {
 	const char *far = "198.51.100.77";
@@ -250,6 +278,7 @@ run_service_cases(void)
 		RIG_TEST(flows_spread_and_only_those_of_a_dead_hop_move),
 		RIG_TEST(tenants_with_the_same_addresses_stay_apart),
 		RIG_TEST(clamps_the_mss_to_the_narrower_side),
+		RIG_TEST(relays_within_an_interface_as_configured),
 		RIG_TEST(stands_in_only_for_hosts_that_are_on_the_other_side),
 		RIG_TEST(relays_dhcp_both_ways),
 	};
