@@ -2,7 +2,7 @@
 
 #include "target.h"
 
-extern const struct fuzz_target packets_target, config_target, control_target;
+extern const struct fuzz_target packets_target, config_target, control_target, netlink_target;
 
 const struct fuzz_target *const fuzz_targets[] = {&packets_target, &config_target, &control_target,
-						  NULL};
+						  &netlink_target, NULL};

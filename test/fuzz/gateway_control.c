@@ -33,6 +33,7 @@ static const char *const seeds[] = {
 	("{\"command\": " FUZZ_SEPARATOR "\"neighbors\"}\n"),
 	"{\"command\": \"routes\"}",
 	"{\"command\": \"groups\"}\n",
+	"{\"command\": \"host\"}\n",
 	"{\"command\": \"stats\"}\n",
 	"{\"command\": \"reload\"}\n",
 	"{\"command\": \"resolve\", \"address\": \"192.0.2.7\"}\n",
@@ -44,6 +45,8 @@ static const char *const seeds[] = {
 	NULL,
 };
 
+/* It has no twin, because a reload would make that in the machine's own kernel. */
+static const char config[] = RIG_CONFIG("");
 static struct control control;
 static char reply[1 << 17];
 
@@ -55,10 +58,10 @@ start(void)
 
 	/* A reload would report to it. */
 	unsetenv("NOTIFY_SOCKET");
-	CHECK(write(file, rig_config, strlen(rig_config)) == (ssize_t)strlen(rig_config));
+	CHECK(write(file, config, strlen(config)) == (ssize_t)strlen(config));
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", file);
-	rig_start(NULL);
-	control = (struct control){.gateway = rig, .config_path = path};
+	rig_start(config, NULL);
+	control = (struct control){.gateway = rig, .config_path = path, .host.gateway = rig};
 	server_init(&control.commands, &request_protocol, &control, -1);
 	server_init(&control.metrics, &metrics_protocol, &control, -1);
 }

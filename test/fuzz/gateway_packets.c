@@ -5,13 +5,16 @@
 #include <netinet/ip.h>
 #include <stdlib.h>
 
+#include "datapath/host_queues.h"
 #include "gateway_rig.h"
 #include "packet.h"
+#include "resolver/resolver.h"
 
 #define WAY_PORT 0x03
 #define WAY_GROUP 0x04
 #define WAY_TAGGED 0x08
 #define WAY_RAW 0x10 /* the packet brings its own link header, or a part of one */
+#define WAY_FROM_KERNEL (WAY_RAW | WAY_GROUP) /* through the twin of ib1 */
 #define WAY_BURST 0x20 /* five copies, which is enough for the vector code */
 #define WAY_JOIN_NEXT 0x40 /* in one burst */
 #define WAY_THEN_WAIT 0x80
@@ -90,6 +93,24 @@ static const char *const seeds[] = {
 	E_ASKS "02" MENDED IPV4("11", IP_E, "cb007102") "|01" AS_IT_IS IPOIB_ARP(
 		"0002", ADDR_A, "cb007102", ADDR_B, "00000000"),
 	"13" AS_IT_IS "0000 020000000001" MAC_E "8100 0000" IPV4("11", IP_E, IP_A),
+	"14" MENDED IPV4(
+		"06", "cb007101",
+		"cb007102") "040000b3 00000001 00000000 5002ffff 00000000"
+			    "|01" MENDED IPV4(
+				    "06", "cb007102",
+				    "cb007101") "00b30400 00000001 00000002 5012ffff 00000000",
+	"14" MENDED IPV4("70", "cb007101",
+			 "e0000012") "31010000"
+				     "|05" MENDED IPV6(
+					     "70", LINK_LOCAL_A,
+					     "ff020000000000000000000000000012") "31010000",
+	/* These fit a connection, but go to groups. */
+	"14" MENDED_2045 IPV6("3b", LINK_LOCAL_B, ALL_NODES) "|02" MENDED_2045 IPV4("11", IP_E,
+										    IP_OWN)
+		UDP("0043", "0043") DHCP("02200000", IP_OWN, "000000000000", "ff"),
+	/* A host changes its address in the round in which a packet is queued for the former. */
+	A_ASKS "42" MENDED IPV4("11", IP_E, IP_A) "|00" AS_IT_IS IPOIB_ARP("0001", "00000048" GID_A,
+									   IP_A, NO_ADDR, IP_OWN),
 	NULL,
 };
 
@@ -102,16 +123,27 @@ static const enum counter wanted[] = {COUNT_ARP_REPLIES_SENT,
 				      COUNT_FRAGMENTED,
 				      COUNT_MSS_CLAMPED,
 				      COUNT_DHCP_REQUESTS_RELAYED,
-				      COUNT_DHCP_REPLIES_RELAYED};
-static const char *const goals[] = {
-	"an ARP reply", "an echo reply", "an ICMP error",     "an advertisement", "a proxy's reply",
-	"fragments",	"a clamped MSS", "a relayed request", "a relayed reply",  NULL};
+				      COUNT_DHCP_REPLIES_RELAYED,
+				      COUNT_TO_HOST};
+static const char *const goals[] = {"an ARP reply",
+				    "an echo reply",
+				    "an ICMP error",
+				    "an advertisement",
+				    "a proxy's reply",
+				    "fragments",
+				    "a clamped MSS",
+				    "a relayed request",
+				    "a relayed reply",
+				    "a packet for the kernel",
+				    NULL};
 
 static struct rte_mempool *pool;
 static struct counters before;
 static unsigned int sent_ip;
 /* Whether a packet that is forwarded could pass for one of the gateway's own. */
 static bool has_look_alike;
+/* The kernel answers for its own packets' hop limits and checksums. */
+static bool kernel_has_sent;
 
 static void
 judge_ip(uint16_t type, const uint8_t *ip, size_t size)
@@ -120,10 +152,10 @@ judge_ip(uint16_t type, const uint8_t *ip, size_t size)
 	const uint8_t hop_limit = ip[type == TYPE_IPV4 ? 8 : 7];
 
 	CHECK((faults & (WRONG_LENGTH | WRONG_HEADER_CHECKSUM)) == 0);
-	CHECK(packet_ip_size(type, ip) == size && hop_limit > 0);
+	CHECK(kernel_has_sent || (packet_ip_size(type, ip) == size && hop_limit > 0));
 	CHECK(ip[0] >> 4 == (type == TYPE_IPV4 ? 4 : 6));
 	if (hop_limit == UINT8_MAX || (hop_limit == IPDEFTTL && !has_look_alike))
-		CHECK(faults == 0);
+		CHECK(kernel_has_sent || faults == 0);
 	sent_ip++;
 }
 
@@ -151,7 +183,7 @@ judge(uint16_t port, struct rte_mbuf *m)
 		mtu = RTE_ETHER_MTU;
 	}
 	type = be16_at(port <= RIG_IB1 ? frame : frame + header - 2);
-	CHECK(m->pkt_len - header <= mtu);
+	CHECK(mtu != 0 && m->pkt_len - header <= mtu);
 	if (type == TYPE_ARP)
 		CHECK(m->pkt_len - header ==
 		      (port <= RIG_IB1 ? sizeof(struct rte_pmd_ipoib_arp) : 28));
@@ -233,6 +265,37 @@ offer(const struct packet *packet)
 	rig_offer(port, m);
 }
 
+static void
+offer_as_kernel(const struct packet *packet)
+{
+	struct host_packet *copy = host_ring_take(rig->host_queues->down.empty);
+
+	CHECK(copy != NULL);
+	copy->iface = rig->plan->listed[RIG_IB1]->index;
+	copy->length = packet->size;
+	memcpy(copy->bytes, packet->data, RTE_MIN(packet->size, sizeof(copy->bytes)));
+	host_ring_put(rig->host_queues->down.full, copy);
+	resolver_notify(rig);
+	kernel_has_sent = true;
+}
+
+static void
+read_as_kernel(void)
+{
+	struct host_packet *packet;
+
+	for (struct host_queue *up = rig->host_queues->up; up < rig->host_queues->up + HOST_CLASSES;
+	     up++) {
+		while ((packet = host_ring_take(up->full)) != NULL) {
+			const uint16_t type = packet->bytes[0] >> 4 == 4 ? TYPE_IPV4 : TYPE_IPV6;
+
+			CHECK(packet_ip_size(type, packet->bytes) == packet->length);
+			host_ring_put(up->empty, packet);
+			sent_ip++;
+		}
+	}
+}
+
 /* Says how many packets the counters account for since the last call. */
 static uint64_t
 read_counters(void)
@@ -259,7 +322,7 @@ read_counters(void)
 static void
 start(void)
 {
-	rig_start(judge);
+	rig_start(RIG_CONFIG("host_interface = twin\n"), judge);
 	pool = rte_pktmbuf_pool_create("input", 2047, 0, 0, RTE_MBUF_DEFAULT_BUF_SIZE,
 				       SOCKET_ID_ANY);
 	CHECK(pool != NULL);
@@ -274,13 +337,17 @@ run(const uint8_t *data, size_t size)
 	unsigned int offered = 0;
 
 	has_look_alike = memchr(data, IPDEFTTL + 1, size) != NULL;
+	kernel_has_sent = false;
 	sent_ip = 0;
 	for (int i = 0; i < MAX_RECORDS && fuzz_next_record(&input, &record); i++) {
 		const struct packet packet = packet_of_record(record);
 
 		for (int left = (packet.way & WAY_BURST) != 0 ? BURST_COPIES : 1; left > 0;
 		     left--) {
-			offer(&packet);
+			if ((packet.way & WAY_FROM_KERNEL) == WAY_FROM_KERNEL)
+				offer_as_kernel(&packet);
+			else
+				offer(&packet);
 			/* A listener query is served without a count, and on IPoIB without an
 			 * answer. */
 			offered += memchr(record.data, 130, record.size) == NULL;
@@ -289,6 +356,7 @@ run(const uint8_t *data, size_t size)
 			rig_wait((packet.way & WAY_THEN_WAIT) != 0 ? 100 : 0);
 	}
 	rig_settle();
+	read_as_kernel();
 	CHECK(rte_mempool_full(pool));
 	CHECK(read_counters() + sent_ip >= offered);
 }

@@ -17,22 +17,6 @@
 #define TICKS_TO_GIVE_UP_A_HOP 5
 #define MAX_TICKS_TO_SETTLE 40
 
-const char rig_config[] =
-	"[interface ib0]\ndevice = net_ipoib0\naddress = 192.0.2.2/24\naddress = 2001:db8::2/64\n"
-	"address = 198.18.0.1/16\nproxy_arp = yes\ndhcp_relay = 198.51.100.2\n"
-	"[interface ib1]\ndevice = net_ipoib1,pkey=0x10\naddress = 203.0.113.1/25\nqueues = 2\n"
-	"address = 2001:db8:3::1/64\n"
-	"[interface eth0]\ndevice = net_ring0\naddress = 198.51.100.1/24\nmtu = 9000\n"
-	"address = 2001:db8:1::1/64\naddress = 198.18.0.1/16\nproxy_arp = yes\n"
-	"dhcp_relay = 192.0.2.1\n"
-	"[interface narrow]\ndevice = net_ring1\naddress = 203.0.113.129/25\nmtu = 576\n"
-	"[interface tagged]\ndevice = net_ring1\nvlan = 20\naddress = 10.0.0.1/8\n"
-	"[routes]\nroute = 172.16.0.0/12 via 192.0.2.1 via 198.51.100.2\n"
-	"route = 2001:db8:8::/48 via 2001:db8::1\n"
-	"[neighbors]\nreachable_time = 100ms\nstale_time = 100ms\nprobe_interval = 50ms\n"
-	"probes = 2\nhold_packets = 4\nlimit = 8\nsolicit_rate = 1000000\n"
-	"[forwarding]\nidle = spin\nmss_clamp = yes\nicmp_error_rate = 1000000\n";
-
 const struct rte_ether_addr rig_mac = {{2, 0, 0, 0, 0, 1}};
 struct gateway *rig;
 
@@ -106,15 +90,16 @@ rig_settle(void)
 		CHECK(ticks < MAX_TICKS_TO_SETTLE);
 		rig_wait(TICK_MS);
 	}
+	rig_wait(TICK_MS);
 	CHECK(ipoib_open_handles() == 0);
 	for (unsigned int port = 0; port < RIG_PORTS; port++)
 		CHECK(rte_mempool_full(rig->ports[port].pool));
 }
 
 void
-rig_start(void (*judge)(uint16_t port, struct rte_mbuf *m))
+rig_start(const char *text, void (*judge)(uint16_t port, struct rte_mbuf *m))
 {
-	FILE *file = fmemopen((void *)rig_config, strlen(rig_config), "r");
+	FILE *file = fmemopen((void *)text, strlen(text), "r");
 	struct config_error error = {0};
 	struct config *config;
 
@@ -122,7 +107,7 @@ rig_start(void (*judge)(uint16_t port, struct rte_mbuf *m))
 	config = config_read(file, &error);
 	fclose(file);
 	if (config == NULL)
-		fuzz_fail("rig_config", error.line, error.text);
+		fuzz_fail("the config", error.line, error.text);
 	start_eal();
 	rig = gateway_create(config);
 	CHECK(rig != NULL);

@@ -23,12 +23,27 @@ enum {
 #define RIG_VLAN 20
 #define RIG_DATAGRAM_MTU 2044
 
-extern const char rig_config[];
+#define RIG_CONFIG(keys_of_ib1)                                                                    \
+	"[interface ib0]\ndevice = net_ipoib0\naddress = 192.0.2.2/24\naddress = 2001:db8::2/64\n" \
+	"address = 198.18.0.1/16\nproxy_arp = yes\ndhcp_relay = 198.51.100.2\n"                    \
+	"[interface ib1]\ndevice = net_ipoib1,pkey=0x10\naddress = 203.0.113.1/25\nqueues = 2\n"   \
+	"address = 2001:db8:3::1/64\nrelay = yes\n" keys_of_ib1                                    \
+	"[interface eth0]\ndevice = net_ring0\naddress = 198.51.100.1/24\nmtu = 9000\n"            \
+	"address = 2001:db8:1::1/64\naddress = 198.18.0.1/16\nproxy_arp = yes\n"                   \
+	"dhcp_relay = 192.0.2.1\n"                                                                 \
+	"[interface narrow]\ndevice = net_ring1\naddress = 203.0.113.129/25\nmtu = 576\n"          \
+	"[interface tagged]\ndevice = net_ring1\nvlan = 20\naddress = 10.0.0.1/8\nrelay = no\n"    \
+	"[routes]\nroute = 172.16.0.0/12 via 192.0.2.1 via 198.51.100.2\n"                         \
+	"route = 2001:db8:8::/48 via 2001:db8::1\n"                                                \
+	"[neighbors]\nreachable_time = 100ms\nstale_time = 100ms\nprobe_interval = 50ms\n"         \
+	"probes = 2\nhold_packets = 4\nlimit = 8\nsolicit_rate = 1000000\n"                        \
+	"[forwarding]\nidle = spin\nmss_clamp = yes\nicmp_error_rate = 1000000\n"
+
 extern const struct rte_ether_addr rig_mac;
 extern struct gateway *rig;
 
 /* `judge` sees each frame that is sent, and may be NULL. */
-void rig_start(void (*judge)(uint16_t port, struct rte_mbuf *m));
+void rig_start(const char *text, void (*judge)(uint16_t port, struct rte_mbuf *m));
 void rig_offer(uint16_t port, struct rte_mbuf *m);
 /* Runs until it is idle, lets the time pass, and does so again. */
 void rig_wait(unsigned int ms);

@@ -15,7 +15,8 @@ fuzz_programs = {
 	},
 	'gateway': {
 		'sources': files('gateway.c', 'gateway_config.c', 'gateway_control.c',
-			'gateway_ipoib.c', 'gateway_packets.c', 'gateway_rig.c'),
+			'gateway_ipoib.c', 'gateway_netlink.c', 'gateway_packets.c', 'gateway_rig.c',
+			'gateway_tables.c'),
 		'dependencies': fwd_dependencies + [net_ipoib_internals, cc.find_library('rte_net_ring'),
 			declare_dependency(link_with: fwd_sanitized, link_args: '-Wl,--wrap=device_open')],
 	},

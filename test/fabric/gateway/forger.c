@@ -48,7 +48,7 @@ post_arp(struct verbs_host *host, uint32_t qpn, uint32_t number)
 	struct {
 		struct rte_pmd_ipoib_hdr header;
 		struct rte_pmd_ipoib_arp arp;
-	} packet;
+	} packet = {0};
 
 	unhex("08060000 0020080014040001" ADDR_A "00000000" NO_ADDR "c6120001", &packet);
 	packet.arp.sender = forge(host, number);
@@ -65,7 +65,7 @@ post_solicitation(struct verbs_host *host, uint32_t qpn, uint32_t number)
 		struct nd_neighbor_solicit nd;
 		uint8_t option_start[4];
 		struct rte_pmd_ipoib_addr addr;
-	} packet;
+	} packet = {0};
 
 	unhex("86dd0000 6000000000303aff 20010db8000000000001000000000000" OWN6
 	      "8700000000000000" OWN6 "01030000" ADDR_A,
