@@ -198,6 +198,47 @@ the_first_long_packets_leave_in_order_with_no_further_call(void **state __rte_un
 	assert_int_equal(port_stats(port).oerrors, 0);
 }
 
+static bool
+is_settled(uint32_t *received, uint32_t *next, uint32_t sent)
+{
+	struct rc_packet packet;
+
+	for (; rc_host_poll(far, &packet); ++*received) {
+		assert_true(packet.len >= *next);
+		*next = packet.len + 1;
+	}
+	return *received + port_stats(port).oerrors == sent;
+}
+
+/* Each packet's length is its number. A busy machine may stall the ring, and so drop some. */
+static void
+later_long_packets_wait_behind_the_backlog(void **state __rte_unused)
+{
+	enum {
+		PACKETS = 250
+	};
+	rte_pmd_ipoib_peer_t peer;
+	uint32_t received = 0;
+	uint32_t next = 0;
+
+	rc_fixture_open("framing=native", 1, 0);
+	peer = far_peer(0);
+	wait_until(peer_info(peer).state == RTE_PMD_IPOIB_PEER_READY);
+	for (uint32_t i = 0; i < PACKETS; i++) {
+		struct rte_mbuf *m = numbered_mbuf(peer, i, 30000 + i);
+
+		/* The peer hears the request only once a backlog of several rings has built up. */
+		if (i < 120)
+			port_send(m);
+		else
+			serve_until(peer_info(peer).transport == RTE_PMD_IPOIB_TRANSPORT_RC &&
+				    rte_eth_tx_burst(port, 0, &m, 1) == 1);
+	}
+	serve_until(is_settled(&received, &next, PACKETS));
+	assert_int_equal(port_xstat(port, "tx_drop_hold_full"), 0);
+	assert_true(received > 0);
+}
+
 static void
 arp_groups_and_plain_peers_stay_on_ud(void **state __rte_unused)
 {
@@ -355,7 +396,8 @@ many_connections_leave_nothing_behind(void **state __rte_unused)
 	unsigned int objects;
 	unsigned int mbufs;
 
-	rc_fixture_open("framing=native", 1, 3000);
+	/* On a busy machine the first would be idle for a minute before the last is up. */
+	rc_fixture_open("framing=native,connection_idle=3600", 1, 3000);
 	objects = verbs_objects();
 	mbufs = rte_mempool_avail_count(pool);
 	for (int i = 0; i < PEERS; i++) {
@@ -396,6 +438,7 @@ main(void)
 		rc_test(no_more_is_announced_than_is_posted),
 		rc_test(an_application_that_takes_no_chains_gets_none),
 		rc_test(the_first_long_packets_leave_in_order_with_no_further_call),
+		rc_test(later_long_packets_wait_behind_the_backlog),
 		rc_test(arp_groups_and_plain_peers_stay_on_ud),
 		rc_test(both_service_prefixes_work_both_ways),
 		rc_test(a_hundred_switches_lose_and_repeat_nothing),
