@@ -67,7 +67,7 @@ add_driver
 export PATH=/usr/bin:$PATH
 configure
 abi=$(cat "$tree/ABI_VERSION")
-ninja -C "$output" drivers/librte_{net_ipoib,mempool_ring}.so."$abi" >&2
+ninja -k 0 -C "$output" drivers/librte_{net_ipoib,mempool_ring}.so."$abi" >&2
 diff <(exported_calls "$BUILD/drivers/librte_net_ipoib.so") \
 	<(exported_calls "$output/drivers/librte_net_ipoib.so") || die "the exported calls differ"
 build_example

@@ -114,7 +114,8 @@ wait_ms(const struct worker *worker)
 			     (uint64_t)worker->plan->config->longest_sleep_ms);
 	if (has_backlog(worker))
 		ms = 1;
-	return RTE_MIN(ms, worker->resolver_due - RTE_MIN(worker->now, worker->resolver_due));
+	return worker->resolver_due > worker->now ? RTE_MIN(ms, worker->resolver_due - worker->now)
+						  : 0;
 }
 
 static void

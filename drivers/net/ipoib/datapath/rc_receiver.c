@@ -19,10 +19,10 @@ plan(struct ipoib_rc_receiver *receiver, const struct ipoib_rxq *rxq, uint32_t m
 	const uint32_t room = ipoib_pool_room(rxq->pool);
 	const uint32_t needed =
 		wanted <= room ? 1 : 1 + (wanted - room + buffer_len - 1) / buffer_len;
+	const uint32_t allowed = RTE_MIN(needed, max_segments);
 
 	receiver->room = room;
-	receiver->segments =
-		RTE_MIN(RTE_MIN(needed, max_segments), RTE_MAX(budget / MIN_ENTRIES, 1u));
+	receiver->segments = RTE_MIN(allowed, RTE_MAX(budget / MIN_ENTRIES, 1u));
 	receiver->max_len = RTE_MIN(wanted, room + (receiver->segments - 1) * buffer_len);
 	receiver->entries =
 		RTE_MIN(rxq->depth + 1, RTE_MAX(budget / receiver->segments, MIN_ENTRIES));

@@ -29,9 +29,9 @@ prefetch_run(const struct ipoib_rc_sender *sender, const uint8_t *wqe,
 		ipoib_prefetch(wqe + i * MLX5_SEND_WQE_BB, (size_t)IPOIB_QUAD * MLX5_SEND_WQE_BB);
 		__builtin_prefetch(&mbufs[i]);
 	}
-	__builtin_prefetch((const void *)sender->sq.record);
+	__builtin_prefetch((const void *)(uintptr_t)sender->sq.record);
 	__builtin_prefetch(&sender->cq.cqes[sender->cq.consumed & IPOIB_RC_MASK]);
-	__builtin_prefetch((const void *)sender->cq.record);
+	__builtin_prefetch((const void *)(uintptr_t)sender->cq.record);
 }
 
 IPOIB_AVX2 uint32_t
