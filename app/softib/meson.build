@@ -80,6 +80,8 @@ executable('softib', softib_common_sources, files(
 		'command/status.c',
 		'fabric/agents.c',
 		'fabric/config.c',
+		'fabric/config_checks.c',
+		'fabric/config_file.c',
 		'fabric/control.c',
 		'fabric/fabric.c',
 		'fabric/faults.c',

@@ -22,7 +22,8 @@ fuzz_programs = {
 	},
 	'softib': {
 		'sources': files('softib.c', '../../app/softib/common/packet.c',
-			'../../app/softib/fabric/config.c'),
+			'../../app/softib/fabric/config.c', '../../app/softib/fabric/config_checks.c',
+			'../../app/softib/fabric/config_file.c'),
 		'dependencies': [softib_headers, ibmad, inih],
 	},
 }

@@ -1,14 +1,13 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
+/* The fabric file's keys and their defaults. */
 #include <ctype.h>
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include <infiniband/verbs.h>
-#include <ini.h>
 
-#include "config.h"
+#include "config_parser.h"
 
 #define DEFAULT_NODES 4
 #define NODE_GUID_BASE UINT64_C(0x0002c90300500000)
@@ -16,8 +15,6 @@
 #define MAX_GRACE_MS 500 /* well below a packet's lifetime at its sender */
 #define MAX_LMC 7
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define BLANKS " \t\r\n"
 #define MAX_SL 15
 #define DIGITS "0123456789"
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-" DIGITS
@@ -49,35 +46,6 @@ static const struct choice speeds[] = {
 	{"HDR", SPEED_HDR, 500},
 	{0},
 };
-
-#define MAX_KEYS 24 /* more than a section has */
-
-struct parser {
-	struct fabric_config *config;
-	FILE *file;
-	const char *file_name;
-	char *error;
-	char *line;
-	size_t line_room;
-	unsigned int line_number;
-	bool in_fabric, seen_fabric;
-	struct node_config *node;
-	char keys[MAX_KEYS][NAME_SIZE]; /* those set so far in this section */
-	unsigned int key_count;
-};
-
-static PRINTF_LIKE(2, 3) bool reject(struct parser *parser, const char *format, ...)
-{
-	char reason[CONFIG_ERROR_SIZE / 2];
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(reason, sizeof(reason), format, arguments);
-	va_end(arguments);
-	snprintf(parser->error, CONFIG_ERROR_SIZE, "%.200s:%u: %s", parser->file_name,
-		 parser->line_number, reason);
-	return false;
-}
 
 bool
 parse_number(const char *text, uint64_t lowest, uint64_t highest, uint64_t *number)
@@ -148,7 +116,7 @@ add_node(struct fabric_config *config, const char *name)
 	return node;
 }
 
-static void
+void
 add_default_nodes(struct fabric_config *config)
 {
 	for (char name[] = "n1"; name[1] < '1' + DEFAULT_NODES; name[1]++)
@@ -186,105 +154,7 @@ check_name(struct parser *parser, const char *what, const char *name, size_t roo
 		      name, what, room - 2);
 }
 
-static bool
-was_set(const struct parser *parser, const char *key)
-{
-	for (unsigned int i = 0; i < parser->key_count; i++) {
-		if (strcasecmp(parser->keys[i], key) == 0)
-			return true;
-	}
-	return false;
-}
-
-static bool
-has_adapter(const struct node_config *node)
-{
-	return node->adapter->value != KIND_NONE;
-}
-
-static bool
-is_cabled(const struct node_config *node)
-{
-	return has_adapter(node) && !node->ethernet->value;
-}
-
-static bool
-share_host(const struct node_config *a, const struct node_config *b)
-{
-	return has_adapter(a) && has_adapter(b) && strcmp(a->host, b->host) == 0;
-}
-
-static bool
-check_pair(struct parser *parser, const struct node_config *a, const struct node_config *b)
-{
-	if (a->guid == b->guid && a->guid != 0)
-		return reject(parser, "nodes %s and %s have the same GUID; give one another guid",
-			      a->name, b->name);
-	if (is_cabled(a) && is_cabled(b) && a->adapter != b->adapter)
-		return reject(parser,
-			      "node %s is %s and node %s is %s, but InfiniBand and Omni-Path never "
-			      "share a wire; give each kind a fabric of its own",
-			      a->name, a->adapter->name, b->name, b->adapter->name);
-	if (share_host(a, b) && strcmp(a->device, b->device) == 0)
-		return reject(parser, "node %s has two devices named %s; rename one", a->host,
-			      a->device);
-	return true;
-}
-
-/* Checks what depends on several keys, once a node's section has ended. */
-static bool
-finish_node(struct parser *parser)
-{
-	const struct node_config *first = parser->config->nodes;
-	struct node_config *node = parser->node;
-
-	if (node == NULL)
-		return true;
-	if (node->adapter->value == KIND_HFI1 && (node->ethernet->value || node->compact_av->value))
-		return reject(parser,
-			      "node %s is hfi1, which has neither Ethernet nor compact_av; remove "
-			      "that key",
-			      node->name);
-	if (node->adapter->value != KIND_HFI1 && node->extended_lid->value)
-		return reject(parser,
-			      "only Omni-Path has extended LIDs; give node %s adapter = hfi1",
-			      node->name);
-	for (const struct node_config *other = first; other < node; other++)
-		node->device_number += share_host(other, node);
-	if (!was_set(parser, "device"))
-		config_name_device(node);
-	if (is_cabled(node))
-		parser->config->wire = node->adapter;
-	for (const struct node_config *other = first; other < node; other++) {
-		if (!check_pair(parser, other, node))
-			return false;
-	}
-	return true;
-}
-
-static bool
-finish_fabric(struct parser *parser)
-{
-	const struct fabric_config *config = parser->config;
-
-	if (config->sa_mtu != IBV_MTU_4096 && config->wire->value != KIND_HFI1)
-		return reject(
-			parser,
-			"only Omni-Path has an sa_mtu above 4096; give the nodes adapter = hfi1");
-	for (unsigned int i = 0; i < config->node_count; i++) {
-		const struct node_config *node = &config->nodes[i];
-
-		if (node->switch_number > config->switch_count)
-			return reject(
-				parser,
-				"node %s is on switch %u, but there are %u; raise switches in "
-				"[fabric]",
-				node->name, node->switch_number, config->switch_count);
-	}
-	return true;
-}
-
-static bool
+bool
 begin_node(struct parser *parser, const char *name)
 {
 	struct fabric_config *config = parser->config;
@@ -303,44 +173,6 @@ begin_node(struct parser *parser, const char *name)
 		return reject(parser, "too many nodes; the limit is %d", MAX_NODES);
 	parser->node = add_node(config, name);
 	return true;
-}
-
-static char *
-trim(char *text)
-{
-	size_t length;
-
-	text += strspn(text, BLANKS);
-	for (length = strlen(text); length > 0 && strchr(BLANKS, text[length - 1]) != NULL;
-	     length--)
-		text[length - 1] = '\0';
-	return text;
-}
-
-static bool
-begin_section(struct parser *parser, char *header)
-{
-	size_t length = strlen(header);
-	const char *title;
-
-	if (header[length - 1] != ']')
-		return reject(parser, "expected ']' at the end of '%s'", header);
-	if (!finish_node(parser))
-		return false;
-	header[length - 1] = '\0';
-	title = trim(header + 1);
-	parser->key_count = 0;
-	parser->node = NULL;
-	parser->in_fabric = strcasecmp(title, "fabric") == 0;
-	if (parser->in_fabric && parser->seen_fabric)
-		return reject(parser, "[fabric] appears twice; merge its sections");
-	parser->seen_fabric |= parser->in_fabric;
-	if (parser->in_fabric)
-		return true;
-	if (strncasecmp(title, "node", 4) != 0 || !isblank((unsigned char)title[4]))
-		return reject(parser, "unknown section [%s]; expected [fabric] or [node NAME]",
-			      title);
-	return begin_node(parser, title + 4 + strspn(title + 4, BLANKS));
 }
 
 static bool
@@ -377,7 +209,7 @@ set_count(struct parser *parser, const char *key, const char *value, unsigned in
 	return true;
 }
 
-static bool
+bool
 set_fabric_key(struct parser *parser, const char *key, const char *value)
 {
 	struct fabric_config *config = parser->config;
@@ -442,7 +274,7 @@ set_guid(struct parser *parser, const char *value)
 	return true;
 }
 
-static bool
+bool
 set_node_key(struct parser *parser, const char *key, const char *value)
 {
 	struct node_config *node = parser->node;
@@ -482,94 +314,4 @@ set_node_key(struct parser *parser, const char *key, const char *value)
 			      key);
 	snprintf(node->device, sizeof(node->device), "%s", value);
 	return check_name(parser, "device", value, sizeof(node->device));
-}
-
-static int
-set_key(void *argument, const char *section __attribute__((unused)), const char *key,
-	const char *value)
-{
-	struct parser *parser = argument;
-
-	if (!parser->in_fabric && parser->node == NULL)
-		return reject(parser,
-			      "'%s' is outside a section; put [fabric] or [node NAME] above it",
-			      key);
-	if (was_set(parser, key))
-		return reject(parser, "%s is set twice in this section; remove one", key);
-	snprintf(parser->keys[parser->key_count++], NAME_SIZE, "%s", key);
-	return parser->in_fabric ? set_fabric_key(parser, key, value)
-				 : set_node_key(parser, key, value);
-}
-
-static bool
-is_ascii(const char *text)
-{
-	while (*text != '\0' && isascii(*text))
-		text++;
-	return *text == '\0';
-}
-
-/*
- * inih never reports a section without keys, which is how a default node is written. It would also
- * join an indented line to the one before. So it is given only the key lines, trimmed.
- */
-static char *
-next_line(char *buffer, int room, void *argument)
-{
-	struct parser *parser = argument;
-	ssize_t length;
-	char *text;
-
-	if (parser->error[0] != '\0' ||
-	    (length = getline(&parser->line, &parser->line_room, parser->file)) < 0)
-		return NULL;
-	text = parser->line;
-	if (parser->line_number++ == 0 &&
-	    strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		text += strlen(BYTE_ORDER_MARK);
-	buffer[0] = '\0';
-	if (strlen(parser->line) != (size_t)length || strcspn(text, "\r") + 2 < strlen(text)) {
-		reject(parser,
-		       "this is not plain text; save the file as UTF-8, with LF or CRLF line ends");
-		return NULL;
-	}
-	text[strcspn(text, ";#")] = '\0';
-	text = trim(text);
-	if (!is_ascii(text))
-		reject(parser,
-		       "'%s' has a character that is not ASCII, perhaps a no-break space; retype "
-		       "it",
-		       text);
-	else if (text[0] == '[')
-		begin_section(parser, text);
-	else if (text[0] != '\0' && strchr(text, '=') == NULL)
-		reject(parser, "expected KEY = VALUE or a [section], not '%s'", text);
-	else if (snprintf(buffer, room, "%s", text) >= room)
-		reject(parser, "the line is too long; the limit is %d characters", room - 1);
-	return parser->error[0] == '\0' ? buffer : NULL;
-}
-
-bool
-config_read(struct fabric_config *config, FILE *file, const char *name,
-	    char error[CONFIG_ERROR_SIZE])
-{
-	struct parser parser = {.config = config, .file = file, .file_name = name, .error = error};
-	int failed_line;
-
-	config_default(config);
-	config->node_count = 0;
-	error[0] = '\0';
-	failed_line = ini_parse_stream(next_line, &parser, set_key, &parser);
-	if (ferror(file))
-		reject(&parser, "cannot read: %s", strerror(errno));
-	free(parser.line);
-	if (error[0] != '\0' || !finish_node(&parser))
-		return false;
-	if (failed_line != 0) {
-		parser.line_number = failed_line;
-		return reject(&parser, "expected KEY = VALUE or a [section]");
-	}
-	if (config->node_count == 0)
-		add_default_nodes(config);
-	return finish_fabric(&parser);
 }

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: BSD-3-Clause
+softib_config = ['fabric/config.c', 'fabric/config_checks.c', 'fabric/config_file.c']
 softib_units = {
-	'config': ['fabric/config.c'],
+	'config': softib_config,
 	'packet': ['common/lane.c', 'common/packet.c'],
-	'sma': ['common/packet.c', 'common/route.c', 'fabric/config.c', 'fabric/pma.c',
+	'sma': softib_config + ['common/packet.c', 'common/route.c', 'fabric/pma.c',
 		'fabric/port_info.c', 'fabric/sma.c', 'fabric/topology.c'],
 }
 foreach name, tested : softib_units
