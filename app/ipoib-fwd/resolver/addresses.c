@@ -7,9 +7,6 @@
 /* More than one, because a switch may drop what is sent just after a link comes up. */
 #define ANNOUNCEMENTS 3
 #define ANNOUNCE_INTERVAL_MS 1000
-/* Traffic waits for an address that has moved here. The intervals double, up to 3.2 s. */
-#define MIRRORED_ANNOUNCEMENTS 7
-#define MIRRORED_FIRST_INTERVAL_MS 100
 #define WAITING_INTERVAL_MS 20
 /* 8000 neighbours a second. */
 #define TELL_INTERVAL_MS 2
@@ -103,10 +100,12 @@ addresses_conflict(struct resolver *resolver, const struct iface *iface, int ind
 static uint64_t
 next_announcement(unsigned int sent, bool is_mirrored, uint64_t now)
 {
-	if (sent == (is_mirrored ? MIRRORED_ANNOUNCEMENTS : ANNOUNCEMENTS))
-		return UINT64_MAX;
-	return now +
-	       (is_mirrored ? MIRRORED_FIRST_INTERVAL_MS << (sent - 1) : ANNOUNCE_INTERVAL_MS);
+	/* Traffic waits for an address that has moved here, and TCP tries less often each time. */
+	static const uint16_t intervals_ms[] = {100, 100, 200, 200, 200, 400, 800, 1600, 3200};
+
+	if (is_mirrored)
+		return sent <= RTE_DIM(intervals_ms) ? now + intervals_ms[sent - 1] : UINT64_MAX;
+	return sent < ANNOUNCEMENTS ? now + ANNOUNCE_INTERVAL_MS : UINT64_MAX;
 }
 
 static void

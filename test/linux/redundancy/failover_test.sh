@@ -89,19 +89,23 @@ one_answers_on_both_sides() (
 	answers_alone $active $standby eth0 server 198.51.100.1
 )
 
-# Both hosts ignore announcements until the first has gone by, and then still have the dead gateway.
+# Both hosts ignore announcements until the first has gone by. They are then told with few programs,
+# because the time that this takes is part of the pause.
 crash_unheard() {
-	local old_ib old_mac
-	old_ib=$(link_address "$active" ib0)
+	local old_mac
 	old_mac=$(link_address "$active" eth0)
 	set_kernel linux ipv4/conf/ib0/drop_gratuitous_arp 1
 	set_kernel server ipv4/conf/eth0/drop_gratuitous_arp 1
 	crash "$active"
-	wait_for "the first announcement" has_all "$standby"
-	expect_match "Linux's neighbour" "$(guest linux sh -c \
-		'ip neighbour show 192.0.2.1; echo 0 >/proc/sys/net/ipv4/conf/ib0/drop_gratuitous_arp')" "$old_ib"
-	expect_match "the server's neighbour" "$(ip -n server neighbour show 198.51.100.1)" "$old_mac"
-	set_kernel server ipv4/conf/eth0/drop_gratuitous_arp 0
+	wait_for "the first announcements" has_both_ipv4_addresses "$standby"
+	set_kernel linux ipv4/conf/ib0/drop_gratuitous_arp 0 &
+	on server sh -c 'cat /proc/net/arp; echo 0 >/proc/sys/net/ipv4/conf/eth0/drop_gratuitous_arp' >cached
+	wait $!
+	expect_match "the server's neighbours" "$(<cached)" "^198.51.100.1 .* $old_mac "
+}
+
+has_both_ipv4_addresses() {
+	[[ $(ctl "$1" host) == *' 192.0.2.1/'*' 198.51.100.1/'* ]]
 }
 
 # A starved machine can make VRRP fail over too, so one undisturbed run is enough.

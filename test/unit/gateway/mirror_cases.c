@@ -77,7 +77,8 @@ expect_announcements_after(const unsigned int *intervals)
 static void
 an_address_is_announced_repeatedly_and_answered_for(void **state __rte_unused)
 {
-	static const unsigned int intervals[] = {1000, 100, 200, 400, 800, 1600, 3200, 0};
+	static const unsigned int intervals[] = {1000, 100, 100,  200,	200, 200,
+						 400,  800, 1600, 3200, 0};
 
 	start(TWINNED);
 	add_address(SHARED "/32");
