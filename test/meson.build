@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 cmocka = dependency('cmocka')
-sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
+# Their reports need only line numbers, which compile faster than full debugging information.
+sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all', '-g1']
 if get_option('fuzz')
 	sanitizers += '-fsanitize=fuzzer-no-link'
 endif
