@@ -26,7 +26,7 @@
 /* Ended connections are remembered for a while. */
 #define HEAP_SLACK (64 << 10)
 /* Ethernet framing remembers each address that a peer has had, up to its limit on hosts. */
-#define HEAP_PER_ATTACHMENT 1024
+#define HEAP_PER_HOST 512
 
 /* The sanitizers' allocators have it, and glibc's does not. */
 size_t __sanitizer_get_current_allocated_bytes(void) __attribute__((weak));
@@ -150,6 +150,7 @@ soak(void **state __rte_unused)
 {
 	size_t heap_before, heap_after;
 	struct usage before, after;
+	unsigned int hosts = 0;
 
 	printf("seed %lu\n", first_seed);
 	packets_init();
@@ -161,15 +162,16 @@ soak(void **state __rte_unused)
 	await_traffic(false);
 	run_faults();
 	after = stop_and_measure("after", &heap_after);
+	FOR_EACH_NODE(node)
+		hosts += node_known_hosts(node);
+	printf("Ethernet framing remembers %u addresses\n", hosts);
 	traffic_stop();
 	close_nodes();
 
 	assert_int_equal(packets_reported(), 0);
 	assert_int_equal(after.descriptors, before.descriptors);
 	assert_int_equal(after.dpdk_blocks, before.dpdk_blocks);
-	FOR_EACH_NODE(node)
-		heap_before += HEAP_PER_ATTACHMENT * node->attachments;
-	assert_in_range(heap_after, 0, heap_before + HEAP_SLACK);
+	assert_in_range(heap_after, 0, heap_before + HEAP_SLACK + HEAP_PER_HOST * hosts);
 	assert_true(accounts_total("tx_connected_packets") > 0);
 }
 

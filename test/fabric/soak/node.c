@@ -36,6 +36,18 @@ make_slots_scarce(const struct node *node)
 		rte_ring_dequeue_elem(free_slots, &slot, sizeof(slot));
 }
 
+unsigned int
+node_known_hosts(const struct node *node)
+{
+	const struct ipoib_port *port = ipoib_port_of(&rte_eth_devices[node->port]);
+	unsigned int count;
+
+	ipoib_adapter_lock(port->adapter);
+	count = port->link->stations.count;
+	ipoib_adapter_unlock(port->adapter);
+	return count;
+}
+
 uint32_t
 node_any_qpn(const struct node *node, uint32_t random)
 {
@@ -88,7 +100,6 @@ node_attach(struct node *node)
 	snprintf(devargs, sizeof(devargs), "ibdev=mlx5_%u,pkey=%#x,%s", node->index, SOAK_PKEY,
 		 node->devargs);
 	node->port = port_probe(name, devargs);
-	node->attachments++;
 	node->was_removed = false;
 	memset(node->released, 0, sizeof(node->released));
 	for (unsigned int i = 0; i < NODES; i++)

@@ -20,7 +20,6 @@ struct node {
 	bool connects;
 
 	unsigned int index;
-	unsigned int attachments;
 	uint16_t port;
 	uint64_t guid;
 	struct rte_mempool *pool;
@@ -47,6 +46,8 @@ void node_start(struct node *node);
 void node_stop(struct node *node);
 void node_detach(struct node *node);
 
+/* How many addresses Ethernet framing remembers. */
+unsigned int node_known_hosts(const struct node *node);
 /* One of the port's datagram queue pairs, that of its control thread included. */
 uint32_t node_any_qpn(const struct node *node, uint32_t random);
 
