@@ -27,24 +27,29 @@ void
 ipoib_adapter_drops_init(struct ipoib_adapter_drops *drops, const struct ibv_device *device,
 			 uint8_t port_number)
 {
-	*drops = (struct ipoib_adapter_drops){.lock = RTE_SPINLOCK_INITIALIZER};
+	uint32_t count = 0;
+
 	snprintf(drops->path, sizeof(drops->path), "%s/ports/%u/hw_counters/out_of_buffer",
 		 device->ibdev_path, port_number);
-	read_count(drops->path, &drops->latest);
+	read_count(drops->path, &count);
+	drops->first = count;
+	drops->latest = count;
 }
 
+/* With no lock, which a secondary process could take with it if it were killed while reading. */
 uint64_t
 ipoib_adapter_drops_read(struct ipoib_adapter_drops *drops)
 {
-	uint64_t total;
+	uint64_t known = __atomic_load_n(&drops->latest, __ATOMIC_RELAXED);
 	uint32_t count;
 
-	rte_spinlock_lock(&drops->lock);
-	if (read_count(drops->path, &count)) {
-		drops->total += count - drops->latest;
-		drops->latest = count;
+	/* The file is read after `known`, so it is never behind that. */
+	while (read_count(drops->path, &count)) {
+		const uint64_t latest = known + (uint32_t)(count - known);
+
+		if (__atomic_compare_exchange_n(&drops->latest, &known, latest, false,
+						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+			return latest - drops->first;
 	}
-	total = drops->total;
-	rte_spinlock_unlock(&drops->lock);
-	return total;
+	return known - drops->first;
 }

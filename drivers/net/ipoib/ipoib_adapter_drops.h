@@ -10,13 +10,11 @@
 
 #include <infiniband/verbs.h>
 
-#include <rte_spinlock.h>
-
 struct ipoib_adapter_drops {
 	char path[IBV_SYSFS_PATH_MAX + 64];
-	rte_spinlock_t lock;
-	uint32_t latest; /* the adapter's count, which wraps */
-	uint64_t total;
+	/* The adapter's count, which has 32 bits, carried on past its wraps. */
+	uint64_t first;
+	uint64_t latest;
 };
 
 void ipoib_adapter_drops_init(struct ipoib_adapter_drops *drops, const struct ibv_device *device,

@@ -18,6 +18,27 @@ RTE_INIT(allow_destroy_after_removal)
 	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 0);
 }
 
+/*
+ * libmlx5 copies a whole WQE into a doorbell register, under a lock that the lcores do not take
+ * when they ring the same one. A thread domain has a register to itself. An adapter may have none.
+ */
+static int
+create_control_domain(struct ipoib_adapter *adapter)
+{
+	struct ibv_parent_domain_init_attr parent = {.pd = adapter->pd};
+
+	adapter->control_td = ibv_alloc_td(adapter->context, &(struct ibv_td_init_attr){0});
+	if (adapter->control_td == NULL)
+		return errno == ENOMEM
+			       ? ipoib_log_failure(adapter->name, "create a thread domain", errno)
+			       : 0;
+	parent.td = adapter->control_td;
+	adapter->control_pd = ibv_alloc_parent_domain(adapter->context, &parent);
+	return adapter->control_pd != NULL
+		       ? 0
+		       : ipoib_log_failure(adapter->name, "create a thread domain", errno);
+}
+
 static int
 open_verbs(struct ipoib_adapter *adapter)
 {
@@ -44,6 +65,10 @@ destroy(struct ipoib_adapter *adapter)
 	ipoib_sa_agent_close(adapter);
 	if (adapter->completions != NULL)
 		ibv_destroy_comp_channel(adapter->completions);
+	if (adapter->control_pd != NULL)
+		ibv_dealloc_pd(adapter->control_pd);
+	if (adapter->control_td != NULL)
+		ibv_dealloc_td(adapter->control_td);
 	if (adapter->pd != NULL) {
 		ipoib_memory_keys_fini(&adapter->memory);
 		ibv_dealloc_pd(adapter->pd);
@@ -70,6 +95,8 @@ create(const struct ipoib_rdma_port *port, struct ipoib_adapter **created)
 	ret = adapter->counters != NULL
 		      ? open_verbs(adapter)
 		      : ipoib_log_heap_failure(adapter->name, "allocate counters");
+	if (ret == 0)
+		ret = create_control_domain(adapter);
 	if (ret == 0)
 		ret = ipoib_sa_agent_open(adapter);
 	if (ret == 0) {

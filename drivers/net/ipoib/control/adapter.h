@@ -30,6 +30,14 @@ union ipoib_mad_buffer {
 	uint8_t bytes[sizeof(struct ib_user_mad) + IPOIB_LONGEST_MAD];
 };
 
+/* Half of what a umad file can have. They take turns; see sa_agent.c. */
+#define IPOIB_SA_AGENTS 16
+
+struct ipoib_sa_agent {
+	int id; /* -1 until it is needed */
+	unsigned int open_sends; /* for which the kernel still awaits a reply */
+};
+
 struct ipoib_adapter {
 	LIST_ENTRY(ipoib_adapter) entry;
 	unsigned int users;
@@ -39,9 +47,13 @@ struct ipoib_adapter {
 
 	struct ibv_context *context;
 	struct ibv_pd *pd;
+	/* For control's own queue pairs; NULL if the adapter has no thread domains. */
+	struct ibv_td *control_td;
+	struct ibv_pd *control_pd;
 	struct ibv_comp_channel *completions;
 	int umad_fd;
-	int sa_agent;
+	struct ipoib_sa_agent sa_agents[IPOIB_SA_AGENTS];
+	unsigned int sa_agent_in_use;
 	int cm_agent;
 	unsigned int cm_users;
 

@@ -78,8 +78,7 @@ ended(void *owner, enum ipoib_cm_ending ending)
 		ipoib_connection_close(connection, false);
 }
 
-/* Peers tell our connections from others' by it, and a virtual function may get it late, or never.
- */
+/* Peers tell our connections from others' by it. A virtual function may get it late, or never. */
 uint64_t
 ipoib_cm_agent_guid(const struct ipoib_adapter *adapter)
 {

@@ -177,11 +177,11 @@ handle_mads(struct ipoib_adapter *adapter)
 		union ipoib_mad_buffer buffer = {.bytes = {0}};
 		/* Without RMPP on the agents, no message is longer than one MAD. */
 		int len = IPOIB_LONGEST_MAD;
-		const int agent = umad_recv(adapter->umad_fd, &buffer, &len, 0);
+		const struct umad_hdr *header = umad_get_mad(&buffer);
 
-		if (agent < 0)
+		if (umad_recv(adapter->umad_fd, &buffer, &len, 0) < 0)
 			return;
-		if (agent == adapter->sa_agent)
+		if (header->mgmt_class == UMAD_CLASS_SUBN_ADM)
 			ipoib_sa_agent_receive(adapter, &buffer);
 		else if (adapter->cm_users > 0)
 			ipoib_cm_agent_receive(adapter, &buffer);

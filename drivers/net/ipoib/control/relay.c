@@ -41,7 +41,8 @@ ipoib_relay_create(struct ipoib_link *link)
 	ibv_req_notify_cq(relay->cq, 0);
 	attr.send_cq = relay->cq;
 	attr.recv_cq = relay->cq;
-	relay->qp = ibv_create_qp(adapter->pd, &attr);
+	relay->qp = ibv_create_qp(adapter->control_pd != NULL ? adapter->control_pd : adapter->pd,
+				  &attr);
 	if (relay->qp == NULL)
 		return ipoib_log_pinning_failure(link->name, "create a queue pair", 0, errno);
 	link->tables->relay_qpn = relay->qp->qp_num;

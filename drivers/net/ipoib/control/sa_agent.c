@@ -1,6 +1,15 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* Carries the SA client's messages through the kernel's umad device. */
+/*
+ * Carries the SA client's messages through the kernel's umad device.
+ *
+ * The kernel passes a reply on only while it keeps the request, so requests have a long timeout and
+ * outlive the client's interest in them. But Linux lets an agent have only so many open requests
+ * (get_sol_fc_max_outstanding() in mad.c), and holds later ones back without a word: after a few
+ * lost messages, a join would wait for their timeouts. One request cannot be cancelled, but all of
+ * an agent's can. So an agent that fills up is left to wait for late replies, and a new one takes
+ * the place of the oldest. The client's window and pace are what limit the SA's load.
+ */
 
 #include <errno.h>
 #include <stdlib.h>
@@ -13,12 +22,44 @@
 
 #define DEFAULT_PARTITION 0xffff
 #define SA_WELL_KNOWN_GUID UINT64_C(0x0200000000000002)
+/* Half of Linux's default for an agent of no class. One of the SA's class would get 16. */
+#define OPEN_SENDS_PER_AGENT 64
+
+/* With no class the agent gets only its own replies, and conflicts with nobody. */
+static int
+register_agent(const struct ipoib_adapter *adapter)
+{
+	return umad_register(adapter->umad_fd, 0, 0, 0, NULL);
+}
+
+/* If no other can be had, the full one stays in use. */
+static struct ipoib_sa_agent *
+agent_with_room(struct ipoib_adapter *adapter)
+{
+	const unsigned int next = (adapter->sa_agent_in_use + 1) % IPOIB_SA_AGENTS;
+	struct ipoib_sa_agent *agent = &adapter->sa_agents[adapter->sa_agent_in_use];
+	int id;
+
+	if (agent->open_sends < OPEN_SENDS_PER_AGENT)
+		return agent;
+	id = register_agent(adapter);
+	if (id < 0)
+		return agent;
+	adapter->sa_agent_in_use = next;
+	agent = &adapter->sa_agents[next];
+	if (agent->id >= 0)
+		umad_unregister(adapter->umad_fd, agent->id);
+	*agent = (struct ipoib_sa_agent){.id = id};
+	return agent;
+}
 
 static void
 send_to_sa(struct ipoib_sa_client *client, const struct umad_sa_packet *mad)
 {
 	struct ipoib_adapter *adapter = container_of(client, struct ipoib_adapter, sa);
 	const struct ipoib_ib_port *port = &adapter->port;
+	const bool wants_reply = mad->mad_hdr.method != UMAD_SA_METHOD_DELETE;
+	struct ipoib_sa_agent *agent = agent_with_room(adapter);
 	union ipoib_mad_buffer buffer = {.bytes = {0}};
 
 	umad_set_addr(&buffer, port->sm_lid, IPOIB_GSI_QPN, port->sm_sl, UMAD_QKEY);
@@ -29,12 +70,10 @@ send_to_sa(struct ipoib_sa_client *client, const struct umad_sa_packet *mad)
 		ipoib_put_be(buffer.header.addr.gid + 8, 8, SA_WELL_KNOWN_GUID);
 	}
 	memcpy(umad_get_mad(&buffer), mad, sizeof(*mad));
-	/*
-	 * The kernel passes a reply on only within this timeout. The client does the repeating, and
-	 * to it a failed send is one more lost message.
-	 */
-	umad_send(adapter->umad_fd, adapter->sa_agent, &buffer, sizeof(*mad), IPOIB_SA_PATIENCE_MS,
-		  0);
+	/* The client does the repeating, and to it a failed send is one more lost message. */
+	if (umad_send(adapter->umad_fd, agent->id, &buffer, sizeof(*mad),
+		      wants_reply ? IPOIB_SA_PATIENCE_MS : 0, 0) == 0)
+		agent->open_sends += wants_reply;
 }
 
 /* The subnet manager may have moved, which raises no event. */
@@ -77,12 +116,13 @@ ipoib_sa_agent_open(struct ipoib_adapter *adapter)
 		return fd == -EIO ? -error : fd;
 	}
 	adapter->umad_fd = fd;
-	/* With no methods the agent gets only its own replies, and conflicts with nobody. */
-	adapter->sa_agent = umad_register(fd, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, 0, NULL);
-	if (adapter->sa_agent < 0) {
+	for (unsigned int i = 1; i < IPOIB_SA_AGENTS; i++)
+		adapter->sa_agents[i].id = -1;
+	adapter->sa_agents[0].id = register_agent(adapter);
+	if (adapter->sa_agents[0].id < 0) {
 		IPOIB_LOG(ERR, adapter->name, "cannot register as an SA client: %s",
 			  rte_strerror(errno));
-		return adapter->sa_agent;
+		return adapter->sa_agents[0].id;
 	}
 	ipoib_sa_client_init(&adapter->sa, &adapter->timers, adapter->counters, send_to_sa);
 	adapter->sa.on_silence = look_for_sa;
@@ -102,6 +142,10 @@ ipoib_sa_agent_receive(struct ipoib_adapter *adapter, union ipoib_mad_buffer *bu
 {
 	struct umad_sa_packet mad;
 
+	for (struct ipoib_sa_agent *agent = adapter->sa_agents;
+	     agent < adapter->sa_agents + IPOIB_SA_AGENTS; agent++)
+		if (agent->id == (int)buffer->header.agent_id && agent->open_sends > 0)
+			agent->open_sends--;
 	memcpy(&mad, umad_get_mad(buffer), sizeof(mad));
 	/* This only tells that a send has timed out, which the client knows. */
 	if (umad_status(buffer) != 0)

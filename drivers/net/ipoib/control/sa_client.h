@@ -46,8 +46,7 @@ struct ipoib_sa_client {
 	struct ipoib_sa_queries sent;
 	unsigned int sent_count;
 	uint32_t next_id;
-	uint64_t
-		paid_until; /* when the queries sent so far would have gone out at the paced rate */
+	uint64_t paid_until; /* when the queries so far would have gone out at the paced rate */
 	struct ipoib_timer pacer;
 	struct ipoib_timers *timers;
 	struct ipoib_counters *counters;
