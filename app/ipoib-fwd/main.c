@@ -113,7 +113,6 @@ forward_until_stopped(struct gateway *gateway, const struct options *options,
 {
 	static struct control control;
 
-	gateway->running = true;
 	if (control_start(&control, gateway, options->config_path, listener->fd) < 0)
 		return -1;
 	log_line("ready: forwarding on %u lcore%s, with %s header checks, control socket %s",

@@ -165,6 +165,9 @@ control_start(struct control *control, struct gateway *gateway, const char *conf
 		ret = host_open_twins(&control->host, gateway->config);
 	if (ret == 0) {
 		host_follow_config(&control->host);
+		host_catch_up(&control->host);
+		/* From here on a plan is the lcores' to take up, and the thread waits for them. */
+		gateway->running = true;
 		ret = control_thread_create(&control->thread, "fwd-control", run, control);
 		if (ret != 0)
 			ret = log_failure("cannot start a thread: %s", strerror(-ret));

@@ -58,7 +58,7 @@ close_removed(struct reattach *reattach, struct gateway *gateway)
 				rte_eth_dev_is_removed(port->id);
 		any |= is_removed[i];
 	}
-	if (!any || reload_ports(gateway, is_removed) < 0)
+	if (!any || reload_plan(gateway, is_removed) < 0)
 		return;
 	for (unsigned int i = 0; i < CONFIG_MAX_PORTS; i++) {
 		if (!is_removed[i])
@@ -171,7 +171,7 @@ reattach_poll(struct reattach *reattach, struct gateway *gateway)
 	if (worker_clock() < reattach->due)
 		return;
 	if (reopen_missing(reattach, gateway) || is_open)
-		reload_ports(gateway, NULL);
+		reload_plan(gateway, NULL);
 	reattach->pause_ms = RTE_MIN(2 * reattach->pause_ms + FIRST_PAUSE_MS, LONGEST_PAUSE_MS);
 	reattach->due = worker_clock() + reattach->pause_ms;
 }

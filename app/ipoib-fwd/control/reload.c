@@ -152,16 +152,10 @@ reload_apply(struct gateway *gateway, struct config *config)
 }
 
 int
-reload_ports(struct gateway *gateway, const bool *left_out)
+reload_plan(struct gateway *gateway, const bool *left_out)
 {
 	int ret = install(gateway, gateway_new_plan(gateway, gateway->config), left_out);
 
 	monitor_poll(gateway);
 	return ret;
-}
-
-int
-reload_mirror(struct gateway *gateway)
-{
-	return reload_ports(gateway, NULL);
 }

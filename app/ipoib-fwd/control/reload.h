@@ -12,10 +12,10 @@
  */
 int reload_apply(struct gateway *gateway, struct config *config);
 
-/* Has the lcores use each open port that is not marked. Logs the cause if it returns -1. */
-int reload_ports(struct gateway *gateway, const bool *left_out);
-
-/* Brings what the mirror holds now into use. Logs the cause if it returns -1. */
-int reload_mirror(struct gateway *gateway);
+/*
+ * Has the lcores use what the mirror holds now, and each open port that is not marked. `left_out`
+ * may be NULL. Logs the cause if it returns -1.
+ */
+int reload_plan(struct gateway *gateway, const bool *left_out);
 
 #endif /* FWD_CONTROL_RELOAD_H */

@@ -100,6 +100,17 @@ classify(const struct host_queues *queues, const struct rte_mbuf *m)
 	return knows_session(queues, session_hash(queues, m, false)) ? HOST_SESSION : HOST_OTHER;
 }
 
+/* A daemon would take such a packet for a local one. A link-local address is its link's alone. */
+static bool
+has_own_source(const struct worker *worker, const struct iface *in, const struct rte_mbuf *m)
+{
+	const struct ip_addr source = packet_source(m);
+
+	if (ip_is_link_local(&source))
+		return config_iface_has_address(in->config, &source);
+	return plan_find_owner(worker->plan, in->routes, &source) != NULL;
+}
+
 static enum drop
 enqueue(struct worker *worker, struct worker_iface *in, const struct iface *twin,
 	const struct rte_mbuf *m)
@@ -164,7 +175,11 @@ host_path_take(struct worker *worker, struct worker_iface *in, struct rte_mbuf *
 		owner = plan_find_owner(worker->plan, in->iface->routes, &own);
 	if (owner == NULL || !config_iface_has_twin(owner->config))
 		return false;
-	copy_up(worker, in, config_iface_has_twin(in->iface->config) ? in->iface : owner, m);
+	if (has_own_source(worker, in->iface, m))
+		worker_drop(in, NULL, DROP_MARTIAN_SOURCE);
+	else
+		copy_up(worker, in, config_iface_has_twin(in->iface->config) ? in->iface : owner,
+			m);
 	rte_pktmbuf_free(m);
 	return true;
 }

@@ -107,6 +107,15 @@ follow_links(struct host *host)
 	}
 }
 
+/* IPv6 addresses need their MTU first. */
+static void
+follow_mtus(struct host *host)
+{
+	for (struct twin *twin = host->twins; twin < host->twins + host->twin_count; twin++)
+		twin_set_link(twin, host->watch.requests, twin->carrier,
+			      twin_mtu(iface_of(host, twin)));
+}
+
 /* False if it is still missing. */
 static bool
 repair(struct host *host, struct twin *twin)
@@ -118,8 +127,7 @@ repair(struct host *host, struct twin *twin)
 			log_line("host_interface %s has gone, and is made again", name.text);
 		twin->ifindex = 0;
 		tell_relay(host);
-		twin_set_lasting(twin, false);
-		twin_close(twin);
+		twin_remove(twin);
 		if (twin_open(twin, host->watch.requests, &name) < 0)
 			return false;
 		twin_set_lasting(twin, true);
@@ -199,18 +207,17 @@ host_follow_config(struct host *host)
 		return;
 	tell_relay(host);
 	for (struct twin *twin = host->twins; twin < host->twins + host->twin_count; twin++) {
-		const bool wanted = iface_of(host, twin) != NULL;
-
-		twin_set_lasting(twin, wanted);
-		if (wanted)
-			host->twins[kept++] = *twin;
-		else
-			twin_close(twin);
+		if (iface_of(host, twin) == NULL) {
+			twin_remove(twin);
+			continue;
+		}
+		twin_set_lasting(twin, true);
+		host->twins[kept++] = *twin;
 	}
 	host->twin_count = kept;
 	if (kept == 0)
 		mirror_clear_routes(&host->gateway->mirror.routes);
-	follow_links(host);
+	follow_mtus(host);
 	read_twins(host);
 	host->watch.routes_stale = true;
 }
@@ -265,7 +272,7 @@ update(struct host *host)
 {
 	const uint64_t start_time = worker_clock();
 
-	if (reload_mirror(host->gateway) < 0) {
+	if (reload_plan(host->gateway, NULL) < 0) {
 		host->update_due = end_of_pause(start_time) + RETRY_MS;
 		return;
 	}
@@ -275,6 +282,16 @@ update(struct host *host)
 	host->watch.changed = false;
 	host->updates++;
 	log_skipped(host, gateway_plan(host->gateway)->merger);
+}
+
+void
+host_catch_up(struct host *host)
+{
+	if (host->twin_count == 0)
+		return;
+	resync(host);
+	update(host);
+	follow_links(host);
 }
 
 /* Sets the time for work that is new, and says whether that has come. */

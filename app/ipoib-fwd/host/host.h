@@ -38,6 +38,9 @@ struct host {
 int host_open_twins(struct host *host, const struct config *config);
 /* Brings the twins in line with the gateway's config. Call it after each host_open_twins(). */
 void host_follow_config(struct host *host);
+/* At the start: uses the routes that have stayed on the twins, and only then gives them a carrier.
+ */
+void host_catch_up(struct host *host);
 void host_close(struct host *host);
 
 /* Fills in what to poll. Returns whether work is waiting for its time. */

@@ -9,7 +9,6 @@
 
 /* The kernel doubles it. Some 20,000 route messages can then wait while a plan is built. */
 #define NEWS_BUFFER (8 << 20)
-#define READS_PER_TURN 4096
 
 /* The largest datagram of a dump. */
 union datagram {
@@ -108,7 +107,8 @@ netlink_read(struct mnl_socket *socket, netlink_handler *handler, void *context)
 	int size = 0;
 
 	for (int i = 0;
-	     i < READS_PER_TURN && (size = receive(socket, &datagram, MSG_DONTWAIT)) >= 0; i++) {
+	     i < NETLINK_READS_PER_TURN && (size = receive(socket, &datagram, MSG_DONTWAIT)) >= 0;
+	     i++) {
 		for (const struct nlmsghdr *message = &datagram.first; mnl_nlmsg_ok(message, size);
 		     message = mnl_nlmsg_next(message, &size))
 			handler(context, message);

@@ -8,6 +8,8 @@
 #include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
 
+#define NETLINK_READS_PER_TURN 4096
+
 /* Room for any request that the gateway makes. */
 union netlink_request {
 	struct nlmsghdr header;

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/if_tun.h>
+#include <linux/ip.h>
 #include <net/if.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -12,23 +13,38 @@
 #include "host/messages.h"
 #include "log.h"
 
+#define ALL_IPV4 "/proc/sys/net/ipv4/conf/all/"
+
 /* Kernels before 6.0 ignore it, and the twin has a carrier for a moment. */
 #ifndef IFF_NO_CARRIER
 #define IFF_NO_CARRIER 0x0040
 #endif
 
+static bool
+setting_is(const char *path, char value)
+{
+	FILE *setting = fopen(path, "re");
+	bool is_so;
+
+	if (setting == NULL)
+		return false;
+	is_so = fgetc(setting) == value;
+	fclose(setting);
+	return is_so;
+}
+
 const char *
 twin_kernel_fault(void)
 {
-	FILE *setting = fopen("/proc/sys/net/ipv4/conf/all/arp_ignore", "re");
-	const bool answers_anywhere = setting != NULL && fgetc(setting) == '0';
-
-	if (setting != NULL)
-		fclose(setting);
-	return answers_anywhere ? "the kernel would answer ARP for the gateway's addresses on its "
-				  "own interfaces, such as an ib0 on the same fabric. Set "
-				  "net.ipv4.conf.all.arp_ignore to 1"
-				: NULL;
+	if (setting_is(ALL_IPV4 "arp_ignore", '0'))
+		return "the kernel would answer ARP for the gateway's addresses on its own "
+		       "interfaces, such as an ib0 on the same fabric. Set "
+		       "net.ipv4.conf.all.arp_ignore to 1";
+	if (setting_is(ALL_IPV4 "arp_announce", '0') || setting_is(ALL_IPV4 "arp_announce", '1'))
+		return "the kernel would ask by ARP from the gateway's addresses on its own "
+		       "interfaces, and so draw their traffic there. Set "
+		       "net.ipv4.conf.all.arp_announce to 2";
+	return NULL;
 }
 
 static struct ifinfomsg *
@@ -54,6 +70,24 @@ forbid_link_local(const struct twin *twin, struct mnl_socket *requests)
 	mnl_attr_nest_end(&request.header, ipv6);
 	mnl_attr_nest_end(&request.header, families);
 	/* A kernel without IPv6 refuses, and makes none either. */
+	netlink_ask(requests, &request, NULL, NULL);
+}
+
+/* Otherwise deleting a subnet's first address would take keepalived's with it. */
+static void
+promote_secondaries(const struct twin *twin, struct mnl_socket *requests)
+{
+	union netlink_request request;
+	struct nlattr *families, *ipv4, *settings;
+
+	begin_link(&request, RTM_SETLINK, twin);
+	families = mnl_attr_nest_start(&request.header, IFLA_AF_SPEC);
+	ipv4 = mnl_attr_nest_start(&request.header, AF_INET);
+	settings = mnl_attr_nest_start(&request.header, IFLA_INET_CONF);
+	mnl_attr_put_u32(&request.header, IPV4_DEVCONF_PROMOTE_SECONDARIES, 1);
+	mnl_attr_nest_end(&request.header, settings);
+	mnl_attr_nest_end(&request.header, ipv4);
+	mnl_attr_nest_end(&request.header, families);
 	netlink_ask(requests, &request, NULL, NULL);
 }
 
@@ -86,6 +120,7 @@ create(struct twin *twin, struct mnl_socket *requests)
 	netlink_begin(&request, RTM_GETADDR, NLM_F_DUMP, sizeof(struct ifaddrmsg));
 	netlink_ask(requests, &request, on_found_address, twin);
 	forbid_link_local(twin, requests);
+	promote_secondaries(twin, requests);
 	link = begin_link(&request, RTM_SETLINK, twin);
 	link->ifi_flags = IFF_UP;
 	link->ifi_change = IFF_UP;
@@ -117,6 +152,13 @@ twin_close(struct twin *twin)
 	if (twin->fd >= 0)
 		close(twin->fd);
 	*twin = (struct twin){.name = twin->name, .fd = -1};
+}
+
+void
+twin_remove(struct twin *twin)
+{
+	twin_set_lasting(twin, false);
+	twin_close(twin);
 }
 
 void
@@ -188,10 +230,6 @@ twin_set_addresses(struct twin *twin, struct mnl_socket *requests, const struct 
 	twin->address_count = iface->address_count;
 	for (unsigned int i = 0; i < iface->address_count; i++)
 		twin->addresses[i] = iface->addresses[i].prefix;
-	for (unsigned int i = 0; i < former.address_count; i++) {
-		if (!twin_was_given(twin, &former.addresses[i]))
-			change_address(twin, requests, RTM_DELADDR, &former.addresses[i]);
-	}
 	for (unsigned int i = 0; i < twin->address_count; i++) {
 		int ret = change_address(twin, requests, RTM_NEWADDR, &twin->addresses[i]);
 
@@ -201,5 +239,10 @@ twin_set_addresses(struct twin *twin, struct mnl_socket *requests, const struct 
 		log_line("host_interface %s: the kernel refuses the address %s: %s; for IPv6, see "
 			 "its sysctl disable_ipv6",
 			 twin->name.text, ip_prefix_text(&twin->addresses[i]).text, strerror(-ret));
+	}
+	/* Last, because the kernel drops the IPv4 routes of an interface that has no address. */
+	for (unsigned int i = 0; i < former.address_count; i++) {
+		if (!twin_was_given(twin, &former.addresses[i]))
+			change_address(twin, requests, RTM_DELADDR, &former.addresses[i]);
 	}
 }

@@ -31,6 +31,8 @@ const char *twin_kernel_fault(void);
 /* Makes the device or takes it over, up and with no carrier. Logs the cause if it returns -1. */
 int twin_open(struct twin *twin, struct mnl_socket *requests, const struct config_name *name);
 void twin_close(struct twin *twin);
+/* Closes it, and has the device deleted. */
+void twin_remove(struct twin *twin);
 
 /* Whether the device stays when it is closed. A new one does not. */
 void twin_set_lasting(const struct twin *twin, bool lasting);

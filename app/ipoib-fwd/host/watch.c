@@ -14,11 +14,14 @@ static const int link_groups[] = {RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV
 				  RTNLGRP_NONE};
 static const int route_groups[] = {RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE, RTNLGRP_NEXTHOP,
 				   RTNLGRP_NONE};
+static const int ipv6_route_groups[] = {RTNLGRP_IPV6_ROUTE, RTNLGRP_NONE};
 
 struct dump {
 	const struct mirror *mirror;
 	struct mirror_routes routes;
 	bool out_of_memory;
+	unsigned int ipv6_changes; /* that the kernel made meanwhile */
+	bool may_have_gaps;
 };
 
 int
@@ -105,30 +108,69 @@ on_listed_route(void *context, const struct nlmsghdr *message)
 							   &room.route) == MIRROR_NO_MEMORY;
 }
 
+static void
+on_ipv6_change(void *context, const struct nlmsghdr *message)
+{
+	struct dump *dump = context;
+
+	dump->may_have_gaps |= message->nlmsg_type == RTM_DELROUTE ||
+			       ++dump->ipv6_changes >= NETLINK_READS_PER_TURN;
+}
+
+static void
+fill_gap(void *context, const struct mirror_route *route)
+{
+	struct dump *dump = context;
+
+	if (ip_is_v6(&route->prefix.addr))
+		dump->out_of_memory |=
+			mirror_change_route(&dump->routes, MIRROR_ADD, route) == MIRROR_NO_MEMORY;
+}
+
+/*
+ * What changes under a dump is in the news. But Linux resumes a dump of IPv6 routes by counting
+ * them, and so passes over an untouched one for each that was deleted ahead of it. Such a dump
+ * therefore cannot show that an IPv6 route has gone.
+ */
+static int
+dump_routes(struct watch *watch, struct dump *dump)
+{
+	struct mnl_socket *changes = netlink_open(ipv6_route_groups);
+	union netlink_request request;
+	int ret;
+
+	if (changes == NULL)
+		return -errno;
+	netlink_begin(&request, RTM_GETROUTE, NLM_F_DUMP, sizeof(struct rtmsg));
+	ret = netlink_ask(watch->requests, &request, on_listed_route, dump);
+	if (netlink_read(changes, on_ipv6_change, dump) < 0)
+		dump->may_have_gaps = true;
+	netlink_close(changes);
+	if (dump->may_have_gaps)
+		mirror_walk(&watch->mirror->routes, fill_gap, dump);
+	if (dump->out_of_memory)
+		return -ENOMEM;
+	return ret == -EINTR ? 0 : ret;
+}
+
 /* News from before an overrun would undo part of the dump, so it goes with its socket. */
 int
 watch_resync(struct watch *watch)
 {
 	struct mnl_socket *news = netlink_open(route_groups);
 	struct dump dump = {.mirror = watch->mirror};
-	union netlink_request request;
 	int ret;
 
 	if (news == NULL)
 		return -errno;
 	netlink_close(watch->route_news);
 	watch->route_news = news;
-	netlink_begin(&request, RTM_GETROUTE, NLM_F_DUMP, sizeof(struct rtmsg));
-	ret = netlink_ask(watch->requests, &request, on_listed_route, &dump);
-	if (dump.out_of_memory)
-		ret = -ENOMEM;
-	/* Whatever changed under the dump is in the news. */
-	if (ret == 0 || ret == -EINTR) {
+	ret = dump_routes(watch, &dump);
+	if (ret == 0) {
 		RTE_SWAP(watch->mirror->routes, dump.routes);
-		watch->routes_stale = false;
+		watch->routes_stale = dump.may_have_gaps;
 		watch->changed = true;
 		watch->resyncs++;
-		ret = 0;
 	}
 	mirror_clear_routes(&dump.routes);
 	return ret;

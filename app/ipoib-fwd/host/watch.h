@@ -31,7 +31,10 @@ void watch_close(struct watch *watch);
 void watch_read_links(struct watch *watch);
 void watch_read_routes(struct watch *watch);
 
-/* Reads all routes afresh. Returns 0, or a negative errno and leaves them as they were. */
+/*
+ * Reads all routes afresh. Returns 0, or a negative errno and leaves them as they were. They stay
+ * stale if the kernel's answer may have been incomplete.
+ */
 int watch_resync(struct watch *watch);
 
 #endif /* FWD_HOST_WATCH_H */

@@ -7,6 +7,16 @@
 #include <rte_common.h>
 
 #include "config/intern.h"
+#include "tables/trie.h"
+
+/* The rest is for the subnets and the gateway's own addresses. */
+#define NODES_FOR_ROUTES ((TRIE_MAX_MIB - 64) * TRIE_NODES_PER_MIB)
+
+/* An upper bound, which is close when routes are counted in their order. */
+struct trie_use {
+	size_t nodes;
+	const struct ip_prefix *last;
+};
 
 struct work {
 	struct merger *merger;
@@ -21,6 +31,7 @@ struct work {
 	unsigned int statics_taken;
 	const struct mirror_route *last; /* that was taken */
 	unsigned int last_set;
+	struct trie_use tries[2]; /* of the twins' table: IPv4's and IPv6's */
 	bool out_of_memory;
 };
 
@@ -179,8 +190,25 @@ find_hop_set(struct work *w, const struct mirror_route *route)
 	return NULL;
 }
 
-/* Takes the static routes up to a prefix in the twins' table, or all. Says if the last one has it.
- */
+static bool
+fits_the_trie(const struct work *w, const struct ip_prefix *prefix)
+{
+	const struct trie_use *use = &w->tries[ip_is_v6(&prefix->addr)];
+	const uint32_t nodes = trie_nodes_for(prefix, use->last);
+
+	return nodes == 0 || use->nodes + nodes <= NODES_FOR_ROUTES;
+}
+
+static void
+count_in_trie(struct work *w, const struct ip_prefix *prefix)
+{
+	struct trie_use *use = &w->tries[ip_is_v6(&prefix->addr)];
+
+	use->nodes += trie_nodes_for(prefix, use->last);
+	use->last = prefix;
+}
+
+/* Takes the static routes up to a prefix in the twins' table, or all. Says if the last has it. */
 static bool
 take_statics(struct work *w, const struct ip_prefix *until)
 {
@@ -214,13 +242,16 @@ add_route(void *context, const struct mirror_route *route)
 	    bsearch(&route->prefix, w->subnets, w->subnet_count, sizeof(*w->subnets),
 		    compare_prefixes) != NULL)
 		return;
-	fault = find_hop_set(w, route);
+	fault = fits_the_trie(w, &route->prefix)
+			? find_hop_set(w, route)
+			: "the lookup memory is full; use fewer or shorter prefixes";
 	if (fault != NULL) {
 		skip(w->merger, &route->prefix, false, fault);
 		return;
 	}
 	config->routes[config->route_count++] =
 		(struct config_route){route->prefix, w->table, w->last_set, CONFIG_MIRRORED};
+	count_in_trie(w, &route->prefix);
 	w->merger->routes++;
 	w->last = route;
 }
@@ -238,6 +269,10 @@ add_routes(struct work *w)
 		intern_below(w, &w->next_hops, &written->next_hops[i], CONFIG_MAX_NEXT_HOPS);
 	for (unsigned int i = 0; i < written->hop_set_count; i++)
 		intern_below(w, &w->hop_sets, &written->hop_sets[i], CONFIG_MAX_HOP_SETS);
+	for (unsigned int i = 0; i < written->route_count; i++) {
+		if (written->routes[i].table == w->table)
+			count_in_trie(w, &written->routes[i].prefix);
+	}
 	config->route_count = 0;
 	config->routes =
 		calloc(written->route_count + w->mirror->routes.count + 1, sizeof(*config->routes));

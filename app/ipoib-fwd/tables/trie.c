@@ -92,6 +92,18 @@ trie_add(struct trie *trie, const struct ip_prefix *prefix, uint32_t value)
 	return 0;
 }
 
+uint32_t
+trie_nodes_for(const struct ip_prefix *prefix, const struct ip_prefix *held)
+{
+	uint32_t used = ip_is_v6(&prefix->addr) ? TRIE_IPV6_ROOT_BYTES : TRIE_IPV4_ROOT_BYTES;
+	uint32_t nodes = 0;
+
+	for (; 8 * used < prefix->length; used++)
+		nodes += held == NULL || 8 * used >= held->length ||
+			 memcmp(prefix->addr.bytes, held->addr.bytes, used) != 0;
+	return nodes;
+}
+
 void
 trie_finish(struct trie *trie)
 {

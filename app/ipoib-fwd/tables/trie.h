@@ -19,6 +19,7 @@
 #define TRIE_IPV4_ROOT_BYTES 3
 #define TRIE_IPV6_ROOT_BYTES 2
 #define TRIE_MAX_MIB 1024 /* of nodes */
+#define TRIE_NODES_PER_MIB ((1 << 20) / (TRIE_NODE_SIZE * sizeof(uint32_t)))
 
 struct trie {
 	uint32_t *root;
@@ -33,6 +34,8 @@ struct trie {
 int trie_init(struct trie *trie, uint32_t family, uint32_t fallback, size_t expected_prefixes);
 /* Overwrites what the prefix covers, so add shorter prefixes before longer ones. */
 int trie_add(struct trie *trie, const struct ip_prefix *prefix, uint32_t value);
+/* The most nodes that a prefix adds to a trie that holds another, which may be NULL. */
+uint32_t trie_nodes_for(const struct ip_prefix *prefix, const struct ip_prefix *held);
 /* Maps the unwritten pages, so that no lcore meets a page fault. */
 void trie_finish(struct trie *trie);
 void trie_free(struct trie *trie);

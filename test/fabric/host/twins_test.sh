@@ -47,7 +47,9 @@ ip -n h2 address add 10.0.0.1/32 dev lo
 step "--check finds a kernel that would answer ARP in the gateway's place"
 echo 0 >/proc/sys/net/ipv4/conf/all/arp_ignore
 expect_failure '^FAULT  host interfaces: .*arp_ignore to 1' ipoib-fwd --config gw.ini --check --strict
-echo 1 >/proc/sys/net/ipv4/conf/all/arp_ignore
+echo 1 | tee /proc/sys/net/ipv4/conf/all/arp_{ignore,announce} >/dev/null
+expect_failure '^FAULT  host interfaces: .*arp_announce to 2' ipoib-fwd --config gw.ini --check --strict
+echo 2 >/proc/sys/net/ipv4/conf/all/arp_announce
 expect_match --check "$(ipoib-fwd --config gw.ini --check)" '^ok     host interfaces'
 
 step "a twin that cannot be made stops the start, with the cause"
@@ -148,6 +150,17 @@ expect_equal "addresses of west" "$(ip -json address show west | jq -c '[.[0].ad
 host_is '.current and .routes == 3 and .host_interfaces[0].addresses == []'
 answers h1 10.0.0.1
 
+step "a reload that renumbers a twin keeps its routes and its other addresses"
+ip address add 198.51.100.100/24 dev west
+sed -i 's|198.51.100.1/24|198.51.100.7/24|' gw.ini
+ctl gw reload
+expect_equal "addresses of west" "$(ip -json address show west | jq -c '[.[0].addr_info[].local] | sort')" \
+	'["198.51.100.100","198.51.100.7"]'
+ip address delete 198.51.100.100/24 dev west
+sed -i 's|198.51.100.7/24|198.51.100.1/24|' gw.ini
+ctl gw reload
+expect_match "the kernel's route" "$(ip route show 10.1.0.0/16)" "via $HOST1"
+
 step "routes that vanish with their link, of which the kernel says nothing"
 ip link set east down
 host_is '.routes == 1'
@@ -179,12 +192,28 @@ cp good.ini gw.ini
 ctl gw reload
 serves h2 203.0.113.1
 
+step "IPv6 routes that change while all are read take no others with them"
+# shellcheck disable=SC2016 # for awk
+ROUTE='function route(verb, part, i) { printf "route %s 2001:db8:%s:%x::/64 via 2001:db8::2\n", verb, part, i }'
+awk "$ROUTE"' BEGIN { for (i = 0; i < 20000; i++) route("add", i < 6000 ? "a" : "b", i) }' | ip -batch -
+host_is '.current and .routes == 20000'
+# A deleted nexthop object has them read again, a tenth of a second later.
+ip nexthop add id 9 dev east
+ip nexthop delete id 9
+for ((first = 0; first < 6000; first += 100)); do
+	awk -v first=$first "$ROUTE"' BEGIN { for (i = first; i < first + 100; i++) {
+		route("delete", "a", i); route("add", "c", i) } }' | ip -batch -
+done
+host_is '.current and .routes == 20000'
+ip -6 route flush dev east proto boot
+
 step "twins outlive the gateway, and the next one takes over their routes but no stray address"
 ip route add 10.0.0.0/8 via $HOST2
 ip address add 203.0.113.100/24 dev east
 stop_gateway gw
 expect_match "the twin" "$(ip link show east)" NO-CARRIER
 start_gateway gw
+ctl_holds gw host '.routes == 1' || fail "it was ready before it had the route"
 host_is '.current and .routes == 1 and .host_interfaces[1] ==
 	{name: "east", interface: "eth1", carrier: true, addresses: []}'
 answers h1 10.0.0.1

@@ -191,5 +191,5 @@ main(void)
 		cmocka_unit_test(the_path_follows_the_cpu_and_the_simd_limit),
 	};
 
-	return cmocka_run_group_tests(tests, start_eal, stop_eal);
+	return cmocka_run_group_tests(tests, start_eal_and_pool, stop_eal);
 }

@@ -108,6 +108,8 @@ only_what_is_the_kernels_goes_up(void **state __rte_unused)
 	assert_int_equal(rig_all_drops(), 0);
 
 	expect_silent_drop(udp_frame(A, "203.0.113.1", 40), DROP_LOCAL_NO_SERVICE);
+	expect_silent_drop(udp_frame("203.0.113.1", OWN, 40), DROP_MARTIAN_SOURCE);
+	expect_silent_drop(udp_frame(OWN6, OWN6, 60), DROP_MARTIAN_SOURCE);
 	expect_silent_drop(advert("224.0.0.19", 255), DROP_NOT_UNICAST);
 	expect_up(EAST, advert("224.0.0.18", 255), HOST_CLASSES);
 }

@@ -13,7 +13,8 @@ foreach name, helpers : gateway_test_sources
 	unit_tests += {
 		'name': 'gateway_' + name,
 		'sources': helpers + files(name + '_test.c', 'support.c'),
-		'dependencies': fwd_dependencies + [net_ipoib_internals, cc.find_library('rte_net_ring')],
+		'dependencies': fwd_dependencies + [test_lib, net_ipoib_internals,
+			cc.find_library('rte_net_ring')],
 		'plain': [declare_dependency(link_with: fwd_core)],
 		'sanitized': [declare_dependency(link_with: fwd_sanitized)],
 	}

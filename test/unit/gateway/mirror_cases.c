@@ -49,7 +49,7 @@ change(enum mirror_change how, const char *destination, uint32_t metric, const c
 static const struct merger *
 update(void)
 {
-	assert_int_equal(reload_mirror(rig), 0);
+	assert_int_equal(reload_plan(rig, NULL), 0);
 	rig_run();
 	return rig->plan->merger;
 }
@@ -164,6 +164,92 @@ subnets_win_then_the_file_then_the_lowest_metric(void **state __rte_unused)
 }
 
 static void
+multipath_routes_carry_flows_on_each_hop(void **state __rte_unused)
+{
+	static const char *const cases[][4] = {
+		{"10.0.0.0/8", "203.0.113.9", "203.0.113.4", "203.0.113.5"},
+		{"2001:db8:1::/48", "2001:db8::9", "2001:db8::4", "2001:db8::5"},
+	};
+
+	start(TWINNED);
+	for (size_t i = 0; i < RTE_DIM(cases); i++) {
+		union mirror_route_room room = {
+			{prefix(cases[i][0]), 0, MIRROR_FORWARDS, false, 2}};
+		struct ip_addr destination = room.route.prefix.addr;
+		unsigned int flows[2] = {0};
+
+		for (int hop = 0; hop < 2; hop++) {
+			room.route.hops[hop] =
+				(struct mirror_hop){address(cases[i][2 + hop]), IFINDEX};
+			rig_introduce(EAST, cases[i][2 + hop]);
+		}
+		mirror_change_route(&rig->mirror.routes, MIRROR_ADD, &room.route);
+		update();
+		rig_discard_sent();
+		for (int flow = 1; flow <= 100; flow++) {
+			destination.bytes[ip_bits(&destination) / 8 - 1] = flow;
+			rig_receive(EAST,
+				    udp_frame(cases[i][1], ip_addr_text(&destination).text, 60));
+			flows[rig_sent(EAST, 60)->ether.dst_addr.addr_bytes[5] == 5]++;
+		}
+		assert_in_range(flows[0], 25, 75);
+	}
+}
+
+static struct ip_prefix
+random_ipv6_prefix(unsigned int values, uint8_t length)
+{
+	struct ip_prefix made = prefix("2001::/16");
+
+	for (size_t i = 2; i < IPV6_ADDR_SIZE; i++)
+		made.addr.bytes[i] = random_below(values);
+	made.length = length;
+	return ip_prefix_network(&made);
+}
+
+static void
+no_prefix_takes_more_nodes_than_foreseen(void **state __rte_unused)
+{
+	for (int round = 0; round < 2000; round++) {
+		const struct ip_prefix held = random_ipv6_prefix(2, 16 + random_below(40));
+		const struct ip_prefix added =
+			random_ipv6_prefix(2, held.length + random_below(70));
+		const uint32_t first_nodes = trie_nodes_for(&held, NULL);
+		struct trie trie;
+
+		assert_int_equal(trie_init(&trie, AF_INET6, 0, 2), 0);
+		assert_int_equal(trie_add(&trie, &held, 1) + trie_add(&trie, &added, 2), 0);
+		assert_int_equal(trie.node_count, first_nodes + trie_nodes_for(&added, &held));
+		trie_free(&trie);
+	}
+}
+
+/* A plan that could not be built would also keep addresses from moving. */
+static void
+routes_past_the_lookup_memory_are_skipped(void **state __rte_unused)
+{
+	const struct ip_prefix *last = NULL;
+	struct merger *merger;
+	size_t nodes = 0;
+
+	start(TWINNED);
+	for (int i = 0; i < 100000; i++)
+		change(MIRROR_ADD,
+		       ip_prefix_text((struct ip_prefix[]){random_ipv6_prefix(256, 128)}).text, 0,
+		       "2001:db8::4");
+	change(MIRROR_ADD, "10.0.0.1/32", 0, B);
+	merger = merger_create(rig->config, &rig->mirror);
+	require(merger != NULL);
+	assert_int_equal(merger->routes + merger->skip_count, 100001);
+	assert_non_null(strstr(merger->named[0].reason, "lookup memory"));
+	assert_false(ip_is_v6(&merger->config.routes[0].prefix.addr));
+	for (unsigned int i = 1; i < merger->routes; last = &merger->config.routes[i++].prefix)
+		nodes += trie_nodes_for(&merger->config.routes[i].prefix, last);
+	assert_in_range(nodes / TRIE_NODES_PER_MIB, TRIE_MAX_MIB * 9 / 10, TRIE_MAX_MIB - 1);
+	merger_free(merger);
+}
+
+static void
 news_that_is_ambiguous_asks_for_a_dump(void **state __rte_unused)
 {
 	start(TWINNED);
@@ -235,6 +321,9 @@ run_mirror_cases(void)
 		RIG_TEST(an_address_is_announced_repeatedly_and_answered_for),
 		RIG_TEST(what_cannot_be_used_is_counted_and_named),
 		RIG_TEST(subnets_win_then_the_file_then_the_lowest_metric),
+		RIG_TEST(multipath_routes_carry_flows_on_each_hop),
+		cmocka_unit_test(no_prefix_takes_more_nodes_than_foreseen),
+		RIG_TEST(routes_past_the_lookup_memory_are_skipped),
 		RIG_TEST(news_that_is_ambiguous_asks_for_a_dump),
 		RIG_TEST(messages_are_read_within_their_bounds),
 	};

@@ -442,5 +442,5 @@ main(void)
 		TEST(every_packet_is_delivered_or_counted),
 	};
 
-	return cmocka_run_group_tests(tests, start_eal, stop_eal);
+	return cmocka_run_group_tests(tests, start_eal_and_pool, stop_eal);
 }

@@ -2,8 +2,6 @@
 
 /* What must not disturb a flow that is resolved: reloads, and load. */
 
-#include <rte_malloc.h>
-
 #include "cases.h"
 #include "control/reload.h"
 #include "log.h"
@@ -102,15 +100,6 @@ play_hosts(unsigned int live_limit, unsigned int *to_b, unsigned int *to_crowd)
 						  "198.18.0.1"));
 	}
 	rig_discard_sent();
-}
-
-static size_t
-eal_memory_in_use(void)
-{
-	struct rte_malloc_socket_stats stats;
-
-	rte_malloc_get_socket_stats(0, &stats);
-	return stats.heap_allocsz_bytes;
 }
 
 /* The first 10,000 hosts of the scan answer. B's entry ages and is probed meanwhile. */

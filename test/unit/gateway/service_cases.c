@@ -271,6 +271,31 @@ relays_dhcp_both_ways(void **state __rte_unused)
 	}
 }
 
+/* Both ask with the same transaction and no hardware address before either is answered. */
+static void
+relays_dhcp_replies_to_the_interface_that_asked(void **state __rte_unused)
+{
+	const struct dhcp_header request = {.op = DHCP_OP_REQUEST};
+	const unsigned int clients[] = {WEST, NORTH};
+	struct dhcp_header replies[RTE_DIM(clients)];
+
+	rig_start(WEST_SECTION "dhcp_relay = " B "\n" EAST_SECTION "[interface north]\n"
+			       "device = net_ring_2\naddress = 192.0.2.1/24\ndhcp_relay = " B "\n");
+	rig_introduce(EAST, B);
+	for (size_t i = 0; i < RTE_DIM(clients); i++) {
+		rig_receive(clients[i], dhcp_frame("0.0.0.0", "255.255.255.255", request));
+		replies[i] = *dhcp_of(rig_sent(EAST, DHCP_SIZE));
+		replies[i].op = DHCP_OP_REPLY;
+	}
+	for (size_t i = RTE_DIM(clients); i-- > 0;) {
+		const struct ip_addr relay = ip_addr_v4(replies[i].relay_ip);
+
+		rig_receive(EAST, dhcp_frame(B, ip_addr_text(&relay).text, replies[i]));
+		assert_true(rte_is_broadcast_ether_addr(
+			&rig_sent(clients[i], DHCP_SIZE)->ether.dst_addr));
+	}
+}
+
 int
 run_service_cases(void)
 {
@@ -281,6 +306,7 @@ run_service_cases(void)
 		RIG_TEST(relays_within_an_interface_as_configured),
 		RIG_TEST(stands_in_only_for_hosts_that_are_on_the_other_side),
 		RIG_TEST(relays_dhcp_both_ways),
+		RIG_TEST(relays_dhcp_replies_to_the_interface_that_asked),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,11 +2,8 @@
 
 #include "support.h"
 
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include <rte_eal.h>
 
 #define TEST_MBUFS 4095
 
@@ -68,28 +65,10 @@ mutate(void *bytes, size_t size)
 	return random_below(4) == 0 ? 1 + random_below(size) : size;
 }
 
-void *
-exact_copy(const void *bytes, size_t size)
-{
-	void *copy = malloc(size);
-
-	if (copy == NULL)
-		abort();
-	return memcpy(copy, bytes, size);
-}
-
 int
-start_eal(void **state __rte_unused)
+start_eal_and_pool(void **state __rte_unused)
 {
-	static char words[][20] = {"test",  "--no-huge",      "--no-shconf",   "--no-pci",
-				   "-m256", "--no-telemetry", "--log-level=4", "lcore"};
-	char *argv[RTE_DIM(words)];
-
-	snprintf(words[RTE_DIM(words) - 1], sizeof(words[0]), "--lcores=0@%d", sched_getcpu());
-	for (size_t i = 0; i < RTE_DIM(words); i++)
-		argv[i] = words[i];
-	if (rte_eal_init(RTE_DIM(argv), argv) < 0)
-		return -1;
+	start_eal();
 	test_pool = rte_pktmbuf_pool_create("test", TEST_MBUFS, 0, 0, RTE_MBUF_DEFAULT_BUF_SIZE,
 					    SOCKET_ID_ANY);
 	return test_pool != NULL ? 0 : -1;

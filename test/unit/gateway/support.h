@@ -3,15 +3,11 @@
 #ifndef GATEWAY_TEST_SUPPORT_H
 #define GATEWAY_TEST_SUPPORT_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
 #include <rte_mbuf.h>
 
+#include "check.h"
 #include "config/config.h"
+#include "start_eal.h"
 
 struct ip_addr address(const char *text);
 
@@ -24,12 +20,10 @@ struct config *good_config(const char *text);
 uint32_t random_below(uint32_t limit);
 /* Changes a few bytes and may cut the end off. Returns the new size. */
 size_t mutate(void *bytes, size_t size);
-/* A heap copy with no spare byte, so that the sanitizers see any overrun. */
-void *exact_copy(const void *bytes, size_t size);
 
 /* A cmocka group's set-up and tear-down: EAL with no devices, and test_pool. */
 extern struct rte_mempool *test_pool;
-int start_eal(void **state);
+int start_eal_and_pool(void **state);
 int stop_eal(void **state);
 
 /* Fails the test if the pool is empty. */
