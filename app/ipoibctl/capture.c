@@ -84,7 +84,7 @@ capture_copy(int fd, FILE *out, unsigned long limit)
 		size = read(fd, copier.bytes + copier.size, sizeof(copier.bytes) - copier.size);
 		if (size <= 0) {
 			ret = log_failure("the gateway ended the capture: it has stopped, or a "
-					  "reload took the interface");
+					  "reload or a lost adapter took the interface");
 		} else {
 			copier.size += size;
 			ret = write_records(&copier);

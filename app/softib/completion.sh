@@ -25,7 +25,8 @@ _softib() {
 	2,exec,* | 2,link,* | 2,adapter,* | 2,guid,* | 2,lid,* | 2,fault,*) choices=$(_softib_nodes) ;;
 	3,link,* | 3,trunk,*) choices='up down' ;;
 	3,adapter,*) choices='remove insert' ;;
-	4,adapter,*) choices='infiniband ethernet' ;;
+	4,adapter,*) [ "${COMP_WORDS[3]}" != insert ] || choices='infiniband ethernet' ;;
+	4,fault,*) [ "${COMP_WORDS[3]}" != congestion ] || choices='on off' ;;
 	4,lid,*) choices=--quiet ;;
 	3,fault,*) choices=$(_softib_faults) ;;
 	3,exec,*) choices=$(compgen -c -- "$current") ;;

@@ -95,6 +95,7 @@ executable('softib', softib_common_sources, files(
 		'fabric/plugs.c',
 		'fabric/pma.c',
 		'fabric/port_info.c',
+		'fabric/preload.c',
 		'fabric/sa.c',
 		'fabric/sma.c',
 		'fabric/status.c',

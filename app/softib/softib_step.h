@@ -20,11 +20,10 @@ unsigned int softib_step_port(unsigned int lid);
  */
 void softib_engine_pause(int paused);
 
-/* What the adapters of this process have done for sends since it began. */
+/* What the mlx5 adapters of this process have done for sends since it began. */
 struct softib_work {
 	unsigned long wqe_bytes; /* in whole basic blocks, as an mlx5 adapter reads them */
-	unsigned long
-		doorbells; /* those for one QP between two passes of the engine count as one */
+	unsigned long doorbells; /* a QP's count as one between two passes of the engine */
 	unsigned long send_completions;
 };
 

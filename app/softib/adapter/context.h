@@ -211,8 +211,7 @@ struct transmitter {
 	uint64_t waiting; /* the receivers that have yet to get it */
 	uint64_t waiting_since;
 	uint64_t packets; /* so far, with this one */
-	/* Receivers that outlasted a lifetime get no more patience until they read on from there.
-	 */
+	/* Receivers that outlasted a lifetime get no more patience until they read on. */
 	uint64_t stalled;
 	uint64_t stalled_at[MAX_CLIENTS];
 	uint64_t to_wake;

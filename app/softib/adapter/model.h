@@ -47,8 +47,7 @@ struct model {
 	bool flushes_receives_once; /* so those that are posted in ERR never complete */
 	const struct method *methods; /* they end with one that has no handler */
 
-	/* Each reads and answers the provider's part of a command. Returns 0 or a negative errno.
-	 */
+	/* Each answers the provider's part of a command, and returns 0 or a negative errno. */
 	int (*set_up_context)(const struct command *command);
 	int (*set_up_cq)(const struct command *command, struct cq *cq, uint32_t entries);
 	int (*set_up_qp)(const struct command *command, struct qp *qp);

@@ -42,11 +42,11 @@ command_capture(struct session *session, char **arguments)
 	/* A reader that is slow to empty a pipe would stop the whole fabric. */
 	if (stat(arguments[0], &status) == 0 && !S_ISREG(status.st_mode))
 		return complain("cannot capture to %s; expected a regular file", arguments[0]);
+	fd = open(arguments[0], O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 	/* The running capture may be to this very file. */
-	if (!session_tell(session, WORDS("capture")))
+	if (fd >= 0 && !session_tell(session, WORDS("capture")))
 		return false;
-	fd = open(arguments[0], O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
-	if (fd < 0 || !capture_begin(fd))
+	if (fd < 0 || ftruncate(fd, 0) < 0 || !capture_begin(fd))
 		return complain("cannot write %s: %s", arguments[0], strerror(errno));
 	reply = session_ask(session, WORDS("capture"), fd);
 	json_decref(reply);

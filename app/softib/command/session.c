@@ -139,6 +139,7 @@ await(struct session *session, bool settled)
 		return progress.answered;
 	show_log_tail(session, LOG_NAME);
 	show_log_tail(session, MANAGER_LOG_NAME);
+	show_log_tail(session, STANDBY_LOG_NAME);
 	if (!progress.running)
 		return complain("OpenSM ended before the subnet was up; its last words are above");
 	return complain("OpenSM has not finished after %d s; its last words are above", PATIENCE_S);
@@ -179,8 +180,8 @@ session_await_done(struct session *session, const char *const *words)
 			return done;
 		nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
 	}
-	return complain("OpenSM has not answered after %d s; see %s/" MANAGER_LOG_NAME, PATIENCE_S,
-			session->instance.directory);
+	return complain("OpenSM has not answered after %d s; see its log in %s/" MANAGER_NAME,
+			PATIENCE_S, session->instance.directory);
 }
 
 bool

@@ -12,6 +12,7 @@
 #define MAX_AGENTS 32
 #define MAX_BACKLOG 16384
 #define MAX_TRANSACTIONS 16384
+#define KERNEL_RECEIVE_QUEUE 512 /* ib_core's recv_queue_size */
 #define CLASS_LIMIT 0x50
 #define OPA_BASE_VERSION 0x80
 #define OPA_MAD_SIZE 2048
@@ -20,6 +21,8 @@
 struct agent {
 	uint32_t high_tid; /* 0 while the place is free */
 	struct ib_user_mad_reg_req2 wants;
+	unsigned int outstanding; /* of the requests that flow control counts */
+	unsigned int held_back;
 };
 
 /* A request that waits for its response. */
@@ -28,6 +31,8 @@ struct transaction {
 	struct ib_user_mad_hdr header;
 	uint64_t deadline;
 	uint32_t retries_left;
+	bool is_counted;
+	bool is_held_back;
 	struct mad mad;
 	uint64_t bytes[];
 };
@@ -71,6 +76,12 @@ umad_create(struct umad **created, struct hca *hca)
 static void
 end_transaction(struct umad *umad, struct transaction *transaction)
 {
+	struct agent *agent = &umad->agents[transaction->header.id];
+
+	if (transaction->is_held_back)
+		agent->held_back--;
+	else
+		agent->outstanding -= transaction->is_counted;
 	TAILQ_REMOVE(&umad->transactions, transaction, link);
 	umad->transaction_count--;
 	free(transaction);
@@ -235,7 +246,8 @@ umad_add_agent(struct fabric *fabric, struct umad *umad, const struct message *r
 		return -ENOMEM;
 	for (*id = 0; *id < MAX_AGENTS; (*id)++) {
 		if (umad->agents[*id].high_tid == 0) {
-			umad->agents[*id] = (struct agent){++fabric->agents_registered, *wants};
+			umad->agents[*id] = (struct agent){.high_tid = ++fabric->agents_registered,
+							   .wants = *wants};
 			return 0;
 		}
 	}
@@ -286,6 +298,22 @@ address_packet(const struct port *port, const struct ib_user_mad_hdr *header)
 	return packet;
 }
 
+static bool
+has_flow_control(unsigned int class)
+{
+	return class == UMAD_CLASS_SUBN_ADM || class == UMAD_CLASS_CM || is_smp_class(class);
+}
+
+/* As get_sol_fc_max_outstanding() in Linux's mad.c. The write succeeds, and the request waits. */
+static bool
+has_room(const struct agent *agent)
+{
+	const unsigned int class = agent->wants.mgmt_class;
+
+	return (class != 0 && !has_flow_control(class)) ||
+	       agent->outstanding < KERNEL_RECEIVE_QUEUE / (class == UMAD_CLASS_SUBN_ADM ? 32 : 4);
+}
+
 static int
 prepare_transaction(struct umad *umad, const struct kernel_mad *user, size_t size,
 		    struct transaction *transaction)
@@ -311,7 +339,7 @@ prepare_transaction(struct umad *umad, const struct kernel_mad *user, size_t siz
 	}
 	transaction->header = user->hdr;
 	transaction->retries_left = user->hdr.retries;
-	transaction->deadline = now_ns() + user->hdr.timeout_ms * NS_PER_MS;
+	transaction->is_counted = !rmpp && has_flow_control(header->mgmt_class);
 	transaction->mad = (struct mad){
 		.header = header, .size = rmpp || jumbo ? size : MAD_SIZE, .rmpp = rmpp};
 	return 0;
@@ -329,6 +357,36 @@ send_copy(struct fabric *fabric, struct umad *umad, const struct transaction *tr
 	mad.header = memcpy(bytes, mad.header, MAX(mad.size, MAD_SIZE));
 	manager_observe(&fabric->manager, umad->hca, mad.header);
 	mad_transmit(fabric, port, &mad);
+}
+
+/* Returns the deadline. */
+static uint64_t
+start_transaction(struct fabric *fabric, struct umad *umad, struct transaction *transaction)
+{
+	const uint64_t deadline = now_ns() + transaction->header.timeout_ms * NS_PER_MS;
+	struct agent *agent = &umad->agents[transaction->header.id];
+
+	agent->held_back -= transaction->is_held_back;
+	agent->outstanding += transaction->is_counted;
+	transaction->is_held_back = false;
+	transaction->deadline = deadline;
+	send_copy(fabric, umad, transaction);
+	return deadline;
+}
+
+static void
+begin_or_hold_back(struct fabric *fabric, struct umad *umad, struct transaction *transaction)
+{
+	struct agent *agent = &umad->agents[transaction->header.id];
+
+	TAILQ_INSERT_TAIL(&umad->transactions, transaction, link);
+	umad->transaction_count++;
+	transaction->is_held_back =
+		transaction->is_counted && (agent->held_back > 0 || !has_room(agent));
+	if (transaction->is_held_back)
+		agent->held_back++;
+	else
+		start_transaction(fabric, umad, transaction);
 }
 
 int
@@ -353,9 +411,7 @@ umad_submit(struct fabric *fabric, struct umad *umad, const struct message *requ
 		return -ENOMEM;
 	error = prepare_transaction(umad, user, size, transaction);
 	if (error == 0 && user->hdr.timeout_ms != 0 && !is_response(transaction->mad.header)) {
-		TAILQ_INSERT_TAIL(&umad->transactions, transaction, link);
-		umad->transaction_count++;
-		send_copy(fabric, umad, transaction);
+		begin_or_hold_back(fabric, umad, transaction);
 		return 0;
 	}
 	if (error == 0)
@@ -374,7 +430,14 @@ umad_service(struct fabric *fabric, struct umad *umad)
 	for (transaction = TAILQ_FIRST(&umad->transactions); transaction != NULL;
 	     transaction = next) {
 		next = TAILQ_NEXT(transaction, link);
-		if (transaction->deadline > now) {
+		if (transaction->is_held_back) {
+			if (has_room(&umad->agents[transaction->header.id])) {
+				const uint64_t deadline =
+					start_transaction(fabric, umad, transaction);
+
+				next_deadline = MIN(next_deadline, deadline);
+			}
+		} else if (transaction->deadline > now) {
 			next_deadline = MIN(next_deadline, transaction->deadline);
 		} else if (transaction->retries_left-- > 0) {
 			transaction->deadline = now + transaction->header.timeout_ms * NS_PER_MS;

@@ -24,8 +24,7 @@ struct choice {
 
 struct node_config {
 	char name[NAME_SIZE];
-	char host[NAME_SIZE]; /* the node whose programs see its adapter: itself, or an earlier one
-			       */
+	char host[NAME_SIZE]; /* whose programs see its adapter: itself, or an earlier node */
 	char device[DEVICE_NAME_SIZE];
 	unsigned int device_number; /* among the host's adapters */
 	unsigned int switch_number; /* from 1 */

@@ -18,7 +18,7 @@
 #include "sysfs.h"
 
 /* Each takes up to two descriptors, which must fit the usual limit of 1024. */
-#define MAX_CONNECTIONS 480
+#define MAX_CONNECTIONS (MAX_OPEN_FILES + 8) /* commands get through at the limit too */
 
 enum {
 	WATCH_LISTENER,
@@ -86,8 +86,7 @@ accept_connection(struct fabric *fabric, bool has_room)
 		return;
 	connection = has_room ? malloc(sizeof(*connection)) : NULL;
 	if (connection == NULL) {
-		complain("refused a connection: the limit is %d open device files",
-			 MAX_CONNECTIONS);
+		complain("refused a connection: the limit is %d at once", MAX_CONNECTIONS);
 		close(channel);
 		return;
 	}
@@ -210,11 +209,13 @@ run_timers(struct fabric *fabric)
 	uint64_t deadline = earlier(manager_service(&fabric->manager), hosts_service(fabric));
 	struct connection *connection;
 
+	/* First, since an answer makes room for a request that is held back. */
+	mad_faults_service(fabric);
 	TAILQ_FOREACH(connection, &fabric->connections, link) {
 		if (connection->role == ROLE_UMAD)
 			deadline = earlier(deadline, umad_service(fabric, connection->umad));
 	}
-	/* Last, since a request that was sent again may have had its answer delayed. */
+	/* Last too, since a request that was sent again may have had its answer delayed. */
 	return earlier(deadline, mad_faults_service(fabric));
 }
 

@@ -9,6 +9,8 @@
 #include "manager.h"
 #include "topology.h"
 
+#define MAX_OPEN_FILES 480
+
 enum role {
 	ROLE_COMMAND,
 	ROLE_VERBS,

@@ -115,6 +115,17 @@ open_issm(struct fabric *fabric, struct connection *connection, struct hca *hca)
 	return 0;
 }
 
+static unsigned int
+count_open_files(const struct fabric *fabric)
+{
+	const struct connection *connection;
+	unsigned int count = 0;
+
+	TAILQ_FOREACH(connection, &fabric->connections, link)
+		count += connection->role != ROLE_COMMAND;
+	return count;
+}
+
 int
 host_open(struct fabric *fabric, struct connection *connection, const struct message *request)
 {
@@ -128,6 +139,10 @@ host_open(struct fabric *fabric, struct connection *connection, const struct mes
 	hca = topology_hca(&fabric->topology, details->node, details->device_number);
 	if (hca == NULL || !hca->present)
 		return -ENXIO;
+	if (count_open_files(fabric) >= MAX_OPEN_FILES) {
+		complain("refused to open a device file: the limit is %d", MAX_OPEN_FILES);
+		return -ENFILE;
+	}
 	connection->hca = hca;
 	memcpy(connection->program, details->program, NAME_SIZE);
 	if (request->code == REQUEST_OPEN_VERBS)

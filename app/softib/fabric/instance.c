@@ -2,7 +2,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
-#include <libgen.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +13,6 @@
 #include "common/channel.h"
 #include "instance.h"
 
-#define LIBRARY_NAME "libsoftib.so"
 #define MAX_TREE_DEPTH 16
 
 /* The directory may hold other things. These, and the lock, are all that softib ever removes. */
@@ -196,71 +194,4 @@ write_file(const char *path, const void *content, size_t size)
 	if (fd >= 0)
 		close(fd);
 	return written;
-}
-
-/* It is beside the program in a build tree, and in a folder of its own once installed. */
-bool
-find_library(struct path *library)
-{
-	const char *const places[] = {".", LIBRARY_FOLDER};
-	char program[PATH_MAX], candidate[2 * PATH_MAX];
-	const char *folder;
-
-	if (realpath("/proc/self/exe", program) == NULL)
-		return complain("cannot find the softib program: %s; is /proc mounted?",
-				strerror(errno));
-	folder = dirname(program);
-	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
-		snprintf(candidate, sizeof(candidate), "%s/%s/" LIBRARY_NAME,
-			 places[i][0] == '/' ? "" : folder, places[i]);
-		if (realpath(candidate, library->text) != NULL && access(library->text, R_OK) == 0)
-			return true;
-	}
-	return complain("cannot read " LIBRARY_NAME
-			" in %s or at %s; build or install softib again",
-			folder, candidate);
-}
-
-static bool
-prepend_once(const char *variable, const char *item)
-{
-	const char *old = getenv(variable) ?: "";
-	char *joined;
-	bool done;
-
-	if (strstr(old, item) != NULL)
-		return true;
-	if (asprintf(&joined, "%s%s%s", item, old[0] != '\0' ? ":" : "", old) < 0)
-		return false;
-	done = setenv(variable, joined, 1) == 0;
-	free(joined);
-	return done;
-}
-
-static bool
-preload(char *library)
-{
-	/* LD_PRELOAD is split at spaces too, but the search path is not. */
-	if (strchr(library, ' ') == NULL)
-		return prepend_once("LD_PRELOAD", library);
-	return prepend_once("LD_PRELOAD", LIBRARY_NAME) &&
-	       prepend_once("LD_LIBRARY_PATH", dirname(library));
-}
-
-bool
-instance_enter_node(const struct instance *instance, const char *node)
-{
-	struct path library, sysfs = instance_path(instance, NODES_NAME "/%s/sys", node);
-
-	if (!find_library(&library))
-		return false;
-	/* The loader would only warn, and the program would then see the real adapters. */
-	if (strpbrk(library.text, ":;$") != NULL)
-		return complain("cannot preload %s; move it to a path without ':', ';' or '$'",
-				library.text);
-	if (!preload(library.text) || !prepend_once("ASAN_OPTIONS", "verify_asan_link_order=0") ||
-	    setenv(ENV_DIRECTORY, instance->directory, 1) < 0 || setenv(ENV_NODE, node, 1) < 0 ||
-	    setenv("SYSFS_PATH", sysfs.text, 1) < 0)
-		return complain("cannot set the environment: %s", strerror(errno));
-	return true;
 }

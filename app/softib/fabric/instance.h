@@ -11,6 +11,7 @@
 #define LOG_NAME "softib.log"
 #define MANAGER_NAME "opensm"
 #define MANAGER_LOG_NAME MANAGER_NAME "/opensm.log"
+#define STANDBY_LOG_NAME MANAGER_NAME "/sm2/opensm.log"
 #define PARTITIONS_NAME MANAGER_NAME "/partitions.conf"
 
 /* libibverbs keeps the sysfs paths below it in 256 bytes. */

@@ -77,8 +77,7 @@ manager_find_program(struct path *program)
 	char *folders, *rest;
 	bool found = false;
 
-	/* Debian's package of softib keeps a copy beside the library, where it starts no service.
-	 */
+	/* softib's package keeps a copy beside the library, where it starts no service. */
 	if (!find_library(&library) ||
 	    asprintf(&folders, "%s:%s:/usr/sbin", getenv("PATH") ?: "", dirname(library.text)) < 0)
 		return false;

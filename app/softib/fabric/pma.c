@@ -6,9 +6,8 @@
 
 #include "sma.h"
 
-#define CAPABILITY_EXTENDED_WIDTH                                       \
-	(1U << 10) /* 64-bit counters, but no unicast or multicast ones \
-		    */
+/* 64-bit counters, but no unicast or multicast ones. */
+#define CAPABILITY_EXTENDED_WIDTH (1U << 10)
 #define RESPONSE_TIME 18 /* about a second */
 #define SELECT_LINK_DOWNS 2
 #define SELECT_FIRST_TRAFFIC 12

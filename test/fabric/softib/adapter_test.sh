@@ -21,4 +21,4 @@ logged checked '^listening'
 qpn=$(sed -n 's/^listening on QP //p' checked.log)
 softib exec n4 softib_sanitized_peer send lid="$(lid_of n3)" qpn="$qpn" count=50
 finish checked
-expect_equal "violations" "$(status '[.nodes[].violations[]] | add')" 0
+expect_no_violations

@@ -36,3 +36,6 @@ done
 expect_equal "segments of the table of nodes" \
 	"$(count_frames all.pcap 'infiniband.mad.method == 0x92')" 4
 expect_failure "expected a regular file" softib capture /dev/null
+softib capture kept.pcap
+expect_failure "cannot write" softib capture absent/mistyped.pcap
+expect_equal "capturing after a mistyped path" "$(status .capturing)" true

@@ -6,15 +6,6 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../../../devtools/lab.sh"
 PATH=$BUILD/test/fabric/softib:$PATH
 
-# status JQ_FILTER
-status() {
-	softib status --json | jq -er "$1"
-}
-
-lid_of() {
-	status ".nodes.$1.lid"
-}
-
 # listen NAME NODE [SETTING...]: starts a listener, and sets QPN to its QP's number.
 listen() {
 	start "$1" softib exec "$2" softib_peer listen "${@:3}"
@@ -26,12 +17,6 @@ listen() {
 # send NODE [SETTING...]
 send() {
 	softib exec "$1" softib_peer send "${@:2}"
-}
-
-# kill_hard NAME
-kill_hard() {
-	kill -KILL "${LAB_PIDS[$1]}"
-	wait "${LAB_PIDS[$1]}" 2>/dev/null || true
 }
 
 # expect_drop NODE REASON COMMAND...: COMMAND must raise that counter by exactly one.

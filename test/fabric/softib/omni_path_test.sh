@@ -58,7 +58,7 @@ SOFTIB_ENGINE=manual softib exec n1 softib_hfi1_cases
 
 step "mistakes"
 softib exec n1 softib_hfi1_misuse none
-expect_equal "violations" "$(status '[.nodes[].violations[]] | add')" 0
+expect_no_violations
 while read -r mistake rule; do
 	expect_violation n1 "$rule" softib_hfi1_misuse "$mistake"
 done < <(softib_hfi1_misuse)

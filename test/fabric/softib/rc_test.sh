@@ -18,4 +18,4 @@ step "SRQs"
 softib exec n1 softib_srq_cases
 step "WQEs and doorbells written by hand"
 softib exec n1 softib_direct_cases
-expect_equal "violations" "$(status '[.nodes[].violations[]] | add')" 0
+expect_no_violations

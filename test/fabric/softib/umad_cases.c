@@ -183,6 +183,32 @@ CASE(a_slow_reader_loses_nothing)
 	}
 }
 
+static void
+expect_held_back_past(uint32_t limit)
+{
+	for (uint32_t tid = 0; tid <= limit; tid++)
+		assert_int_equal(request(UMAD_METHOD_GET, tid, LONG_MS, 0), 0);
+	/* One that expects no response is not held back. */
+	assert_int_equal(request(UMAD_METHOD_GET, 1000, 0, 0), 0);
+	for (uint32_t tid = 0; tid <= limit; tid++) {
+		assert_int_equal(receive(server, FOREVER), 256);
+		assert_int_equal((uint32_t)be64toh(mad->tid), tid < limit ? tid : 1000);
+	}
+	mad->tid = htobe64(be64toh(mad->tid) - 1000);
+	respond();
+	assert_int_equal(receive(server, FOREVER), 256);
+	assert_int_equal((uint32_t)be64toh(mad->tid), limit);
+}
+
+CASE(an_agent_has_only_so_many_open_requests)
+{
+	expect_held_back_past(128);
+	client_agent = umad_register(client, 0, 0, 0, NULL);
+	expect_held_back_past(128);
+	client_agent = umad_register(client, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION, 0, NULL);
+	expect_held_back_past(16);
+}
+
 CASE(a_table_too_long_for_the_buffer_stays_queued)
 {
 	int agent = umad_register(client, UMAD_CLASS_SUBN_ADM, UMAD_SA_CLASS_VERSION,
@@ -255,6 +281,7 @@ main(void)
 		WITH_PORTS(bad_calls_fail_at_once),
 		WITH_PORTS(a_method_has_one_owner_on_a_port),
 		WITH_PORTS(a_slow_reader_loses_nothing),
+		WITH_PORTS(an_agent_has_only_so_many_open_requests),
 		WITH_PORTS(a_table_too_long_for_the_buffer_stays_queued),
 		WITH_PORTS(one_program_at_a_time_is_the_sm),
 		WITH_PORTS(the_kernels_cm_refuses_connections),
