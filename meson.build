@@ -18,9 +18,14 @@ mlx5 = dependency('libmlx5')
 inih = dependency('inih')
 jansson = dependency('jansson')
 mnl = dependency('libmnl')
-dpdk = declare_dependency(
-	dependencies: dependency('libdpdk', version: '>= 22.11', include_type: 'system'),
-	compile_args: '-DALLOW_EXPERIMENTAL_API')
+libdpdk = dependency('libdpdk', version: '>= 22.11', include_type: 'system')
+dpdk = declare_dependency(dependencies: libdpdk, compile_args: '-DALLOW_EXPERIMENTAL_API')
+
+few_intrinsics = '-isystem' + meson.current_source_dir() / 'devtools/intrinsics'
+if get_option('tests') and cc.get_id() == 'gcc' and host_machine.cpu_family() == 'x86_64' \
+		and cc.check_header('rte_ethdev.h', args: few_intrinsics, dependencies: dpdk)
+	add_project_arguments(few_intrinsics, language: 'c')
+endif
 
 # Installed programs find their other parts by relative paths, so the whole prefix can be moved.
 prefix_from_bindir = '..'

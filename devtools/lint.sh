@@ -29,12 +29,21 @@ jq 'unique_by(.file)' "$BUILD/compile_commands.json" >"$database/compile_command
 tidy=(clang-tidy --quiet -p "$database")
 [ "$(uname -m)" != x86_64 ] || tidy+=(--extra-arg=-D__SCE__ --extra-arg=-mavx2)
 
+# tidy_file COMMAND... FILE: the analyser's time goes to the few functions that use up its budget of steps. With
+# its default of 225,000, it alone would take a third of CI's time.
+tidy_file() {
+	local steps=50000
+	[[ ${!#} != test/* ]] || steps=15000
+	"$@" --extra-arg=-Xclang --extra-arg=-analyzer-config --extra-arg=-Xclang --extra-arg=max-nodes=$steps
+}
+export -f tidy_file
+
 status=0
 matching '\.[ch]$' | xargs -r clang-format --dry-run --Werror || status=1
 matching '\.sh$|^dev$|^\.ci/run$' | xargs -r shellcheck || status=1
 exec 3> >(grep -v 'warnings\? generated\.$' >&2)
 matching '\.c$' | sed "\\|$MODULE|d" |
-	xargs -r -n 1 -P "$(nproc)" "${tidy[@]}" 2>&3 || status=1
+	xargs -r -n 1 -P "$(nproc)" bash -c 'tidy_file "$@"' tidy_file "${tidy[@]}" 2>&3 || status=1
 if [ -n "$(matching "$MODULE")" ]; then
 	devtools/guest-image.sh
 	matching "$MODULE" | xargs -n 1 -P "$(nproc)" devtools/tidy-module.sh 2>&3 || status=1
