@@ -14,7 +14,7 @@ WAIT_SECONDS=30
 lab_enter() {
 	local unshare=(unshare --net --mount --pid --fork --kill-child --mount-proc)
 	local inside=(env IN_LAB=1 "PATH=$PATH" "LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-}"
-		bash "$(readlink -f "$0")" "$@")
+		"LAB_TIME_LIMIT=${LAB_TIME_LIMIT:-}" bash "$(readlink -f "$0")" "$@")
 	if [ "$(id -u)" -eq 0 ]; then
 		exec "${unshare[@]}" "${inside[@]}"
 	elif [ -w /dev/net/tun ] && "${unshare[@]}" --map-root-user true 2>/dev/null; then
@@ -34,6 +34,15 @@ lab_exit() {
 		done
 	fi
 	exit "$status"
+}
+
+# A signal from outside would take the logs with the lab, and would not get past sudo. The script's
+# trap runs only once its children have ended.
+lab_watchdog() {
+	sleep "$1"
+	say "FAILED: still running after $1 s"
+	kill -TERM $$
+	exec pkill -KILL --parent $$
 }
 
 fail() {
@@ -108,9 +117,46 @@ stop() {
 	finish "$1"
 }
 
+# kill_hard NAME
+kill_hard() {
+	kill -KILL "${LAB_PIDS[$1]}"
+	wait "${LAB_PIDS[$1]}" 2>/dev/null || true
+}
+
 # logged NAME EXTENDED_REGEX: waits for a line in NAME's output.
 logged() {
 	wait_for "'$2' from $1" grep -Eq -- "$2" "$LAB/$1.log"
+}
+
+# status JQ_FILTER: reads from the fabric's status.
+status() {
+	softib status --json | jq -er "$1"
+}
+
+lid_of() {
+	status ".nodes.$1.lid"
+}
+
+expect_no_violations() {
+	expect_equal "broken rules and leaks" "$(status '[.nodes[].violations[]?] | add')" 0
+}
+
+# lab_cpu N: the Nth of the CPUs that this script may use, counting from 0 and wrapping around.
+lab_cpu() {
+	local allowed range cpus=()
+	allowed=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/$$/status)
+	for range in ${allowed//,/ }; do
+		mapfile -t -O "${#cpus[@]}" cpus < <(seq "${range%-*}" "${range#*-}")
+	done
+	echo "${cpus[$1 % ${#cpus[@]}]}"
+}
+
+# lab_lcores COUNT [N]: a value for EAL's --lcores, with that many lcores from the Nth CPU on.
+lab_lcores() {
+	local lcore
+	for ((lcore = 0; lcore < $1; lcore++)); do
+		echo "$lcore@$(lab_cpu $((lcore + ${2:-0})))"
+	done | paste -sd,
 }
 
 # add_host NAME ADDRESS/LENGTH [ROUTER]: an Ethernet host in the namespace NAME. Its cable ends
@@ -140,3 +186,4 @@ unset RUNTIME_DIRECTORY XDG_RUNTIME_DIR
 trap lab_exit EXIT
 trap 'exit 130' INT
 trap 'exit 143' TERM HUP
+[ -z "${LAB_TIME_LIMIT:-}" ] || (lab_watchdog "$LAB_TIME_LIMIT" &)

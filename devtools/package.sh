@@ -58,6 +58,10 @@ stage_opensm() {
 }
 
 write_metadata() {
+	local driver ports demo
+	driver=$(dpdk_packages "(= $dpdk_version)" eal ethdev mbuf mempool bus-vdev mempool-ring)
+	ports=$(dpdk_packages '' net-mlx5 net-af-packet)
+	demo=$(dpdk_packages '' net-af-packet)
 	cp "$TOP/LICENSE" "$debian/copyright"
 	cat >"$debian/changelog" <<-EOF
 		dpdk-ipoib ($version) unstable; urgency=medium
@@ -68,9 +72,9 @@ write_metadata() {
 	EOF
 	cat >"$debian/substvars" <<-EOF
 		dpdk:Version?=$dpdk_version
-		dpdk:Driver?=$(dpdk_packages "(= $dpdk_version)" eal ethdev mbuf mempool bus-vdev mempool-ring)
-		dpdk:Ports?=$(dpdk_packages '' net-mlx5 net-af-packet)
-		dpdk:Demo?=$(dpdk_packages '' net-af-packet)
+		dpdk:Driver?=$driver
+		dpdk:Ports?=$ports
+		dpdk:Demo?=$demo
 		$(dpkg-query -W -f 'opensm:Depends?=${Package} (= ${Version})\nopensm:Source?=opensm (= ${source:Version})' libopensm9)
 	EOF
 }

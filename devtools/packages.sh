@@ -10,7 +10,7 @@ BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf xz-utils dpkg-dev libdpd
 # The lib* packages here are what the unpacked programs link against.
 LAB_PACKAGES=(dpdk-dev ibverbs-providers infiniband-diags iproute2 iputils-ping ethtool tshark jq
 	mount util-linux libopensm9 libosmcomp5 libosmvendor5 libwrap0 libiperf0)
-TEST_PACKAGES=(curl ibverbs-utils perftest socat strace)
+TEST_PACKAGES=(curl ibverbs-utils perftest procps socat strace)
 PACKAGING_PACKAGES=(debhelper)
 CLEAN_ROOT_PACKAGES=(git lintian mmdebstrap)
 IN_TREE_PACKAGES=(python3-pyelftools)

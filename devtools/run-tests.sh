@@ -27,7 +27,8 @@ list_tests() {
 # run_test NAME PROGRAM
 run_test() {
 	local log=$logs/${1//\//-}.log start=$SECONDS status=0
-	timeout --foreground --kill-after=5 "$TIME_LIMIT" "$2" >"$log" 2>&1 </dev/null || status=$?
+	LAB_TIME_LIMIT=$((TIME_LIMIT - 5)) timeout --foreground --kill-after=5 "$TIME_LIMIT" "$2" \
+		>"$log" 2>&1 </dev/null || status=$?
 	if [ "$status" -eq 0 ]; then
 		printf 'ok    %-52s %3d s\n' "$1" $((SECONDS - start))
 		return
@@ -45,6 +46,7 @@ for prefix in "${@:-}"; do
 		die "no test is named '$prefix...'; the suites are: $(cut -d/ -f1 <<<"$all" | uniq | xargs)"
 	chosen+=$found$'\n'
 done
+chosen=$(printf '%s' "$chosen" | awk '!seen[$0]++')$'\n'
 
 # Only these tests need QEMU and a kernel, which are large.
 ! grep -q '^linux/' <<<"$chosen" || "$TOP/devtools/guest-image.sh"

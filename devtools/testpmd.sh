@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: BSD-3-Clause
-# Stock dpdk-testpmd in a lab. Source lab.sh and two-gateways.sh first.
+# Stock dpdk-testpmd in a lab. Source lab.sh first.
 
 # The lab is no place to probe the machine's own PCI devices.
 TESTPMD=(dpdk-testpmd --no-huge -m 768 --no-pci --no-shconf --lcores "$(lab_lcores 2)")

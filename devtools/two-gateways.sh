@@ -9,24 +9,6 @@
 HOST1=198.51.100.2
 HOST2=203.0.113.2
 
-# lab_cpu N: the Nth of the CPUs that this script may use, counting from 0 and wrapping around.
-lab_cpu() {
-	local allowed range cpus=()
-	allowed=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/$$/status)
-	for range in ${allowed//,/ }; do
-		mapfile -t -O "${#cpus[@]}" cpus < <(seq "${range%-*}" "${range#*-}")
-	done
-	echo "${cpus[$1 % ${#cpus[@]}]}"
-}
-
-# lab_lcores COUNT [N]: a value for EAL's --lcores, with that many lcores from the Nth CPU on.
-lab_lcores() {
-	local lcore
-	for ((lcore = 0; lcore < $1; lcore++)); do
-		echo "$lcore@$(lab_cpu $((lcore + ${2:-0})))"
-	done | paste -sd,
-}
-
 # start_gateway NAME [COMMAND...]: runs ipoib-fwd on NAME.ini, under COMMAND, until it is ready.
 start_gateway() {
 	local name=$1

@@ -12,8 +12,8 @@
 #include <valgrind/callgrind.h>
 
 #include "bench.h"
-#include "eal.h"
 #include "emulator.h"
+#include "start_eal.h"
 #include "wait.h"
 
 /* A round is about one lap of the driver's longest rings. */

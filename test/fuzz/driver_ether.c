@@ -4,8 +4,8 @@
 
 #include "datapath/ether.h"
 #include "datapath/rx_queue.h"
-#include "eal.h"
 #include "packet.h"
+#include "start_eal.h"
 #include "wire/arp.h"
 #include "wire/membership.h"
 #include "wire/nd.h"

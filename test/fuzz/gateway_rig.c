@@ -6,8 +6,8 @@
 #include <rte_eth_ring.h>
 #include <sanitizer/lsan_interface.h>
 
-#include "../lib/eal.h"
 #include "ports/device.h"
+#include "start_eal.h"
 #include "tables/neighbor_table.h"
 
 #define RING_SIZE 4096

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-/* cmocka, and small things that the driver's tests share. */
+/* cmocka, and small things that tests share. */
 
 #ifndef TEST_CHECK_H
 #define TEST_CHECK_H
 
+#include <dirent.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -69,6 +70,19 @@ exact_copy(const void *bytes, size_t len)
 
 	require(copy != NULL);
 	return memcpy(copy, bytes, len);
+}
+
+static inline unsigned int
+count_entries(const char *folder)
+{
+	DIR *entries = opendir(folder);
+	unsigned int count = 0;
+
+	require(entries != NULL);
+	while (readdir(entries) != NULL)
+		count++;
+	closedir(entries);
+	return count;
 }
 
 #endif /* TEST_CHECK_H */

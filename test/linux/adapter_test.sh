@@ -6,10 +6,6 @@
 
 PORT=/sys/class/infiniband/remote0/ports/1
 
-status() {
-	softib status --json | jq -er "$1"
-}
-
 # port_has FILE VALUE
 port_has() {
 	shows "^$2\$" linux cat "$PORT/$1"

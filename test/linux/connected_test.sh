@@ -12,10 +12,6 @@ SIZES=(64 2044 2045 9000 65520)
 PCAP_MTU=16000
 FAR4=192.0.2.3 FAR6=2001:db8::3
 
-lid_of() {
-	softib status --json | jq -e ".nodes.$1.lid"
-}
-
 dissect() {
 	tshark -r fabric.pcap "$@" 2>tshark.log
 }
@@ -68,10 +64,6 @@ settle() {
 	for address in "$LINUX4" "$LINUX6"; do
 		answers_soon host -s 9000 "$address"
 	done
-}
-
-forget_path_mtus() {
-	on "$1" sh -c 'ip -4 route flush cache; ip -6 route flush cache'
 }
 
 # After repeated failures the driver keeps to UD for a while, which the host takes for the path MTU.

@@ -16,10 +16,6 @@ too_big() {
 	forget_path_mtus "$2"
 }
 
-forget_path_mtus() {
-	on "$1" sh -c 'ip route flush cache; ip -6 route flush cache'
-}
-
 gateway_row() {
 	ctl gw --json interfaces | jq -r ".interfaces[0] | $1"
 }

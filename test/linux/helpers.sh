@@ -192,3 +192,7 @@ exchange_family() {
 	multicast_around "$1" linux "$2" "${5}1"
 	multicast_around "$1" "$2" linux "${5}2"
 }
+
+forget_path_mtus() {
+	on "$1" sh -c 'ip -4 route flush cache; ip -6 route flush cache'
+}

@@ -5,8 +5,10 @@
 # shellcheck source=../../devtools/lab.sh
 . "$(dirname "$0")/../../devtools/lab.sh"
 
-# The labs inside this one hide /run, so the files go over the build, in this lab's mounts only.
-ROOT=$BUILD/root
+# In this lab's mounts only. The labs inside it hide /run, and EAL loads no driver from below /tmp,
+# where the checkout may be.
+ROOT=/srv
+[[ $TOP != /srv/* ]] || ROOT=/opt
 
 field() {
 	dpkg-deb -f "$LAB/debs/$1"_*.deb "$2"
@@ -28,6 +30,7 @@ dpkg-deb -e debs/ipoib-fwd_*.deb scripts
 mkdir tools
 cp "$(command -v iperf3)" tools
 mount -t tmpfs -o mode=755 installed "$BUILD"
+mount -t tmpfs -o mode=755 installed "$ROOT"
 mkdir "$BUILD/tmp"
 cp -r tools "$BUILD"
 for package in debs/*.deb; do

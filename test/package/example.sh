@@ -3,8 +3,6 @@
 # example.sh PROGRAM: a build of examples/echo.c answers Linux, which stock testpmd puts on the fabric.
 # shellcheck source=../../devtools/lab.sh
 . "$(dirname "$0")/../../devtools/lab.sh"
-# shellcheck source=../../devtools/two-gateways.sh
-. "$TOP/devtools/two-gateways.sh"
 # shellcheck source=../../devtools/testpmd.sh
 . "$TOP/devtools/testpmd.sh"
 

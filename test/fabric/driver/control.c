@@ -2,12 +2,10 @@
 
 /* Paths, held packets, link state and the port's life cycle. The port is on node n1. */
 
-#include <dirent.h>
 #include <sys/resource.h>
 
-#include <rte_malloc.h>
-
 #include "fixture.h"
+#include "start_eal.h"
 
 #define HELD_PER_PEER 128
 
@@ -139,6 +137,26 @@ without_an_sm_known_paths_work_and_held_packets_are_bounded(void **state __rte_u
 	run_command("softib sm start");
 }
 
+/* More are lost than all the driver's agents hold. The kernel keeps each for 30 s. */
+static void
+lost_queries_do_not_hold_up_later_ones(void **state __rte_unused)
+{
+	rte_pmd_ipoib_peer_t peers[32];
+
+	run_command("softib fault n1 sa-loss 100");
+	for (uint32_t round = 0; round < 40; round++) {
+		const uint64_t queries = port_xstat(port, "sa_queries");
+
+		for (uint32_t i = 0; i < RTE_DIM(peers); i++)
+			peers[i] = absent_peer(round * RTE_DIM(peers) + i);
+		wait_until(port_xstat(port, "sa_queries") >= queries + RTE_DIM(peers));
+		for (uint32_t i = 0; i < RTE_DIM(peers); i++)
+			assert_int_equal(rte_pmd_ipoib_peer_release(port, peers[i]), 0);
+	}
+	run_command("softib fault n1 clear");
+	expect_native_traffic(ready_peer(0));
+}
+
 static void
 the_link_follows_the_cable(void **state __rte_unused)
 {
@@ -222,28 +240,6 @@ stop_returns_every_mbuf_and_keeps_the_qpn(void **state __rte_unused)
 	}
 }
 
-static int
-count_entries(const char *path)
-{
-	DIR *folder = opendir(path);
-	int count = 0;
-
-	require(folder != NULL);
-	while (readdir(folder) != NULL)
-		count++;
-	closedir(folder);
-	return count;
-}
-
-static size_t
-eal_memory_in_use(void)
-{
-	struct rte_malloc_socket_stats stats;
-
-	require(rte_malloc_get_socket_stats(0, &stats) == 0);
-	return stats.heap_allocsz_bytes;
-}
-
 static void
 close_gives_back_all_that_probe_and_start_took(void **state)
 {
@@ -275,6 +271,7 @@ main(void)
 		native_test(stop_returns_every_mbuf_and_keeps_the_qpn),
 		native_test(close_gives_back_all_that_probe_and_start_took),
 		native_test(held_packets_leave_in_order_with_no_further_burst),
+		native_test(lost_queries_do_not_hold_up_later_ones),
 		native_test(the_link_follows_the_cable),
 		native_test(paths_follow_a_new_lid),
 		native_test(without_an_sm_known_paths_work_and_held_packets_are_bounded),

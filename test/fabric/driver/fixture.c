@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "fixture.h"
-#include "eal.h"
+#include "start_eal.h"
 
 struct rte_mempool *pool;
 uint16_t port;

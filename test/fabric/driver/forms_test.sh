@@ -20,7 +20,7 @@ finish fallback-compact_av=auto
 # burst_mode DEVARGS
 burst_mode() {
 	echo 'show txq info 0 0' | softib exec n1 dpdk-testpmd --no-huge -m 256 --no-pci --no-shconf \
-		--lcores '0@(0-1),1@(0-1)' -d librte_net_ipoib.so --vdev "net_ipoib$1" -- -i \
+		--lcores "$(lab_lcores 2)" -d librte_net_ipoib.so --vdev "net_ipoib$1" -- -i \
 		--no-mlockall --total-num-mbufs 4096 2>&1 | grep 'Burst mode'
 }
 softib up compact.ini

@@ -3,8 +3,6 @@
 # A port that requires a GRH, as a virtual function does, and one that does not.
 # shellcheck source=../../../devtools/lab.sh
 . "$(dirname "$0")/../../../devtools/lab.sh"
-# shellcheck source=../../../devtools/two-gateways.sh
-. "$TOP/devtools/two-gateways.sh"
 # shellcheck source=../../../devtools/testpmd.sh
 . "$TOP/devtools/testpmd.sh"
 

@@ -9,7 +9,7 @@ CONNECTED_FABRIC=("$TOP/test/lib/two-adapters.ini"
 run_program() {
 	softib up "${@:2}"
 	softib exec n1 "$BUILD/test/fabric/driver/$1"
-	expect_equal "broken rules and leaks" "$(softib status --json | jq '[.nodes.n1.violations[]] | add')" 0
+	expect_no_violations
 	softib down
 }
 

@@ -3,8 +3,6 @@
 # Each failure to set up a port names its cause and its cure.
 # shellcheck source=../../../devtools/lab.sh
 . "$(dirname "$0")/../../../devtools/lab.sh"
-# shellcheck source=../../../devtools/two-gateways.sh
-. "$TOP/devtools/two-gateways.sh"
 # shellcheck source=../../../devtools/testpmd.sh
 . "$TOP/devtools/testpmd.sh"
 

@@ -3,8 +3,6 @@
 # Stock testpmd under telemetry: the lists, the switch of mode, and hosts whose CM class is taken.
 # shellcheck source=../../../devtools/lab.sh
 . "$(dirname "$0")/../../../devtools/lab.sh"
-# shellcheck source=../../../devtools/two-gateways.sh
-. "$TOP/devtools/two-gateways.sh"
 # shellcheck source=../../../devtools/testpmd.sh
 . "$TOP/devtools/testpmd.sh"
 

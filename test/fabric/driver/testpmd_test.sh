@@ -3,8 +3,6 @@
 # Stock testpmd puts a Linux namespace on the fabric, and answers its pings on another node.
 # shellcheck source=../../../devtools/lab.sh
 . "$(dirname "$0")/../../../devtools/lab.sh"
-# shellcheck source=../../../devtools/two-gateways.sh
-. "$TOP/devtools/two-gateways.sh"
 # shellcheck source=../../../devtools/testpmd.sh
 . "$TOP/devtools/testpmd.sh"
 

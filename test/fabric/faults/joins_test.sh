@@ -3,8 +3,6 @@
 # Ports that cannot join say why, ask at a pace, and come up unaided.
 # shellcheck source=../../../devtools/lab.sh
 . "$(dirname "$0")/../../../devtools/lab.sh"
-# shellcheck source=../../../devtools/two-gateways.sh
-. "$TOP/devtools/two-gateways.sh"
 # shellcheck source=../../../devtools/testpmd.sh
 . "$TOP/devtools/testpmd.sh"
 

@@ -6,8 +6,8 @@
 #include <rte_arp.h>
 #include <rte_ip.h>
 
-#include "eal.h"
 #include "rig.h"
+#include "start_eal.h"
 
 #define SEND_PERIOD 0.01
 /* A longer time between two arrivals is an interruption, even if nothing was lost. */

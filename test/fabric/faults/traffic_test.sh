@@ -33,7 +33,7 @@ printf '%s\n' "$default" "$blue" 'red=0x11,ipoib : 0xa=limited, 0xb=limited;' >a
 run_group() {
 	softib up fabric.ini --partitions first.conf
 	softib exec a "$BUILD/test/fabric/faults/faults" "$1_*"
-	expect_equal "broken rules and leaks" "$(softib status --json | jq '[.nodes[].violations[]] | add')" 0
+	expect_no_violations
 	softib down
 }
 

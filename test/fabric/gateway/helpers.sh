@@ -56,3 +56,8 @@ ethernet_gateway() {
 		address = 203.0.113.1/24
 	EOF
 }
+
+# EAL's memory has a fixed size, so only the heap can grow.
+heap_kib() {
+	awk '/^RssAnon/ { print $2 }' "/proc/${LAB_PIDS[gw1]}/status"
+}

@@ -42,11 +42,6 @@ has_crowd() {
 	ctl gw1 --json neighbors | jq -e '[.neighbors[] | select(.transport == "ud")] | length | ., . >= 10000'
 }
 
-# EAL's memory has a fixed size, so only the heap can grow.
-heap_kib() {
-	awk '/^RssAnon/ { print $2 }' "/proc/${LAB_PIDS[gw1]}/status"
-}
-
 groups_at_the_sa() {
 	softib exec n3 saquery -g | grep MGID | sort
 }

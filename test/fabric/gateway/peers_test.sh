@@ -57,9 +57,6 @@ neighbor_is gw1 $ROAMER "$(port_of gw2 '".gid == \"\(.gid)\" and .qpn == \(.qpn)
 answers h1 $ROAMER
 
 step "a flood of ARP and ND with forged senders takes no memory, and no peer's place"
-heap_kib() {
-	awk '/^RssAnon/ { print $2 }' "/proc/${LAB_PIDS[gw1]}/status"
-}
 start_flow h1 $PLAIN
 start forger softib exec n4 "$BUILD/test/fabric/gateway/forger" "$(port_of gw1 .lid)" "$(port_of gw1 .qpn)"
 # The driver's table of peers has a fixed size, and has been gone through once after so many.

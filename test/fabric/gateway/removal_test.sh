@@ -104,5 +104,5 @@ wait_for "$before" uses_as_before
 step "the gateway stops cleanly while it is away"
 remove_adapter
 two_gateways_down
-expect_equal "violations" "$(softib status --json | jq '[.nodes[].violations[]] | add')" 0
+expect_no_violations
 softib down

@@ -50,7 +50,7 @@ while read -r sa_mtu mode opcode; do
 		stop_testpmd "$host"
 		ip netns delete "$host"
 	done
-	expect_equal "violations" "$(status '[.nodes[].violations[]] | add')" 0
+	expect_no_violations
 	[ "$mode" = connected ] || softib down
 done <<-EOF
 	8192 datagram 100

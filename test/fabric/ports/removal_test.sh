@@ -46,4 +46,4 @@ ip netns exec host ping -c 3 -i 0.01 -w "$WAIT_SECONDS" 192.0.2.2
 echo quit >&"$commands"
 finish echo
 stop_testpmd host
-expect_equal "violations" "$(status '[.nodes[].violations[]] | add')" 0
+expect_no_violations

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 #include <rte_bus_vdev.h>
 
-#include "eal.h"
+#include "start_eal.h"
 #include "subject.h"
 
 #define SUBJECT_NAME "net_ipoib0"

@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
-#include <dirent.h>
 #include <stdio.h>
 
 #include <jansson.h>
@@ -7,19 +6,6 @@
 
 #include "usage.h"
 #include "wait.h"
-
-static unsigned int
-count_entries(const char *folder)
-{
-	DIR *entries = opendir(folder);
-	unsigned int count = 0;
-
-	require(entries != NULL);
-	while (readdir(entries) != NULL)
-		count++;
-	closedir(entries);
-	return count;
-}
 
 struct usage
 usage_now(void)

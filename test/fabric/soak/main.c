@@ -14,9 +14,9 @@
 #include "../ports/usage.h"
 #include "accounts.h"
 #include "check.h"
-#include "eal.h"
 #include "faults.h"
 #include "packets.h"
+#include "start_eal.h"
 #include "traffic.h"
 
 #define POOL_SIZE 2047

@@ -11,8 +11,7 @@ recover() {
 	printf '[node far]\nadapter = %s\ndevice = mlx5_1\nhost = n1\n' "$2" >>"$1.ini"
 	softib up "$1.ini"
 	softib exec n1 "$BUILD/test/fabric/soak/recovery" "$2"
-	expect_equal "broken rules and leaks" \
-		"$(softib status --json | jq '[.nodes[].violations[]] | add')" 0
+	expect_no_violations
 	softib down
 }
 

@@ -10,7 +10,6 @@ run_soak() {
 	softib up "$TOP/test/fabric/soak/fabric.ini" --partitions partitions.conf
 	# glibc counts the free blocks in its threads' caches as in use.
 	GLIBC_TUNABLES=glibc.malloc.tcache_count=0 softib exec n0 "$BUILD/test/fabric/soak/$1" "$2" "$3"
-	expect_equal "broken rules and leaks" \
-		"$(softib status --json | jq '[.nodes[].violations[]] | add')" 0
+	expect_no_violations
 	softib down
 }

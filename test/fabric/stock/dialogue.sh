@@ -3,8 +3,6 @@
 # Interactive testpmd on the node n2, and the witness (see witness.c) on n1. Source lab.sh first.
 # shellcheck disable=SC2034 # variables for lab.sh, and for the scripts that source this file
 
-# shellcheck source=../../../devtools/two-gateways.sh
-. "$TOP/devtools/two-gateways.sh"
 
 # tell COMMAND...: waits until testpmd has run each, and leaves what it printed in $printed.
 tell() {

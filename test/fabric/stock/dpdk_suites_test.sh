@@ -3,8 +3,6 @@
 # DPDK's own unit tests run on the port, and its own tool finds the driver.
 # shellcheck source=../../../devtools/lab.sh
 . "$(dirname "$0")/../../../devtools/lab.sh"
-# shellcheck source=../../../devtools/two-gateways.sh
-. "$TOP/devtools/two-gateways.sh"
 
 # run_suite NAME MIB DEVARGS: leaves its output in $output.
 run_suite() {

@@ -3,8 +3,6 @@
 # The command that measures the packet rate between two hosts. Here the rate is the emulator's.
 # shellcheck source=../../../devtools/lab.sh
 . "$(dirname "$0")/../../../devtools/lab.sh"
-# shellcheck source=../../../devtools/two-gateways.sh
-. "$TOP/devtools/two-gateways.sh"
 
 RATE=$TOP/devtools/rate.sh
 EAL=(-- --no-huge -m 256 --lcores "$(lab_lcores 2)")

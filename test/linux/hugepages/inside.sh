@@ -6,5 +6,5 @@
 
 softib up
 PATH=$BUILD/test/linux:$PATH softib exec n1 hugepages_primary --no-pci --no-telemetry --log-level 5
-expect_equal "broken rules and leaks" "$(softib status --json | jq '[.nodes.n1.violations[]] | add')" 0
+expect_no_violations
 softib down

@@ -92,16 +92,18 @@ one_answers_on_both_sides() (
 # Both hosts ignore announcements until the first has gone by. They are then told with few programs,
 # because the time that this takes is part of the pause.
 crash_unheard() {
-	local old_mac
+	local old_mac old_gid
+	old_gid=$(link_address "$active" ib0)
 	old_mac=$(link_address "$active" eth0)
 	set_kernel linux ipv4/conf/ib0/drop_gratuitous_arp 1
 	set_kernel server ipv4/conf/eth0/drop_gratuitous_arp 1
-	crash "$active"
+	kill_hard "$active"
 	wait_for "the first announcements" has_both_ipv4_addresses "$standby"
-	set_kernel linux ipv4/conf/ib0/drop_gratuitous_arp 0 &
+	on linux sh -c 'ip -4 neighbour; echo 0 >/proc/sys/net/ipv4/conf/ib0/drop_gratuitous_arp' >cached-ib &
 	on server sh -c 'cat /proc/net/arp; echo 0 >/proc/sys/net/ipv4/conf/eth0/drop_gratuitous_arp' >cached
 	wait $!
 	expect_match "the server's neighbours" "$(<cached)" "^198.51.100.1 .* $old_mac "
+	expect_match "Linux's neighbours" "$(<cached-ib)" "^192.0.2.1 .*$old_gid "
 }
 
 has_both_ipv4_addresses() {
@@ -118,7 +120,7 @@ standby_hears_through_a_flood() {
 }
 
 crash_active() {
-	crash "$active"
+	kill_hard "$active"
 }
 
 # set_cable ib0|eth0 up|down: the active gateway's.
@@ -169,7 +171,7 @@ step "keepalived alone is killed: its addresses stay, until it is started again"
 wait_for "one active gateway and one standby" roles_are_settled
 kill -STOP "${LAB_PIDS[$active-vrrp]}"
 kill -KILL "$(cat "$active-vrrp.pid")"
-crash "$active-vrrp"
+kill_hard "$active-vrrp"
 wait_for "$standby to take over" has_all "$standby"
 has_all "$active" || fail "the manual says that the addresses stay"
 transfer_goes_on

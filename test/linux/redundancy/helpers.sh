@@ -31,6 +31,7 @@ add_switched_host() {
 add_machine() {
 	ip netns add "$1"
 	set_kernel "$1" ipv4/conf/all/arp_ignore 1
+	set_kernel "$1" ipv4/conf/all/arp_announce 2
 	ip link add name "$1" up master switch type veth peer name uplink netns "$1"
 	ip -n "$1" -batch - <<-EOF
 		link set lo up
@@ -52,12 +53,6 @@ launch() {
 	# The bridge would keep frames for the address that the tap starts with, which is the port's.
 	# The long queue stands in for a CPU of the gateway's own.
 	ip -n "$1" link set cable address "02:00:00:00:01:0${1#gw}" txqueuelen 30000 master patch
-}
-
-# crash NAME
-crash() {
-	kill -KILL "${LAB_PIDS[$1]}"
-	wait "${LAB_PIDS[$1]}" 2>/dev/null || true
 }
 
 # start_keepalived gwN FILE

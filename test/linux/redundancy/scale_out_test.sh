@@ -235,7 +235,7 @@ carries gw2
 lost_nothing "${!FLOWS[@]}"
 
 step "one is killed: the flows on the others lose no packet, and its own move"
-crash gw3
+kill_hard gw3
 timed "the router had left it" router_uses 1 2
 goes_on "${!FLOWS[@]}"
 lost_nothing 11 12 21 22

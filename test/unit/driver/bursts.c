@@ -10,7 +10,7 @@
 #include "check.h"
 #include "datapath/rx_burst.h"
 #include "datapath/tx_burst.h"
-#include "eal.h"
+#include "start_eal.h"
 
 #define PEERS 200
 #define POOL_SIZE 1023

@@ -5,8 +5,8 @@
 #include "datapath/ether.h"
 #include "check.h"
 #include "datapath/rx_queue.h"
-#include "eal.h"
 #include "linux_bytes.h"
+#include "start_eal.h"
 
 /* The port is Linux's host B, without the flag for connected mode. */
 #define OWN_ADDR "00000148" GID_B

@@ -6,8 +6,8 @@
 #include <pthread.h>
 
 #include "check.h"
-#include "eal.h"
 #include "shared/tables.h"
+#include "start_eal.h"
 
 static struct ipoib_waker waker = {.signalled = true};
 static struct ipoib_peer_table table;
