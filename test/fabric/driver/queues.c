@@ -318,6 +318,22 @@ arp_tells_each_host_its_queue_and_keeps_it_there(void **state __rte_unused)
 }
 
 static void
+the_first_question_names_who_asks(void **state __rte_unused)
+{
+	static const char *const senders[] = {"c0000202", "00000000"};
+	struct verbs_packet packet;
+
+	host = verbs_host_open(1, 8);
+	fixture_open_with(NEAR "mac=02:00:00:00:00:02", &rss, 4, 1);
+	verbs_host_join(host);
+	for (size_t i = 0; i < RTE_DIM(senders); i++) {
+		send_arp(NULL, "01", "c000020b");
+		wait_until(verbs_host_poll(host, &packet));
+		assert_hex_equal(packet.bytes + 32, 4, senders[i]);
+	}
+}
+
+static void
 a_host_with_many_queues_keeps_one_mac(void **state __rte_unused)
 {
 	struct rte_mbuf *m;
@@ -354,6 +370,7 @@ main(void)
 		{"threads_on_rc", threads_share_nothing_and_no_flow_is_reordered, NULL, tear_down,
 		 connected},
 		plain_test(arp_tells_each_host_its_queue_and_keeps_it_there),
+		plain_test(the_first_question_names_who_asks),
 		plain_test(a_host_with_many_queues_keeps_one_mac),
 	};
 

@@ -23,8 +23,6 @@ ping_over() {
 		"options:dpdk-devargs=\"net_ipoib0,mac=$MAC,$1\"" "options:n_rxq=$2"
 	expect_equal "the port's error" "$(vsctl get Interface ib0 error)" '[]'
 	wait_for "the link" port_is_up
-	# Its cached flows may still lead to the port before this one.
-	ovs-appctl -t "$LAB/switch.ctl" revalidator/purge
 	ip neighbour flush dev br0
 	expect_answers "$(ping -c 10 -i 0.02 -w "$WAIT_SECONDS" -M 'do' -s 1472 192.0.2.2)" 10
 	vsctl del-port ib0

@@ -47,13 +47,18 @@ arp_target_addr(const struct rewrite *rewrite, const struct rte_arp_hdr *arp)
 
 /*
  * Linux takes our address from any broadcast that it overhears, and so would leave its own queue
- * for the first. A question therefore hides who asks. After an announcement, control moves them
+ * for the first. A question therefore hides who asks, but for an IP address's first one: hosts may
+ * have cached an earlier link address for it. After that, or an announcement, control moves them
  * back.
  */
 static void
 keep_peers_spread(struct ipoib_tables *tables, struct rte_pmd_ipoib_arp *arp)
 {
-	if (arp->opcode == RTE_BE16(RTE_ARP_OP_REQUEST) && arp->sender_ip != arp->target_ip) {
+	const bool is_new = arp->sender_ip != 0 &&
+			    !ipoib_own_address_is_known(&tables->own_addresses, arp->sender_ip);
+
+	if (arp->opcode == RTE_BE16(RTE_ARP_OP_REQUEST) && arp->sender_ip != arp->target_ip &&
+	    !is_new) {
 		ipoib_question_remember(&tables->own_addresses, arp->target_ip, arp->sender_ip);
 		arp->sender_ip = 0;
 	} else {
@@ -74,10 +79,10 @@ rewrite_arp(const struct rewrite *rewrite, const uint8_t *packet, size_t len, ui
 	target = arp_target_addr(rewrite, &ether_arp);
 	/* Whatever MAC the application gave as the sender, only the port's address receives. */
 	arp = ipoib_arp_from_ether(&ether_arp, &rewrite->info.addr, &target);
-	if (arp.sender_ip != 0)
-		ipoib_own_address_add(&rewrite->tables->own_addresses, arp.sender_ip);
 	if (rewrite->to_all && rewrite->tables->rx_queues > 1)
 		keep_peers_spread(rewrite->tables, &arp);
+	if (arp.sender_ip != 0)
+		ipoib_own_address_add(&rewrite->tables->own_addresses, arp.sender_ip);
 	memcpy(out, &arp, sizeof(arp));
 	return sizeof(arp);
 }

@@ -29,6 +29,12 @@ index_of(const struct ipoib_own_addresses *own, uint64_t tag)
 	return i;
 }
 
+bool
+ipoib_own_address_is_known(const struct ipoib_own_addresses *own, uint64_t tag)
+{
+	return index_of(own, tag) < IPOIB_OWN_ADDRESSES;
+}
+
 unsigned int
 ipoib_own_address_add(struct ipoib_own_addresses *own, uint64_t tag)
 {

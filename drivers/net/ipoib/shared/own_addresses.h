@@ -28,6 +28,7 @@ struct ipoib_own_addresses {
 /* An IPv4 address is its own tag. That of an IPv6 address is a hash, and does not fit 32 bits. */
 uint64_t ipoib_ipv6_tag(const uint8_t address[16]);
 
+bool ipoib_own_address_is_known(const struct ipoib_own_addresses *own, uint64_t tag);
 /* Returns the entry's index. When all are taken, they are replaced in turn. */
 unsigned int ipoib_own_address_add(struct ipoib_own_addresses *own, uint64_t tag);
 void ipoib_own_address_remove(struct ipoib_own_addresses *own, uint64_t tag);
