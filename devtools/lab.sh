@@ -39,7 +39,7 @@ lab_exit() {
 # A signal from outside would take the logs with the lab, and would not get past sudo. The script's
 # trap runs only once its children have ended.
 lab_watchdog() {
-	sleep "$1"
+	read -r -t "$1" <>/run/never || true
 	say "FAILED: still running after $1 s"
 	kill -TERM $$
 	exec pkill -KILL --parent $$
@@ -186,4 +186,5 @@ unset RUNTIME_DIRECTORY XDG_RUNTIME_DIR
 trap lab_exit EXIT
 trap 'exit 130' INT
 trap 'exit 143' TERM HUP
+mkfifo /run/never
 [ -z "${LAB_TIME_LIMIT:-}" ] || (lab_watchdog "$LAB_TIME_LIMIT" &)

@@ -4,9 +4,11 @@
 # shellcheck source=../../devtools/lab.sh
 . "$(dirname "$0")/../../devtools/lab.sh"
 
+at_first=(/proc/[0-9]*)
+
 nothing_is_left() {
 	local processes=(/proc/[0-9]*)
-	[ "${processes[*]}" = /proc/1 ]
+	[ "${processes[*]}" = "${at_first[*]}" ]
 }
 
 step "it passes, and shows what it promises"
