@@ -141,10 +141,15 @@ expect_no_violations() {
 	expect_equal "broken rules and leaks" "$(status '[.nodes[].violations[]?] | add')" 0
 }
 
+# Those that this script may use, as a list such as 0-3,6.
+lab_cpus() {
+	awk '/^Cpus_allowed_list/ { print $2 }' /proc/$$/status
+}
+
 # lab_cpu N: the Nth of the CPUs that this script may use, counting from 0 and wrapping around.
 lab_cpu() {
 	local allowed range cpus=()
-	allowed=$(awk '/^Cpus_allowed_list/ { print $2 }' /proc/$$/status)
+	allowed=$(lab_cpus)
 	for range in ${allowed//,/ }; do
 		mapfile -t -O "${#cpus[@]}" cpus < <(seq "${range%-*}" "${range#*-}")
 	done

@@ -34,8 +34,10 @@ ROUTING_UNPACKED_PACKAGES=(frr keepalived)
 # Not qemu-user-static, which would register itself with the kernel.
 CROSS_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user jq)
 
+# This and the next lock the file, since two commands may run at once.
 install_packages() {
 	local package missing=()
+	flock 9
 	if ! command -v dpkg-query >/dev/null; then
 		say "This is not Debian, so install your system's equivalents of: $*"
 		return
@@ -50,10 +52,11 @@ install_packages() {
 	as_root "to update the package lists" apt-get -qq update >&2 || true
 	as_root "to install them" env DEBIAN_FRONTEND=noninteractive \
 		apt-get -qq -o DPkg::Lock::Timeout=300 install --no-install-recommends "${missing[@]}" >&2
-}
+} 9<"${BASH_SOURCE[0]}"
 
 unpack_packages() {
 	local package missing=() work=$BUILD/download
+	flock 9
 	for package; do
 		[ -e "$UNPACKED/.$package" ] || missing+=("$package")
 	done
@@ -68,4 +71,4 @@ unpack_packages() {
 		touch "$UNPACKED/.$package"
 	done
 	rm -rf "$work"
-}
+} 9<"${BASH_SOURCE[0]}"

@@ -10,6 +10,8 @@ TESTPMD_DRIVER=(-d librte_net_ipoib.so)
 start_testpmd() {
 	local name=$1 node=$2
 	shift 2
+	# The default pool's 600 MiB take seconds to fill.
+	[[ $* == *--total-num-mbufs* ]] || set -- "$@" --total-num-mbufs 32768
 	# Without a period, testpmd ends as soon as its standard input does.
 	start "$name" stdbuf -oL softib exec "$node" "${TESTPMD[@]}" "${TESTPMD_DRIVER[@]}" "$@" \
 		--no-mlockall --no-flush-rx --stats-period 3600

@@ -28,13 +28,13 @@ write_scenario() {
 		-f "$TOP/test/bench/gateway/scenario.awk"
 }
 
-# start_router CASE [COMMAND...]: starts its router, under COMMAND. All run on the same CPU.
+# start_router CASE CPUS [COMMAND...]: starts its router, under COMMAND.
 start_router() {
 	local name=$1 folder=$LAB/$1
-	local eal=(--no-huge -m 1024 --no-pci --no-shconf --no-telemetry --lcores "$(lab_lcores 1 1)"
+	local eal=(--no-huge -m 1024 --no-pci --no-shconf --no-telemetry --lcores "0@($2)"
 		-d librte_net_bench.so)
 	local environment=(env LD_BIND_NOW=1 "LD_LIBRARY_PATH=$BUILD/test/bench/gateway:$LD_LIBRARY_PATH")
-	shift
+	shift 2
 	if [[ $name == l3fwd_* ]]; then
 		start "$name" "${environment[@]}" "$@" "$L3FWD" "${eal[@]}" \
 			--vdev "net_bench0,folder=$folder" --vdev "net_bench1,folder=$folder" -- \
@@ -50,19 +50,19 @@ start_router() {
 count_router() {
 	write_scenario "$1"
 	seq "$COUNTED_ROUNDS" >"$LAB/$1/turns"
-	start_router "$1" "${CALLGRIND[@]}" --callgrind-out-file="$LAB/$1.callgrind"
+	start_router "$1" "$(lab_cpus)" "${CALLGRIND[@]}" --callgrind-out-file="$LAB/$1.callgrind"
 	finish "$1"
 }
 
-# time_routers CASE...: prints "CASE CYCLES" for each round. The routers take turns, so that a
-# change in the machine's load hits all alike.
+# time_routers CASE...: prints "CASE CYCLES" for each round. The routers take turns on one CPU, so
+# that a change in the machine's load hits all alike.
 time_routers() {
 	local name round line descriptor
 	local -A turns results
 	for name; do
 		write_scenario "$name"
 		mkfifo "$LAB/$name"/{turns,results}
-		start_router "$name"
+		start_router "$name" "$(lab_cpu 1)"
 	done
 	# Only now, or a router would inherit the others' pipes, and hide their end from them.
 	for name; do
