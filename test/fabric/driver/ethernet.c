@@ -337,7 +337,7 @@ what_cannot_be_carried_is_counted_by_reason(void **state __rte_unused)
 }
 
 static void
-a_flood_of_arp_does_not_push_out_a_host_in_use(void **state __rte_unused)
+flood_does_not_push_out_a_host_in_use(bool of_nd)
 {
 	const struct rte_ether_addr mac = meet_host();
 	const uint64_t queries = port_xstat(port, "sa_queries");
@@ -350,13 +350,26 @@ a_flood_of_arp_does_not_push_out_a_host_in_use(void **state __rte_unused)
 
 		require(i < 100000);
 		memcpy(invented.gid + 8, &i, sizeof(i));
-		request = arp_datagram("0001", invented, FAR_IP, self.addr, OWN_IP);
+		request = of_nd ? nd_datagram(HOST_IP6, OWN_IP6, "87", invented, false)
+				: arp_datagram("0001", invented, FAR_IP, self.addr, OWN_IP);
 		verbs_host_send(host, 1, port_qpn(port), request.data, request.len);
 		rte_pktmbuf_free_bulk(pkts, rte_eth_rx_burst(port, 0, pkts, RTE_DIM(pkts)));
 	}
 	expect_reaches(&mac, 0);
 	/* Only the periodic join: hosts that were merely overheard cost the SA nothing. */
 	assert_true(port_xstat(port, "sa_queries") - queries < 50);
+}
+
+static void
+a_flood_of_arp_does_not_push_out_a_host_in_use(void **state __rte_unused)
+{
+	flood_does_not_push_out_a_host_in_use(false);
+}
+
+static void
+a_flood_of_nd_does_not_push_out_a_host_in_use(void **state __rte_unused)
+{
+	flood_does_not_push_out_a_host_in_use(true);
 }
 
 static int
@@ -403,6 +416,7 @@ main(void)
 		ethernet_test(shared_and_refused_frames_stay_untouched),
 		ethernet_test(what_cannot_be_carried_is_counted_by_reason),
 		ethernet_test(a_flood_of_arp_does_not_push_out_a_host_in_use),
+		ethernet_test(a_flood_of_nd_does_not_push_out_a_host_in_use),
 		cmocka_unit_test_setup_teardown(unknown_macs_go_to_the_peer_devarg,
 						set_up_with_peer, tear_down),
 	};

@@ -294,14 +294,6 @@ arp_tells_each_host_its_queue_and_keeps_it_there(void **state __rte_unused)
 	}
 	assert_in_range(moved, 5, 7);
 
-	/* A question hides who asks, and the answer shows it again. */
-	send_arp(NULL, "01", "c000020b");
-	wait_until(verbs_host_poll(host, &packet));
-	assert_hex_equal(packet.bytes + 32, 4, "00000000");
-	m = hear_arp(1, "02", "00000000");
-	assert_hex_equal(rte_pktmbuf_mtod_offset(m, void *, 38), 4, "c0000202");
-	rte_pktmbuf_free(m);
-
 	send_arp(NULL, "01", "c0000202");
 	wait_until(verbs_host_poll(host, &packet));
 	assert_int_equal(rte_pmd_ipoib_qpn(packet.bytes + 13), port_qpn(port));
@@ -318,19 +310,27 @@ arp_tells_each_host_its_queue_and_keeps_it_there(void **state __rte_unused)
 }
 
 static void
-the_first_question_names_who_asks(void **state __rte_unused)
+only_the_first_question_names_who_asks(void **state __rte_unused)
 {
 	static const char *const senders[] = {"c0000202", "00000000"};
 	struct verbs_packet packet;
+	struct rte_mbuf *m;
 
 	host = verbs_host_open(1, 8);
 	fixture_open_with(NEAR "mac=02:00:00:00:00:02", &rss, 4, 1);
 	verbs_host_join(host);
+	/* An answer reaches one host only, and so does not count. */
+	m = hear_arp(0, "01", "c0000202");
+	send_arp(&rte_pktmbuf_mtod(m, struct rte_ether_hdr *)->src_addr, "02", "c000020a");
+	rte_pktmbuf_free(m);
 	for (size_t i = 0; i < RTE_DIM(senders); i++) {
-		send_arp(NULL, "01", "c000020b");
-		wait_until(verbs_host_poll(host, &packet));
+		send_arp(NULL, "01", "c000020a");
+		wait_until(verbs_host_poll(host, &packet) && packet.has_grh);
 		assert_hex_equal(packet.bytes + 32, 4, senders[i]);
 	}
+	m = hear_arp(0, "02", "00000000");
+	assert_hex_equal(rte_pktmbuf_mtod_offset(m, void *, 38), 4, "c0000202");
+	rte_pktmbuf_free(m);
 }
 
 static void
@@ -370,7 +370,7 @@ main(void)
 		{"threads_on_rc", threads_share_nothing_and_no_flow_is_reordered, NULL, tear_down,
 		 connected},
 		plain_test(arp_tells_each_host_its_queue_and_keeps_it_there),
-		plain_test(the_first_question_names_who_asks),
+		plain_test(only_the_first_question_names_who_asks),
 		plain_test(a_host_with_many_queues_keeps_one_mac),
 	};
 

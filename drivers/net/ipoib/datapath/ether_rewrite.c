@@ -54,8 +54,7 @@ arp_target_addr(const struct rewrite *rewrite, const struct rte_arp_hdr *arp)
 static void
 keep_peers_spread(struct ipoib_tables *tables, struct rte_pmd_ipoib_arp *arp)
 {
-	const bool is_new = arp->sender_ip != 0 &&
-			    !ipoib_own_address_is_known(&tables->own_addresses, arp->sender_ip);
+	const bool is_new = ipoib_own_address_introduce(&tables->own_addresses, arp->sender_ip);
 
 	if (arp->opcode == RTE_BE16(RTE_ARP_OP_REQUEST) && arp->sender_ip != arp->target_ip &&
 	    !is_new) {

@@ -29,12 +29,6 @@ index_of(const struct ipoib_own_addresses *own, uint64_t tag)
 	return i;
 }
 
-bool
-ipoib_own_address_is_known(const struct ipoib_own_addresses *own, uint64_t tag)
-{
-	return index_of(own, tag) < IPOIB_OWN_ADDRESSES;
-}
-
 unsigned int
 ipoib_own_address_add(struct ipoib_own_addresses *own, uint64_t tag)
 {
@@ -58,6 +52,22 @@ ipoib_own_address_remove(struct ipoib_own_addresses *own, uint64_t tag)
 	/* Two lcores may have added it at the same time. */
 	for (unsigned int i; tag != 0 && (i = index_of(own, tag)) < IPOIB_OWN_ADDRESSES;)
 		__atomic_store_n(&own->tags[i], 0, __ATOMIC_RELAXED);
+}
+
+bool
+ipoib_own_address_introduce(struct ipoib_own_addresses *own, rte_be32_t address)
+{
+	for (unsigned int i = 0; address != 0 && i < IPOIB_OWN_ADDRESSES; i++) {
+		rte_be32_t found = __atomic_load_n(&own->introduced[i], __ATOMIC_RELAXED);
+
+		if (found == 0 &&
+		    __atomic_compare_exchange_n(&own->introduced[i], &found, address, false,
+						__ATOMIC_RELAXED, __ATOMIC_RELAXED))
+			return true;
+		if (found == address)
+			break;
+	}
+	return false;
 }
 
 static size_t

@@ -10,7 +10,6 @@
 #define MLD_V2_REPORT 143
 #define REPORT_HEADER_LEN 8
 #define RECORD_HEADER_LEN 4
-#define ND_TARGET_OFFSET offsetof(struct nd_neighbor_solicit, nd_ns_target)
 
 /* RFC 3376 section 4.2.12. MLDv2 has the same. */
 enum record_type {
@@ -97,14 +96,12 @@ scan_nd(const struct scan *scan, const uint8_t *packet, size_t len)
 	const bool is_probe = memcmp(own, unspecified, sizeof(unspecified)) == 0;
 	struct ipoib_ip_group group;
 
-	if (ipoib_nd_type(packet) == ND_NEIGHBOR_ADVERT ||
-	    (ipoib_nd_type(packet) == ND_NEIGHBOR_SOLICIT && is_probe)) {
-		if (len < IPOIB_IPV6_LEN + sizeof(struct nd_neighbor_solicit))
-			return;
-		own = packet + IPOIB_IPV6_LEN + ND_TARGET_OFFSET;
-	} else if (is_probe) {
+	if (ipoib_nd_type(packet) == ND_NEIGHBOR_ADVERT)
+		own = ipoib_nd_target(packet, len, ND_NEIGHBOR_ADVERT);
+	else if (is_probe)
+		own = ipoib_nd_target(packet, len, ND_NEIGHBOR_SOLICIT);
+	if (own == NULL)
 		return;
-	}
 	group = ipoib_solicited_node_group(own);
 	scan->found(scan->context, &group, true);
 }
