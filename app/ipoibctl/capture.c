@@ -6,11 +6,15 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "log.h"
 #include "pcap_format.h"
+
+/* Bounds the delay of a signal that comes just before poll(). */
+#define LONGEST_POLL_MS 200
+
+static volatile sig_atomic_t interrupted;
 
 struct copier {
 	FILE *out;
@@ -25,6 +29,23 @@ static bool
 is_done(const struct copier *copier)
 {
 	return copier->limit != 0 && copier->packets == copier->limit;
+}
+
+/* Not through stdio, which would go on waiting for a reader after a signal. */
+static int
+write_out(int fd, const char *bytes, size_t size)
+{
+	while (size > 0) {
+		const ssize_t written = write(fd, bytes, size);
+
+		if (written < 0)
+			return errno == EINTR ? 0 : -1;
+		bytes += written;
+		size -= written;
+		if (interrupted)
+			break;
+	}
+	return 0;
 }
 
 /* Writes what is complete, and keeps the rest. */
@@ -47,39 +68,35 @@ write_records(struct copier *copier)
 		used += sizeof(record) + record.captured;
 		copier->packets++;
 	}
-	if (fwrite(copier->bytes, 1, used, copier->out) != used || fflush(copier->out) != 0)
+	if (write_out(fileno(copier->out), copier->bytes, used) < 0)
 		return log_failure("cannot write the capture: %s", strerror(errno));
 	copier->size -= used;
 	memmove(copier->bytes, copier->bytes + used, copier->size);
 	return 0;
 }
 
-static int
-watch_signals(void)
+static void
+on_signal(int signal __attribute__((unused)))
 {
-	sigset_t signals;
-
-	sigemptyset(&signals);
-	sigaddset(&signals, SIGINT);
-	sigaddset(&signals, SIGTERM);
-	sigprocmask(SIG_BLOCK, &signals, NULL);
-	return signalfd(-1, &signals, SFD_CLOEXEC);
+	interrupted = 1;
 }
 
 int
 capture_copy(int fd, FILE *out, unsigned long limit)
 {
 	static struct copier copier;
-	struct pollfd fds[] = {{fd, POLLIN, 0}, {watch_signals(), POLLIN, 0}};
+	const struct sigaction action = {.sa_handler = on_signal};
 	int ret = 0;
 
+	sigaction(SIGINT, &action, NULL);
+	sigaction(SIGTERM, &action, NULL);
 	copier.out = out;
 	copier.limit = limit;
 	log_line("capturing; Ctrl-C ends it");
-	while (ret == 0 && !is_done(&copier) && fds[1].revents == 0 && poll(fds, 2, -1) > 0) {
+	while (ret == 0 && !is_done(&copier) && !interrupted) {
 		ssize_t size;
 
-		if (fds[0].revents == 0)
+		if (poll(&(struct pollfd){fd, POLLIN, 0}, 1, LONGEST_POLL_MS) <= 0)
 			continue;
 		size = read(fd, copier.bytes + copier.size, sizeof(copier.bytes) - copier.size);
 		if (size <= 0) {
@@ -91,6 +108,5 @@ capture_copy(int fd, FILE *out, unsigned long limit)
 		}
 	}
 	log_line("%lu packets captured", copier.packets);
-	close(fds[1].fd);
 	return ret;
 }

@@ -87,7 +87,7 @@ converse(struct server *server, struct bytes input)
 
 	CHECK(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0, ends) == 0);
 	client->fd = ends[0];
-	client->deadline = UINT64_MAX;
+	client->active_at = UINT64_MAX / 2; /* never overdue */
 	while (client->reply.text == NULL && fuzz_next_record(&input, &record)) {
 		CHECK(send(ends[1], record.data, record.size, MSG_NOSIGNAL) ==
 		      (ssize_t)record.size);

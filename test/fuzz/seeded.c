@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "random_below.h"
 #include "target.h"
 
 #define MAX_SEEDS 128
@@ -22,14 +23,6 @@ struct input {
 
 static struct input seeds[MAX_SEEDS];
 static unsigned int seed_count;
-
-static size_t
-random_below(size_t limit)
-{
-	static unsigned short state[3] = {4391, 4755, 4390};
-
-	return limit == 0 ? 0 : nrand48(state) % limit;
-}
 
 static void
 keep_seed(struct bytes seed)

@@ -83,7 +83,8 @@ share_port(const struct config *config, const struct config_iface *iface,
 	const struct config_port *port = &config->ports[iface->port];
 
 	for (const struct config_iface *other = config->ifaces; other < iface; other++) {
-		if (other->port == iface->port && other->vlan == iface->vlan)
+		if (other->port == iface->port &&
+		    (other->vlan == iface->vlan || said.type != port->type))
 			return config_mistake(
 				error, said.line,
 				"device: %.80s is already used on line %u; expected a "

@@ -9,6 +9,7 @@
 #include "config/keys.h"
 
 #define SHORTEST_NEIGHBOR_TIME_MS 10
+#define LONGEST_NEIGHBOR_TIME_MS 86400000
 /* A bond's LACP needs a poll every 100 ms. */
 #define LONGEST_SLEEP_MS 50
 #define SMALLEST_MSS 536
@@ -35,10 +36,7 @@ const struct section eal_section = {"eal", NULL, {{"options", parse_eal_options,
 static int
 parse_neighbor_time(struct parser *p, const char *value, uint32_t *ms)
 {
-	if (parse_duration(p, value, ms) < 0 || *ms < SHORTEST_NEIGHBOR_TIME_MS)
-		return parser_expected(p, "a whole number with its unit, from 10ms to 86400s",
-				       value);
-	return 0;
+	return parse_duration(p, value, SHORTEST_NEIGHBOR_TIME_MS, LONGEST_NEIGHBOR_TIME_MS, ms);
 }
 
 static int
@@ -109,11 +107,7 @@ parse_idle(struct parser *p, char *value)
 static int
 parse_longest_sleep(struct parser *p, char *value)
 {
-	uint32_t *ms = &p->config->longest_sleep_ms;
-
-	if (parse_duration(p, value, ms) < 0 || *ms > LONGEST_SLEEP_MS)
-		return parser_expected(p, "a whole number with its unit, from 1ms to 50ms", value);
-	return 0;
+	return parse_duration(p, value, 1, LONGEST_SLEEP_MS, &p->config->longest_sleep_ms);
 }
 
 static int

@@ -49,7 +49,8 @@ extern const struct section eal_section, iface_section, routes_section, neighbor
 
 /* Values of several keys. Each returns 0 or -EINVAL. */
 int parse_number(struct parser *p, const char *value, uint32_t min, uint32_t max, uint32_t *out);
-int parse_duration(struct parser *p, const char *value, uint32_t *ms);
+int parse_duration(struct parser *p, const char *value, uint32_t min_ms, uint32_t max_ms,
+		   uint32_t *ms);
 int parse_switch(struct parser *p, const char *value, bool *on);
 int parse_name(struct parser *p, const char *form, const char *value, struct config_name *name);
 /* A table comes to exist by being named. */

@@ -79,6 +79,8 @@ append(struct reader *r, int c)
 	if (iscntrl(c) && !isspace(c))
 		return config_mistake(r->error, r->line,
 				      "expected text, found the control character 0x%02x", c);
+	if (r->length == CONFIG_MAX_LINE && isspace(c))
+		return 0;
 	if (r->length == CONFIG_MAX_LINE)
 		return config_mistake(r->error, r->line, "expected a line of at most %d characters",
 				      CONFIG_MAX_LINE);

@@ -10,7 +10,7 @@
 
 #include "config/keys.h"
 
-#define MS_PER_DAY 86400000
+#define MS_PER_S 1000
 
 int
 parse_number(struct parser *p, const char *value, uint32_t min, uint32_t max, uint32_t *out)
@@ -26,7 +26,7 @@ parse_number(struct parser *p, const char *value, uint32_t min, uint32_t max, ui
 }
 
 int
-parse_duration(struct parser *p, const char *value, uint32_t *ms)
+parse_duration(struct parser *p, const char *value, uint32_t min_ms, uint32_t max_ms, uint32_t *ms)
 {
 	char *unit;
 	unsigned long count = strtoul(value, &unit, 10);
@@ -36,11 +36,15 @@ parse_duration(struct parser *p, const char *value, uint32_t *ms)
 	if (strcasecmp(unit, "ms") == 0)
 		scale = 1;
 	else if (strcasecmp(unit, "s") == 0)
-		scale = 1000;
-	if (!isdigit((unsigned char)value[0]) || scale == 0 || count > MS_PER_DAY / scale ||
-	    count == 0)
-		return parser_expected(p, "a whole number with its unit, from 1ms to 86400s",
-				       value);
+		scale = MS_PER_S;
+	if (!isdigit((unsigned char)value[0]) || scale == 0 || count > max_ms / scale ||
+	    count * scale < min_ms)
+		return parser_mistake(p,
+				      "%s: expected a whole number with its unit, from %ums to "
+				      "%u%s, found '%.80s'",
+				      p->key, min_ms,
+				      max_ms < MS_PER_S ? max_ms : max_ms / MS_PER_S,
+				      max_ms < MS_PER_S ? "ms" : "s", value);
 	*ms = count * scale;
 	return 0;
 }

@@ -41,8 +41,7 @@ metrics_listen(struct server *server, const struct config_metrics *config)
 		return 0;
 	}
 	log_cause("cannot serve metrics on port %u of %s: %s; 'listen' needs a free port and an "
-		  "address of "
-		  "this machine's kernel",
+		  "address of this machine's kernel",
 		  config->port, ip_addr_text(&config->addr).text, strerror(errno));
 	if (fd >= 0)
 		close(fd);
@@ -113,6 +112,13 @@ write_ports(FILE *out, const struct plan *plan)
 }
 
 static void
+write_number(FILE *out, const char *name, const char *type, const char *help, uint64_t number)
+{
+	describe(out, name, type, help);
+	fprintf(out, PREFIX "%s %" PRIu64 "\n", name, number);
+}
+
+static void
 write_tables(FILE *out, const struct control *control, const struct plan *plan)
 {
 	uint32_t counts[IFACE_SLOTS][NEIGHBOR_STATE_COUNT] = {{0}}, cursor = 0;
@@ -126,22 +132,15 @@ write_tables(FILE *out, const struct control *control, const struct plan *plan)
 			sample(out, "neighbors", plan->listed[i], "state",
 			       neighbor_state_name(state), counts[plan->listed[i]->index][state]);
 	}
-	describe(out, "neighbor_limit", "gauge",
-		 "The most entries that the neighbour table takes.");
-	fprintf(out, PREFIX "neighbor_limit %u\n", plan->config->neighbors.limit);
-	describe(out, "static_routes", "gauge", "Routes from the config file.");
-	fprintf(out, PREFIX "static_routes %u\n", plan->written->route_count);
+	write_number(out, "neighbor_limit", "gauge",
+		     "The most entries that the neighbour table takes.",
+		     plan->config->neighbors.limit);
+	write_number(out, "static_routes", "gauge", "Routes from the config file.",
+		     plan->written->route_count);
 	describe(out, "reloads_total", "counter", "Attempts to apply the config file again.");
 	fprintf(out, PREFIX "reloads_total{result=\"applied\"} %" PRIu64 "\n", control->reloads);
 	fprintf(out, PREFIX "reloads_total{result=\"refused\"} %" PRIu64 "\n",
 		control->failed_reloads);
-}
-
-static void
-write_number(FILE *out, const char *name, const char *type, const char *help, uint64_t number)
-{
-	describe(out, name, type, help);
-	fprintf(out, PREFIX "%s %" PRIu64 "\n", name, number);
 }
 
 static void
@@ -180,8 +179,8 @@ answer(struct control *control, const char *request, size_t size)
 	if (out == NULL)
 		return reply;
 	fprintf(out,
-		"HTTP/1.0 %s\r\nContent-Type: text/plain; version=0.0.4\r\nConnection: "
-		"close\r\n\r\n",
+		"HTTP/1.0 %s\r\nContent-Type: text/plain; version=0.0.4\r\n"
+		"Connection: close\r\n\r\n",
 		found ? "200 OK" : "404 Not Found");
 	if (found) {
 		write_counters(out, control->gateway, plan);

@@ -12,20 +12,32 @@
 #include "resolver/resolver.h"
 #include "tables/target.h"
 
-#define PKEY_FULL_MEMBER 0x8000
 /* Together these stay within the time that ipoibctl waits. */
 #define LONGEST_PROBING_MS 6000
 #define PATH_PATIENCE_MS 4000
+#define SA_SILENCE_MS 3000
 
 struct inquiry {
 	struct sequel sequel;
 	struct gateway *gateway;
 	struct neighbor_key key;
 	uint32_t earlier_answer;
-	uint64_t started;
 	uint64_t probed_by; /* when its probes have all gone unanswered */
+	uint64_t path_due; /* 0 until the host has answered */
 	char *reply; /* NULL until it is over */
 };
+
+static json_t *
+row_without_interface(const struct neighbor_info *host)
+{
+	static const char *const keys[] = {"interface",	   "state", "age_ms", "mtu", "transport",
+					   "link_address", "gid",   "qpn",    "lid"};
+	json_t *row = json_pack("{s:s}", "address", ip_addr_text(&host->key.addr).text);
+
+	for (size_t i = 0; i < RTE_DIM(keys); i++)
+		row = json_with(row, keys[i], json_null());
+	return row;
+}
 
 static json_t *
 outcome(const struct iface *iface, const struct neighbor_info *host, const char *step,
@@ -34,9 +46,8 @@ outcome(const struct iface *iface, const struct neighbor_info *host, const char 
 	struct rte_pmd_ipoib_peer_info peer;
 	struct rte_pmd_ipoib_info info = {0};
 	const bool has_path = step == NULL && target_path(iface->port, host->target, &peer);
-	json_t *row = iface != NULL ? report_neighbor_row(iface, host)
-				    : json_pack("{s:s, s:n}", "address",
-						ip_addr_text(&host->key.addr).text, "interface");
+	json_t *row =
+		iface != NULL ? report_neighbor_row(iface, host) : row_without_interface(host);
 
 	if (iface != NULL && iface->port != NULL)
 		port_ipoib_info(iface->port, &info);
@@ -65,11 +76,28 @@ no_answer(const struct iface *iface, const struct neighbor_info *host,
 {
 	return failure(iface, host, "arp",
 		       "no %s answer on %s. Check that the host is up, has this address, and is "
-		       "a%s member of "
-		       "partition 0x%04x",
+		       "a%s member of partition 0x%04x",
 		       ip_is_v6(&host->key.addr) ? "neighbour discovery (ARP)" : "ARP",
 		       iface_name(iface), (info->pkey & PKEY_FULL_MEMBER) != 0 ? "" : " full",
 		       info->pkey & ~PKEY_FULL_MEMBER);
+}
+
+/* A silent SA blocks the control thread, so commands that end together share one wait. */
+static enum sa_verdict
+ask_sa(const struct port *port, const struct rte_pmd_ipoib_info *info, const struct ip_addr *gid)
+{
+	static const struct port *silent_port;
+	static uint64_t silent_until;
+	enum sa_verdict verdict;
+
+	if (port == silent_port && worker_clock() < silent_until)
+		return SA_SILENT;
+	verdict = sa_query_path(info, gid->bytes);
+	if (verdict == SA_SILENT) {
+		silent_port = port;
+		silent_until = worker_clock() + SA_SILENCE_MS;
+	}
+	return verdict;
 }
 
 /* A host that was heard before has a known GID, about which the SA can tell more. */
@@ -81,14 +109,14 @@ diagnose(const struct iface *iface, const struct neighbor_info *host, bool answe
 	enum sa_verdict verdict;
 
 	port_ipoib_info(iface->port, &info);
-	verdict = ip_is_unspecified(&gid) ? SA_HAS_PATH : sa_query_path(&info, gid.bytes);
+	verdict = ip_is_unspecified(&gid) ? SA_HAS_PATH : ask_sa(iface->port, &info, &gid);
 	if (verdict == SA_OTHER_PARTITION)
-		return failure(iface, host, "partition",
-			       "not in the partition: the SA knows %s, but has no path to it in "
-			       "0x%04x. Add its port "
-			       "to the subnet manager's partition file; one of the two must be a "
-			       "full member",
-			       ip_addr_text(&gid).text, info.pkey & ~PKEY_FULL_MEMBER);
+		return failure(
+			iface, host, "partition",
+			"not in the partition: the SA knows %s, but has no path to it in "
+			"0x%04x. Add its port to the subnet manager's partition file; one of "
+			"the two must be a full member",
+			ip_addr_text(&gid).text, info.pkey & ~PKEY_FULL_MEMBER);
 	if (verdict == SA_NO_PATH)
 		return failure(
 			iface, host, "path",
@@ -97,8 +125,7 @@ diagnose(const struct iface *iface, const struct neighbor_info *host, bool answe
 	if (verdict == SA_SILENT || answered)
 		return failure(iface, host, "path",
 			       "no path from the SA to %s, because the SA does not answer in time. "
-			       "Check the subnet "
-			       "manager with sminfo",
+			       "Check the subnet manager with sminfo",
 			       ip_addr_text(&gid).text);
 	return no_answer(iface, host, &info);
 }
@@ -115,8 +142,7 @@ link_failure(const struct iface *iface, const struct neighbor_info *host)
 	if (port_ipoib_info(iface->port, &info)->link_state == RTE_PMD_IPOIB_LINK_NO_PKEY)
 		return failure(iface, host, "partition",
 			       "not in the partition: the gateway's own port %s is no member. Add "
-			       "it to the subnet "
-			       "manager's partition file",
+			       "it to the subnet manager's partition file",
 			       iface_name(iface));
 	if (info.link_state == RTE_PMD_IPOIB_LINK_UP)
 		return NULL;
@@ -126,7 +152,7 @@ link_failure(const struct iface *iface, const struct neighbor_info *host)
 
 /* NULL while it is too early to say. */
 static json_t *
-judge(const struct inquiry *inquiry)
+judge(struct inquiry *inquiry)
 {
 	const struct iface *iface = &gateway_plan(inquiry->gateway)->ifaces[inquiry->key.iface];
 	const uint64_t now = worker_clock();
@@ -146,7 +172,9 @@ judge(const struct inquiry *inquiry)
 		return now < inquiry->probed_by ? NULL : diagnose(iface, &host, false);
 	if (target_path(iface->port, host.target, &peer))
 		return outcome(iface, &host, NULL, NULL);
-	return now < inquiry->started + PATH_PATIENCE_MS ? NULL : diagnose(iface, &host, true);
+	if (inquiry->path_due == 0)
+		inquiry->path_due = now + PATH_PATIENCE_MS;
+	return now < inquiry->path_due ? NULL : diagnose(iface, &host, true);
 }
 
 static const void *
@@ -196,7 +224,6 @@ start(struct request *request, const struct neighbor_key *key, struct report *re
 		.gateway = gateway,
 		.key = *key,
 		.earlier_answer = earlier_answer,
-		.started = now,
 		.probed_by = now + RTE_MIN(probing_ms, (uint64_t)LONGEST_PROBING_MS),
 	};
 	request->sequel = &inquiry->sequel;

@@ -10,7 +10,6 @@
 #include <infiniband/umad_types.h>
 
 #define GSI_QPN 1
-#define PKEY_FULL_MEMBER 0x8000
 #define DEFAULT_PARTITION 0x7fff
 #define SA_WELL_KNOWN_GUID_START 0x02
 #define SA_WELL_KNOWN_GUID_END 0x02
@@ -89,10 +88,12 @@ ask(int fd, int agent, const struct rte_pmd_ipoib_info *info, const uint8_t *gid
 	    umad_status(&buffer) != 0)
 		return -1;
 	memcpy(&mad, umad_get_mad(&buffer), sizeof(mad));
-	/* The status's lower byte is for faults such as "busy", which say nothing of the path. */
-	if ((rte_be_to_cpu_16(mad.mad_hdr.status) & UINT8_MAX) != 0)
-		return -1;
-	return mad.mad_hdr.status == 0;
+	if (mad.mad_hdr.status == 0)
+		return 1;
+	/* Any other refusal, such as "busy" or "no resources", says nothing of the path. */
+	ret = rte_be_to_cpu_16(mad.mad_hdr.status);
+	return ret == UMAD_SA_STATUS_NO_RECORDS << 8 || ret == UMAD_SA_STATUS_INVALID_GID << 8 ? 0
+											       : -1;
 }
 
 enum sa_verdict

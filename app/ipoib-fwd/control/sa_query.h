@@ -7,6 +7,7 @@
 
 #include <rte_pmd_ipoib.h>
 
+#define PKEY_FULL_MEMBER 0x8000
 #define SA_QUERY_PATIENCE_MS 500
 
 enum sa_verdict {

@@ -11,6 +11,7 @@
 
 /* How long a client may take over its request, and over each part of the reply. */
 #define CLIENT_PATIENCE_MS 10000
+#define STALL_MS 1000
 #define ACCEPT_PAUSE_MS 100
 
 static void
@@ -41,32 +42,46 @@ server_hang_up(struct server *server)
 }
 
 /* A reader of a long stream, such as a person at a pager, may pause for as long as it likes. */
-static void
-renew_deadline(struct client *client)
+static bool
+is_overdue(const struct client *client, uint64_t now)
 {
-	client->deadline =
-		client->reply.sequel != NULL ? UINT64_MAX : worker_clock() + CLIENT_PATIENCE_MS;
+	return client->reply.sequel == NULL && now >= client->active_at + CLIENT_PATIENCE_MS;
 }
 
-/* When all slots are taken, the client that has been silent longest makes room. */
+/* A free slot, or else that of the client that has been silent longest; -1 while all stream. */
+static int
+slot_for_newcomer(const struct server *server)
+{
+	const uint64_t now = worker_clock();
+	int slot = -1;
+
+	for (int i = 0; i < SERVER_MAX_CLIENTS; i++) {
+		const struct client *client = &server->clients[i];
+
+		if ((client->reply.sequel == NULL || now >= client->active_at + STALL_MS) &&
+		    (slot < 0 || client->active_at < server->clients[slot].active_at))
+			slot = i;
+	}
+	return slot;
+}
+
 static void
 accept_client(struct server *server)
 {
-	int fd = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-	struct client *slot = &server->clients[0];
+	const int slot = slot_for_newcomer(server);
+	int fd;
 
+	if (slot < 0)
+		return;
+	fd = accept4(server->listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 	if (fd < 0) {
 		/* Out of descriptors, the listener stays readable and poll() would spin. */
 		server->paused_until = worker_clock() + ACCEPT_PAUSE_MS;
 		return;
 	}
-	for (int i = 1; i < SERVER_MAX_CLIENTS; i++) {
-		if (server->clients[i].deadline < slot->deadline)
-			slot = &server->clients[i];
-	}
-	hang_up(slot);
-	slot->fd = fd;
-	renew_deadline(slot);
+	hang_up(&server->clients[slot]);
+	server->clients[slot].fd = fd;
+	server->clients[slot].active_at = worker_clock();
 }
 
 /* These two return false when the connection is done with. */
@@ -90,7 +105,7 @@ read_request(struct server *server, struct client *client)
 	client->reply = protocol->answer(server->control, client->request, client->received);
 	client->unsent = client->reply.text;
 	client->unsent_size = client->reply.size;
-	renew_deadline(client);
+	client->active_at = worker_clock();
 	return client->reply.text != NULL;
 }
 
@@ -106,7 +121,7 @@ write_reply(struct client *client)
 		return errno == EAGAIN || errno == EINTR;
 	client->unsent += size;
 	client->unsent_size -= size;
-	renew_deadline(client);
+	client->active_at = worker_clock();
 	if (client->unsent_size > 0)
 		return true;
 	client->unsent = sequel != NULL ? sequel->next(sequel, &client->unsent_size) : NULL;
@@ -122,6 +137,8 @@ awaits_sequel(const struct client *client)
 bool
 server_prepare(const struct server *server, struct pollfd fds[SERVER_FDS])
 {
+	const bool accepts =
+		worker_clock() >= server->paused_until && slot_for_newcomer(server) >= 0;
 	bool busy = false;
 
 	for (int i = 0; i < SERVER_MAX_CLIENTS; i++) {
@@ -134,8 +151,7 @@ server_prepare(const struct server *server, struct pollfd fds[SERVER_FDS])
 			busy = true;
 		}
 	}
-	fds[SERVER_MAX_CLIENTS] = (struct pollfd){
-		worker_clock() >= server->paused_until ? server->listener : -1, POLLIN, 0};
+	fds[SERVER_MAX_CLIENTS] = (struct pollfd){accepts ? server->listener : -1, POLLIN, 0};
 	return busy;
 }
 
@@ -152,7 +168,7 @@ server_serve(struct server *server, const struct pollfd fds[SERVER_FDS])
 		if (awaits_sequel(client))
 			keep = fds[i].revents == 0 && write_reply(client);
 		else if (fds[i].revents == 0)
-			keep = client->fd < 0 || now < client->deadline;
+			keep = client->fd < 0 || !is_overdue(client, now);
 		else if (client->reply.text == NULL)
 			keep = read_request(server, client);
 		else

@@ -40,7 +40,7 @@ struct protocol {
 
 struct client {
 	int fd; /* -1 in a free slot */
-	uint64_t deadline;
+	uint64_t active_at; /* 0 in a free slot */
 	size_t received;
 	char request[SERVER_MAX_REQUEST];
 	struct reply reply; /* has no text until the request is complete */

@@ -127,6 +127,18 @@ fill_gap(void *context, const struct mirror_route *route)
 			mirror_change_route(&dump->routes, MIRROR_ADD, route) == MIRROR_NO_MEMORY;
 }
 
+static int
+dump_family(struct watch *watch, struct dump *dump, uint8_t family)
+{
+	union netlink_request request;
+	struct rtmsg *route = netlink_begin(&request, RTM_GETROUTE, NLM_F_DUMP, sizeof(*route));
+	int ret;
+
+	route->rtm_family = family;
+	ret = netlink_ask(watch->requests, &request, on_listed_route, dump);
+	return ret == -EINTR ? 0 : ret;
+}
+
 /*
  * What changes under a dump is in the news. But Linux resumes a dump of IPv6 routes by counting
  * them, and so passes over an untouched one for each that was deleted ahead of it. Such a dump
@@ -135,22 +147,21 @@ fill_gap(void *context, const struct mirror_route *route)
 static int
 dump_routes(struct watch *watch, struct dump *dump)
 {
-	struct mnl_socket *changes = netlink_open(ipv6_route_groups);
-	union netlink_request request;
-	int ret;
+	int ret = dump_family(watch, dump, AF_INET);
+	struct mnl_socket *changes;
 
+	if (ret < 0)
+		return ret;
+	changes = netlink_open(ipv6_route_groups);
 	if (changes == NULL)
 		return -errno;
-	netlink_begin(&request, RTM_GETROUTE, NLM_F_DUMP, sizeof(struct rtmsg));
-	ret = netlink_ask(watch->requests, &request, on_listed_route, dump);
+	ret = dump_family(watch, dump, AF_INET6);
 	if (netlink_read(changes, on_ipv6_change, dump) < 0)
 		dump->may_have_gaps = true;
 	netlink_close(changes);
 	if (dump->may_have_gaps)
 		mirror_walk(&watch->mirror->routes, fill_gap, dump);
-	if (dump->out_of_memory)
-		return -ENOMEM;
-	return ret == -EINTR ? 0 : ret;
+	return dump->out_of_memory ? -ENOMEM : ret;
 }
 
 /* News from before an overrun would undo part of the dump, so it goes with its socket. */

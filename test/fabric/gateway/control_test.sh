@@ -29,9 +29,11 @@ expect_match reply "$(echo stats | ask)" '^\{"error":"expected one line'
 expect_match reply "$(printf '{"command": "%%s%%n"}' | ask)" '^\{"error":"unknown command'
 expect_match reply "$(head -c 1024 /dev/zero | ask)" 'less than 1024 bytes'
 
-step "clients that never ask, or never read their answer, hold up nobody"
+step "clients that never ask, or never read their answer, hold up nobody and end no capture"
+start capture ipoibctl capture eth0 eth0.pcap
+logged capture capturing
 echo '{"command": "routes"}' >request
-for i in {1..12}; do
+for i in {1..16}; do
 	start "mute$i" socat -d -d -u OPEN:/dev/null,ignoreeof UNIX-CONNECT:$socket
 	start "deaf$i" socat -d -d -u OPEN:request,ignoreeof UNIX-CONNECT:$socket
 	logged "mute$i" 'starting data transfer'
@@ -40,6 +42,19 @@ done
 answers h1 $HOST2
 expect_equal routes "$(ipoibctl --json routes | jq '.routes | length')" $((256 * 128 + 2))
 expect_failure 'cannot write the output' bash -c 'ipoibctl routes >/dev/full'
+stop capture
+
+step "a capture whose reader has stalled ends on a signal"
+mkfifo stalled
+exec 7<>stalled
+start capture ipoibctl capture eth0 stalled
+logged capture capturing
+ip netns exec h1 ping -q -f -c 100 -s 1400 -w "$WAIT_SECONDS" $HOST2
+stop capture
+
+step "a row of resolve has all its keys, also for an address on no IPoIB subnet"
+expect_match resolve "$(ipoibctl --json resolve 192.0.2.77 | jq -c '.resolve[0] | {failed_step, has: has("lid")}')" \
+	'"subnet","has":true'
 
 step "the socket of a killed gateway is replaced, and a clean stop removes it"
 kill -KILL "${LAB_PIDS[gw]}"

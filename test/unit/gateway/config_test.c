@@ -212,6 +212,9 @@ names_the_line_of_each_mistake(void **state __rte_unused)
 		{IFACE "[metrics]\nlisten = 9464\n", 5, "ADDRESS:PORT"},
 		{IFACE "[metrics]\nlisten = ::1:9464\n", 5, "ADDRESS:PORT"},
 		{IFACE "[forwarding]\nmss_clamp = 100\n", 5, "from 536"},
+		{"[interface a]\ndevice = net_ipoib0\naddress = 198.18.0.1/24\n" SECOND
+		 "device = NET_IPOIB0\nvlan = 2\naddress = 192.0.2.1/24\n",
+		 8, "already used"},
 		{SECOND "device = net_ipoib0\nvlan = 2\naddress = 192.0.2.1/24\n", 6, "partitions"},
 		{SECOND "device = net_null0,size=64\nvlan = 2\naddress = 192.0.2.1/24\n", 5,
 		 "other settings on line 2"},
@@ -307,8 +310,13 @@ expect_limit(const char *start, void (*write_one)(FILE *, unsigned int), unsigne
 	fflush(out);
 	/* A refusal on the very next line shows as much, and sorting so many routes takes seconds.
 	 */
-	if (limit < CONFIG_MAX_ROUTES)
-		config_free(good_config(text));
+	if (limit < CONFIG_MAX_ROUTES) {
+		char *ended;
+
+		require(asprintf(&ended, "%s\r\n", text) > 0);
+		config_free(good_config(ended));
+		free(ended);
+	}
 	write_one(out, limit);
 	fclose(out);
 	expect_mistake(text, line, "at most");

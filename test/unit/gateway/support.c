@@ -43,14 +43,6 @@ good_config(const char *text)
 	return config;
 }
 
-uint32_t
-random_below(uint32_t limit)
-{
-	static unsigned short state[3] = {4391, 826, 1812};
-
-	return nrand48(state) % limit;
-}
-
 size_t
 mutate(void *bytes, size_t size)
 {

@@ -7,6 +7,7 @@
 
 #include "check.h"
 #include "config/config.h"
+#include "random_below.h"
 #include "start_eal.h"
 
 struct ip_addr address(const char *text);
@@ -16,8 +17,6 @@ struct config *read_config(const char *text, size_t size, struct config_error *e
 /* Fails the test after a mistake. */
 struct config *good_config(const char *text);
 
-/* The same sequence in every run. */
-uint32_t random_below(uint32_t limit);
 /* Changes a few bytes and may cut the end off. Returns the new size. */
 size_t mutate(void *bytes, size_t size);
 

@@ -14,6 +14,6 @@ foreach name, tested : softib_units
 	unit_tests += {
 		'name': 'softib_' + name,
 		'sources': sources,
-		'dependencies': [softib_headers, ibmad, inih],
+		'dependencies': [softib_headers, ibmad, inih, test_lib],
 	}
 endforeach

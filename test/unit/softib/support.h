@@ -3,24 +3,10 @@
 #ifndef SOFTIB_TEST_SUPPORT_H
 #define SOFTIB_TEST_SUPPORT_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
-
-#include <cmocka.h>
+#include "check.h"
+#include "random_below.h"
 
 #define CASE(name) static void name(void **state __attribute__((unused)))
-
-static inline uint32_t
-random_below(uint64_t limit)
-{
-	static unsigned short seed[] = {0x50f7, 0x1b, 0x2044};
-
-	return (uint32_t)jrand48(seed) * limit >> 32;
-}
 
 static inline void
 random_fill(void *bytes, size_t size)
