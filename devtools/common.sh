@@ -20,6 +20,12 @@ project_version() {
 	sed -n "s/^\tversion: '\(.*\)',$/\1/p" "$TOP/meson.build"
 }
 
+# take_turn DESCRIPTOR: locks its file, since two commands may run at once. NFS refuses that for a
+# file that is open only for reading, which is no reason to stop.
+take_turn() {
+	flock "$1" 2>/dev/null || true
+}
+
 # as_root REASON COMMAND...
 as_root() {
 	local reason=$1

@@ -98,7 +98,7 @@ is_current() {
 
 [ "$(uname -m)" = x86_64 ] || die "the Linux guest borrows this machine's programs, so it needs x86-64"
 exec 8<"$0"
-flock 8
+take_turn 8
 install_packages "${GUEST_PACKAGES[@]}"
 unpack_packages "${GUEST_UNPACKED_PACKAGES[@]}"
 [ -s "$IMAGE/release" ] || fetch_kernel

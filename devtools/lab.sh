@@ -39,10 +39,12 @@ lab_exit() {
 # A signal from outside would take the logs with the lab, and would not get past sudo. The script's
 # trap runs only once its children have ended.
 lab_watchdog() {
+	local children self=$BASHPID
 	read -r -t "$1" <>/run/never || true
 	say "FAILED: still running after $1 s"
+	mapfile -t children < <(pgrep --parent $$ | grep -vx "$self")
 	kill -TERM $$
-	exec pkill -KILL --parent $$
+	kill -KILL "${children[@]}"
 }
 
 fail() {

@@ -34,10 +34,9 @@ ROUTING_UNPACKED_PACKAGES=(frr keepalived)
 # Not qemu-user-static, which would register itself with the kernel.
 CROSS_PACKAGES=(gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user jq)
 
-# This and the next lock the file, since two commands may run at once.
 install_packages() {
 	local package missing=()
-	flock 9
+	take_turn 9
 	if ! command -v dpkg-query >/dev/null; then
 		say "This is not Debian, so install your system's equivalents of: $*"
 		return
@@ -56,7 +55,7 @@ install_packages() {
 
 unpack_packages() {
 	local package missing=() work=$BUILD/download
-	flock 9
+	take_turn 9
 	for package; do
 		[ -e "$UNPACKED/.$package" ] || missing+=("$package")
 	done
