@@ -44,6 +44,7 @@ static const struct bench_case {
 	bool mixes_connections;
 	bool uses_few; /* of the destinations */
 	bool shows_work; /* among the figures */
+	bool comes_singly; /* the emulator runs after each burst */
 } all_cases[] = {
 	{"ud_stock", &ud_stock, BURST, DATAGRAM_LEN, true, .shows_work = true},
 	{"ud_native", &ud_native, BURST, DATAGRAM_LEN, true, .shows_work = true},
@@ -71,7 +72,8 @@ static const struct bench_case {
 	{"rc_native_mixed", &rc_native, BURST, DATAGRAM_LEN, .mixes_connections = true,
 	 .shows_work = true},
 	{"rc_native_1500", &rc_native, BURST, 1504},
-	{"rc_native_4092", &rc_64k, BURST, 4096},
+	/* Its buffers are chains, of which the queue has too few for a whole turn. */
+	{"rc_native_4092", &rc_64k, BURST, 4096, .comes_singly = true},
 	{"rc_native_65520", &rc_64k, 16, LONGEST, .shows_work = true},
 };
 
@@ -89,12 +91,13 @@ cycles_since(uint64_t start)
 	return (end - start) - (rte_rdtsc_precise() - end);
 }
 
-/* A burst is short because no more packets are waiting. The longest packets fill the pool. */
+/* A burst is short because no more packets are waiting. */
 static uint32_t
 packets_per_turn(const struct bench_case *bench)
 {
-	return bench->burst < BURST ? RTE_MAX(bench->burst, 1u)
-				    : RTE_ALIGN_FLOOR(MAX_TURN, bench->burst);
+	return bench->burst < BURST || bench->comes_singly
+		       ? RTE_MAX(bench->burst, 1u)
+		       : RTE_ALIGN_FLOOR(MAX_TURN, bench->burst);
 }
 
 /* What comes in between two runs of the emulator, and where it is to go. */
@@ -199,10 +202,9 @@ run_turn(struct turn *turn)
 static uint32_t
 packets_per_round(const struct bench_case *bench)
 {
-	return bench->len == LONGEST ? 32
-	       : bench->burst < BURST
-		       ? 256
-		       : packets_per_turn(bench) * (bench->len > 2048 ? 1 : TURNS_PER_ROUND);
+	return bench->len == LONGEST  ? 32
+	       : bench->burst < BURST ? 256
+				      : packets_per_turn(bench) * TURNS_PER_ROUND;
 }
 
 /* Returns the cycles. Every case sees the same senders and destinations in a given round. */
@@ -263,15 +265,17 @@ count_instructions(void)
 	CALLGRIND_STOP_INSTRUMENTATION;
 }
 
-/* As the emulated adapter has counted it. */
+/* As the emulated adapter has counted it. Of a queue's doorbells between two runs, it sees one. */
 static void
 print_work(void)
 {
-	for (const struct bench_case *bench = cases; bench < cases + case_count; bench++) {
-		const double packets = packets_per_round(bench);
+	for (struct bench_case *bench = cases; bench < cases + case_count; bench++) {
+		double packets;
 
 		if (!bench->shows_work)
 			continue;
+		bench->comes_singly = true;
+		packets = packets_per_round(bench);
 		work_of_sends = (struct softib_work){0};
 		run_round(bench, 0);
 		printf("%s wqe_bytes %.1f\n", bench->name, work_of_sends.wqe_bytes / packets);
