@@ -2,9 +2,12 @@
 
 /* Connected mode in native framing: what is sent and received, and how. */
 
+#include <dlfcn.h>
+
 #include <rte_malloc.h>
 
 #include "rc_fixture.h"
+#include "softib_step.h"
 
 static const uint32_t sizes[] = {4,    32,   33,   68,	  2048,	 2049,
 				 4224, 4225, 9004, 65152, 65153, LONGEST};
@@ -427,6 +430,36 @@ many_connections_leave_nothing_behind(void **state __rte_unused)
 	assert_in_range(rte_mempool_avail_count(pool), mbufs, mbufs + 31);
 }
 
+/* Otherwise a flow that follows traffic to many peers would empty the pool while it waits. */
+static void
+a_few_bursts_free_what_many_connections_have_sent(void **state __rte_unused)
+{
+	enum {
+		PEERS = 128,
+		BURSTS = 20
+	};
+	__typeof__(softib_engine_pause) *pause = dlsym(RTLD_DEFAULT, "softib_engine_pause");
+	rte_pmd_ipoib_peer_t peers[PEERS];
+
+	require(pause != NULL);
+	rc_fixture_open("framing=native,connection_idle=3600", 1, 3000);
+	for (int i = 0; i < PEERS; i++)
+		peers[i] = connected_peer(i);
+	pause(true);
+	for (int i = 0; i < PEERS; i++)
+		port_send(numbered_mbuf(peers[i], 0, 64));
+	pause(false);
+	for (int i = 0; i < PEERS; i++)
+		far_expect(numbered_datagram(0, 64), 64);
+	/* This comes behind all the acknowledgements. */
+	far_send(far_connect(0), numbered_datagram(1, 64), 64);
+	port_expect(numbered_datagram(1, 64), 64);
+
+	for (int i = 0; i < BURSTS; i++)
+		port_send(numbered_mbuf(peers[0], 2, 64));
+	assert_in_range(rte_eth_tx_done_cleanup(port, 0, 0), 0, BURSTS + 1);
+}
+
 int
 main(void)
 {
@@ -444,6 +477,7 @@ main(void)
 		rc_test(a_hundred_switches_lose_and_repeat_nothing),
 		rc_test(ports_of_two_partitions_share_the_agent),
 		rc_test(many_connections_leave_nothing_behind),
+		rc_test(a_few_bursts_free_what_many_connections_have_sent),
 	};
 
 	return run_with_eal(tests, RTE_DIM(tests));

@@ -5,9 +5,10 @@ fixture = static_library('fixture', fixture_sources, dependencies: [port_test_de
 
 foreach name : ['native', 'mbufs', 'ethernet', 'control', 'groups', 'routes', 'connected', 'fallback',
 		'queues', 'ethdev']
-	executable(name, name + '.c', link_with: fixture, dependencies: [port_test_deps, net_ipoib])
+	executable(name, name + '.c', link_with: fixture,
+		dependencies: [port_test_deps, net_ipoib, softib_step])
 	executable(name + '_sanitized', name + '.c', link_with: fixture,
-		dependencies: [port_test_deps, net_ipoib_sanitized_parts],
+		dependencies: [port_test_deps, net_ipoib_sanitized_parts, softib_step],
 		c_args: sanitizers, link_args: sanitizers, override_options: ['optimization=1'])
 endforeach
 executable('descriptors', 'descriptors.c', link_with: fixture,

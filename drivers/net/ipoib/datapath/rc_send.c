@@ -249,7 +249,10 @@ ipoib_rc_start_burst(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint32_t cou
 				       txq, ipoib_peer_remote(txq->tables->peers.fast, peer)),
 			       offsetof(struct ipoib_rc_sender, copies_of));
 	}
-	/* One more than a burst adds: the busy ones dwindle, but no burst takes long. */
-	ipoib_rc_reap_busy(txq, txq->connections.rung + 1);
+	/*
+	 * More than a burst adds, so that the busy ones dwindle, but not all, so that no burst
+	 * takes long. A long line must move faster, because new bursts' mbufs pile up at its end.
+	 */
+	ipoib_rc_reap_busy(txq, txq->connections.rung + 1 + txq->connections.busy_count / 8);
 	return ipoib_rc_post_plain(txq, pkts, count);
 }
