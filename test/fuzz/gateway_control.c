@@ -5,6 +5,7 @@
  * to both, through a socket pair, and each record is one write.
  */
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
@@ -72,7 +73,9 @@ serve(struct server *server)
 	struct pollfd fds[SERVER_FDS];
 
 	server_prepare(server, fds);
-	CHECK(poll(fds, SERVER_FDS, 0) >= 0);
+	/* libFuzzer's timer can interrupt even a poll that does not wait. */
+	while (poll(fds, SERVER_FDS, 0) < 0)
+		CHECK(errno == EINTR);
 	server_serve(server, fds);
 }
 

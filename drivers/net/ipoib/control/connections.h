@@ -38,8 +38,7 @@ struct ipoib_connection {
 	uint8_t queue; /* for transmit if it is outgoing, else for receive */
 	struct rte_pmd_ipoib_addr peer;
 	uint16_t lid;
-	uint16_t asker; /* of an incoming one: the first LID of the port that the request came from
-			 */
+	uint16_t asker; /* of an incoming one: the first LID of the port that asked for it */
 	uint32_t max_len; /* that the receiving side takes */
 	uint32_t psn; /* the first that we expect */
 	struct ipoib_remote *remote; /* of an outgoing one, until it ends */
