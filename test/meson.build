@@ -6,7 +6,6 @@ if get_option('fuzz')
 	sanitizers += '-fsanitize=fuzzer-no-link'
 endif
 test_lib = declare_dependency(include_directories: 'lib')
-softib_step = declare_dependency(include_directories: '../app/softib')
 
 # The driver with its internal symbols in reach: as shipped, and again under the sanitizers.
 net_ipoib_parts = declare_dependency(dependencies: net_ipoib_internals,

@@ -74,8 +74,7 @@ serve(struct server *server)
 
 	server_prepare(server, fds);
 	/* libFuzzer's timer can interrupt even a poll that does not wait. */
-	while (poll(fds, SERVER_FDS, 0) < 0)
-		CHECK(errno == EINTR);
+	CHECK(TEMP_FAILURE_RETRY(poll(fds, SERVER_FDS, 0)) >= 0);
 	server_serve(server, fds);
 }
 
