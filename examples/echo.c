@@ -17,7 +17,9 @@
 #include <rte_icmp.h>
 #include <rte_ip.h>
 #include <rte_pmd_ipoib.h>
+#include <rte_version.h>
 
+#define USAGE "Usage: ipoib-echo EAL_OPTION... -- IPV4_ADDRESS"
 #define PORT 0
 #define BURST 32
 #define NEIGHBORS 256
@@ -164,11 +166,16 @@ stop(int signal_number __rte_unused)
 int
 main(int argc, char **argv)
 {
-	const int used = rte_eal_init(argc, argv);
 	struct rte_mbuf *packets[BURST];
+	int used;
 
+	if (argc == 2 && strcmp(argv[1], "--help") == 0)
+		return puts(USAGE) == EOF;
+	if (argc == 2 && strcmp(argv[1], "--version") == 0)
+		return printf("ipoib-echo on %s\n", rte_version()) < 0;
+	used = rte_eal_init(argc, argv);
 	if (used < 0 || argc - used != 2 || inet_pton(AF_INET, argv[used + 1], &own_ip) != 1)
-		rte_exit(EXIT_FAILURE, "expected: ipoib-echo EAL_OPTION... -- IPV4_ADDRESS\n");
+		rte_exit(EXIT_FAILURE, USAGE "\n");
 	signal(SIGINT, stop);
 	signal(SIGTERM, stop);
 	start_port();

@@ -13,6 +13,9 @@ pings() {
 	! grep -Eqi 'wrong|bad|DUP' ping.log || fail "an answer was damaged"
 }
 
+expect_match --help "$("$1" --help)" '^Usage: ipoib-echo '
+expect_match --version "$("$1" --version)" '^ipoib-echo on DPDK [0-9]+\.'
+
 softib up
 expect_failure 'must be --vdev net_ipoib,framing=native' "${example[@]}" --vdev net_ipoib -- 192.0.2.2
 start example "${example[@]}" --vdev net_ipoib,framing=native -- 192.0.2.2
