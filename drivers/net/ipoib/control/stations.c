@@ -201,9 +201,10 @@ set_flags(struct ipoib_link *link, struct ipoib_peer *peer, uint8_t flags)
 	if (peer->addr.flags == flags)
 		return;
 	peer->addr.flags = flags;
-	ipoib_peer_table_set_addr(&link->tables->peers, peer->handle, &peer->addr);
+	/* The path first, so that whoever sees the new flags may send by their MTU. */
 	if (peer->destination != NULL)
 		ipoib_peer_publish(link, peer);
+	ipoib_peer_table_set_addr(&link->tables->peers, peer->handle, &peer->addr);
 }
 
 static bool
