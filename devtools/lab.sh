@@ -30,6 +30,8 @@ lab_exit() {
 		for log in "$LAB"/*.log; do
 			[ -s "$log" ] || continue
 			say "--- ${log##*/}"
+			# One failed case often fails those behind it, which then fill the tail.
+			head -n -40 "$log" | grep -E -m1 -B8 -A2 '^\[ +(FAILED|ERROR) +\]' >&2 || true
 			tail -n 40 "$log" >&2
 		done
 	fi
