@@ -430,6 +430,15 @@ many_connections_leave_nothing_behind(void **state __rte_unused)
 	assert_in_range(rte_mempool_avail_count(pool), mbufs, mbufs + 31);
 }
 
+static void
+pause_adapters(bool paused)
+{
+	__typeof__(softib_engine_pause) *pause = dlsym(RTLD_DEFAULT, "softib_engine_pause");
+
+	require(pause != NULL);
+	pause(paused);
+}
+
 /* Otherwise a flow that follows traffic to many peers would empty the pool while it waits. */
 static void
 a_few_bursts_free_what_many_connections_have_sent(void **state __rte_unused)
@@ -438,17 +447,15 @@ a_few_bursts_free_what_many_connections_have_sent(void **state __rte_unused)
 		PEERS = 128,
 		BURSTS = 20
 	};
-	__typeof__(softib_engine_pause) *pause = dlsym(RTLD_DEFAULT, "softib_engine_pause");
 	rte_pmd_ipoib_peer_t peers[PEERS];
 
-	require(pause != NULL);
 	rc_fixture_open("framing=native,connection_idle=3600", 1, 3000);
 	for (int i = 0; i < PEERS; i++)
 		peers[i] = connected_peer(i);
-	pause(true);
+	pause_adapters(true);
 	for (int i = 0; i < PEERS; i++)
 		port_send(numbered_mbuf(peers[i], 0, 64));
-	pause(false);
+	pause_adapters(false);
 	for (int i = 0; i < PEERS; i++)
 		far_expect(numbered_datagram(0, 64), 64);
 	/* This comes behind all the acknowledgements. */
@@ -458,6 +465,38 @@ a_few_bursts_free_what_many_connections_have_sent(void **state __rte_unused)
 	for (int i = 0; i < BURSTS; i++)
 		port_send(numbered_mbuf(peers[0], 2, 64));
 	assert_in_range(rte_eth_tx_done_cleanup(port, 0, 0), 0, BURSTS + 1);
+}
+
+static void
+a_peer_whose_held_packets_have_not_left_holds_up_no_other(void **state __rte_unused)
+{
+	rte_pmd_ipoib_peer_t late;
+	rte_pmd_ipoib_peer_t other;
+	struct rte_mbuf *pkts[2];
+	struct rte_mbuf *refused;
+	uint16_t accepted;
+
+	rc_fixture_open("framing=native", 1, 0);
+	other = ready_peer(0);
+	/* Its path arrives while the adapter sends nothing, so all stay in control's hands. */
+	run_command("softib sm stop");
+	late = far_peer(0);
+	for (uint32_t i = 0; i < HELD_PER_PEER; i++)
+		port_send(numbered_mbuf(late, i, 64));
+	pause_adapters(true);
+	run_command("softib sm start");
+	wait_until(peer_info(late).state == RTE_PMD_IPOIB_PEER_READY);
+	refused = pkts[0] = numbered_mbuf(late, HELD_PER_PEER, 64);
+	pkts[1] = numbered_mbuf(other, 0, 64);
+	accepted = rte_eth_tx_burst(port, 0, pkts, RTE_DIM(pkts));
+	pause_adapters(false);
+	assert_int_equal(accepted, 1);
+	assert_ptr_equal(pkts[1], refused);
+
+	host_expect(numbered_datagram(0, 64), 64);
+	port_send(refused);
+	for (uint32_t i = 0; i <= HELD_PER_PEER; i++)
+		far_expect(numbered_datagram(i, 64), 64);
 }
 
 int
@@ -478,6 +517,7 @@ main(void)
 		rc_test(ports_of_two_partitions_share_the_agent),
 		rc_test(many_connections_leave_nothing_behind),
 		rc_test(a_few_bursts_free_what_many_connections_have_sent),
+		rc_test(a_peer_whose_held_packets_have_not_left_holds_up_no_other),
 	};
 
 	return run_with_eal(tests, RTE_DIM(tests));

@@ -11,6 +11,7 @@
 
 #define BROADCAST_QPN 0xffffff
 #define DESCRIPTORS 256
+#define HELD_PER_PEER 128
 
 extern struct rte_mempool *pool;
 extern uint16_t port;

@@ -136,6 +136,19 @@ claim(struct ipoib_tables *tables, rte_pmd_ipoib_peer_t peer, struct ipoib_peer_
 	return way;
 }
 
+/*
+ * The peer's held packets must leave first. In connected mode that can take as long as making a
+ * queue pair, so others pass. In datagram mode applications may count on the array's order.
+ */
+static enum verdict
+wait_for_control(const struct ipoib_tables *tables)
+{
+	struct rte_pmd_ipoib_info info;
+
+	IPOIB_LATCH_READ(&tables->info, &info);
+	return info.mode == RTE_PMD_IPOIB_MODE_CONNECTED ? PEER_FULL : QUEUE_FULL;
+}
+
 /* Posts, holds or drops any one packet. If it must wait, nothing has changed. */
 static enum verdict
 put_one(struct ipoib_txq *txq, struct rte_mbuf *m)
@@ -166,7 +179,7 @@ put_one(struct ipoib_txq *txq, struct rte_mbuf *m)
 	case IPOIB_WAY_DETOUR:
 		return hold(txq, m, datagram.peer);
 	case IPOIB_WAY_WAIT:
-		return QUEUE_FULL;
+		return wait_for_control(tables);
 	case IPOIB_WAY_FULL:
 		return drop(txq, m, IPOIB_TX_HOLD_FULL);
 	case IPOIB_WAY_UNREACHABLE:
