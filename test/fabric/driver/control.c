@@ -7,7 +7,6 @@
 #include "fixture.h"
 #include "start_eal.h"
 
-
 static rte_pmd_ipoib_peer_t
 new_peer(struct rte_pmd_ipoib_addr addr)
 {
