@@ -193,7 +193,7 @@ reports_to_one_group_cannot_take_all_the_room_for_held_packets(void **state __rt
 	run_command("softib sm stop");
 	for (int i = 0; i < 300; i++)
 		send_frame(IGMP_TO("01005e000016", "e0000016") "22000000 00000000");
-	expect_xstat("tx_drop_hold_full", 300 - 128);
+	expect_xstat("tx_drop_hold_full", 300 - HELD_PER_PEER);
 	run_command("softib sm start");
 }
 
