@@ -4,9 +4,12 @@
 
 # shellcheck source=measure.sh
 . "$TOP/test/bench/measure.sh"
+# shellcheck source=../lib/plugins.sh
+. "$TOP/test/lib/plugins.sh"
 
 # guard REGEX GROUP...: each ratio in targets.json whose first case matches must meet its target.
 guard() {
+	keep_few_plugins
 	softib up
 	measure_instructions "${@:2}" >costs.txt
 	softib down

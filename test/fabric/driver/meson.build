@@ -7,7 +7,7 @@ foreach name : ['native', 'mbufs', 'ethernet', 'control', 'groups', 'routes', 'c
 		'queues', 'ethdev']
 	executable(name, name + '.c', link_with: fixture,
 		dependencies: [port_test_deps, net_ipoib, softib_step])
-	executable(name + '_sanitized', name + '.c', link_with: fixture,
+	executable(name + '_sanitized', name + '.c', no_fork_init, link_with: fixture, export_dynamic: true,
 		dependencies: [port_test_deps, net_ipoib_sanitized_parts, softib_step],
 		c_args: sanitizers, link_args: sanitizers, override_options: ['optimization=1'])
 endforeach

@@ -16,6 +16,6 @@ executable('soak_thread', soak_sources, ipoib_sources, 'thread_sanitizer.c',
 		'-g1'],
 	link_args: '-fsanitize=thread', override_options: ['optimization=1'])
 
-executable('recovery', 'recovery.c', '../ports/usage.c', link_with: fixture,
-	dependencies: [soak_deps, net_ipoib_sanitized_parts],
+executable('recovery', 'recovery.c', '../ports/usage.c', no_fork_init, link_with: fixture,
+	export_dynamic: true, dependencies: [soak_deps, net_ipoib_sanitized_parts],
 	c_args: sanitizers, link_args: sanitizers, override_options: ['optimization=1'])
