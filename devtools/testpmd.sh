@@ -17,6 +17,8 @@ start_testpmd() {
 		--no-mlockall --no-flush-rx --stats-period 3600
 	# Its first statistics would come only once the machine has been up for a whole period.
 	logged "$name" 'packet forwarding packets/burst'
+	[ -z "${LCORE_NICENESS:-}" ] || renice -n "$LCORE_NICENESS" -p \
+		"$(ps -L -o tid=,comm= -p "${LAB_PIDS[$name]}" | awk '/worker/ { print $1 }')" >/dev/null
 }
 
 # stop_testpmd NAME: it closes its ports, and then ends by the signal that it was sent.

@@ -15,6 +15,8 @@
 
 LINUX4=192.0.2.1 LINUX6=2001:db8::1
 OURS4=192.0.2.2 OURS6=2001:db8::2
+# testpmd's lcore never sleeps, and would take as much CPU time as the guest that it waits for.
+LCORE_NICENESS=10
 
 # on HOST COMMAND...
 on() {
