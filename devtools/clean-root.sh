@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # clean-root.sh [packages|source]: installs the project in a new, minimal Debian root and tries it
 # there: the packages in build/packages, or else a clone of the last commit with `meson install`.
+# The packages' root is then booted in QEMU, for the gateway's systemd unit.
 set -euo pipefail
 # shellcheck source=common.sh
 . "$(dirname "${BASH_SOURCE[0]}")/common.sh"
@@ -70,6 +71,19 @@ install_clone() {
 		cp opensm/usr/sbin/opensm /usr/local/lib/*/softib/'
 }
 
+# The guest's modules are for the guest's kernel alone.
+make_bootable() {
+	local release modules
+	release=$(cat "$BUILD/guest/release")
+	modules=$ROOT/lib/modules/$release
+	install_inside systemd-sysv kmod
+	mkdir -p "$modules"
+	find "$UNPACKED/lib/modules/$release" -regextype egrep \
+		-regex '.*/(ib_core|ib_umad|ib_uverbs|tun|veth)\.ko|.*/modules\.(builtin.*|order)' \
+		-exec cp -t "$modules" {} +
+	inside depmod "$release"
+}
+
 if [ "$way" = packages ]; then
 	lintian --allow-root --fail-on error,warning "$BUILD"/packages/*.changes
 	make_root
@@ -82,4 +96,8 @@ mkdir -p "$ROOT/root/check/test"
 cp -r "$TOP/devtools" "$ROOT/root/check"
 cp -r "$TOP/test/package" "$ROOT/root/check/test"
 inside /root/check/test/package/installed.sh
+if [ "$way" = packages ]; then
+	make_bootable
+	"$TOP/test/package/service.sh" "$ROOT"
+fi
 say "The installation from $way works in a clean root, which is left in $ROOT"

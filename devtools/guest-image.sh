@@ -79,6 +79,7 @@ build_initramfs() {
 	# dnsmasq insists on this user.
 	echo 'nobody:x:65534:65534::/:' >"$root/etc/passwd"
 	install "$SOURCE/init.sh" "$root/init"
+	install "$SOURCE/commands.sh" "$root/commands"
 	cp "$UNPACKED/bin/busybox" "$root/bin"
 	for name in "${PROGRAMS[@]}"; do
 		add_program "$root" "$name"
@@ -93,7 +94,7 @@ build_initramfs() {
 
 is_current() {
 	[ -e "$IMAGE/initramfs" ] && [ -z "$(find "$0" "$IMAGE/release" \
-		"$SOURCE"/{init.sh,protocol.h,module} -newer "$IMAGE/initramfs")" ]
+		"$SOURCE"/{init.sh,commands.sh,protocol.h,module} -newer "$IMAGE/initramfs")" ]
 }
 
 [ "$(uname -m)" = x86_64 ] || die "the Linux guest borrows this machine's programs, so it needs x86-64"

@@ -45,6 +45,15 @@ run_with_hugepages() {
 	return "$status"
 }
 
+# boot_systemd NAME ROOT: boots that Debian root, and writes to it. The guest has 512 MiB of
+# hugepages and no adapter.
+boot_systemd() {
+	install "$TOP/test/linux/commands.sh" "$2/commands"
+	start_qemu "$1" 'hugepages=256 shared_init=/lib/systemd/systemd systemd.run=/commands' \
+		-m 1536 -cpu Nehalem -virtfs "local,path=$2,mount_tag=host,security_model=none"
+	await_guest "$1"
+}
+
 # await_guest NAME: returns once it takes commands.
 await_guest() {
 	read -r -t "$GUEST_SECONDS" <>"$LAB/$1.out" || fail "the guest $1 did not boot"

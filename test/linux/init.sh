@@ -1,7 +1,7 @@
 #!/usr/bin/sh
 # SPDX-License-Identifier: BSD-3-Clause
-# The guest's first process. It runs each line from the second serial port as a command, and
-# answers with the command's output and then a line that gives its exit status.
+# The guest's first process. It goes on to take commands, or with the kernel parameter
+# shared_init=PROGRAM to start that in the root that QEMU shares.
 set -eu
 
 /bin/busybox --install -s /bin
@@ -14,19 +14,9 @@ for module in /modules/*.ko; do
 done
 ip link set lo up
 
-exec </dev/ttyS1 >/dev/ttyS1
-stty raw -echo 115200
-echo ready
-cd /tmp
-count=0
-while read -r command; do
-	status=0
-	# Through a file, so that what a command leaves running cannot disturb a later answer.
-	output=/run/output-$((count += 1))
-	(eval "$command") </dev/null >"$output" 2>&1 || status=$?
-	# With builtins alone, because starting a program is slow here.
-	while IFS= read -r line || [ -n "$line" ]; do
-		printf '%s\n' "$line"
-	done <"$output"
-	echo "guest-exit-status $status"
+[ -n "${shared_init:-}" ] || exec /commands
+for module in /modules/sharing/*; do
+	insmod "$module"
 done
+mount -t 9p -o trans=virtio,cache=loose,msize=512000 host /host
+exec switch_root /host "$shared_init"
