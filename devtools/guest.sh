@@ -31,14 +31,11 @@ boot_guest() {
 run_with_hugepages() {
 	local status=0
 	# DPDK needs SSE 4.2.
-	start_qemu huge hugepages=128 -m 768 -cpu Nehalem \
+	start_qemu huge 'hugepages=128 share=ro' -m 768 -cpu Nehalem \
 		-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap
 	await_guest huge
-	# shellcheck disable=SC2016 # for the guest's shell
-	guest huge sh -ec 'for module in /modules/sharing/*; do insmod "$module"; done'
-	guest huge mount -t 9p -o ro,trans=virtio,cache=loose,msize=512000 host /host
 	guest huge sh -ec 'mkdir /dev/hugepages; mount -t hugetlbfs huge /dev/hugepages'
-	# shellcheck disable=SC2016 # likewise
+	# shellcheck disable=SC2016 # for the guest's shell
 	guest huge sh -ec 'for place in dev proc sys; do mount --rbind /$place /host/$place; done'
 	guest huge chroot /host env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" "$@" || status=$?
 	power_off huge
@@ -49,7 +46,7 @@ run_with_hugepages() {
 # hugepages and no adapter.
 boot_systemd() {
 	install "$TOP/test/linux/commands.sh" "$2/commands"
-	start_qemu "$1" 'hugepages=256 shared_init=/lib/systemd/systemd systemd.run=/commands' \
+	start_qemu "$1" 'hugepages=256 share=rw shared_init=/lib/systemd/systemd systemd.run=/commands' \
 		-m 1536 -cpu Nehalem -virtfs "local,path=$2,mount_tag=host,security_model=none"
 	await_guest "$1"
 }

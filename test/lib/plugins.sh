@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Source lab.sh first.
 
-# EAL loads all of DPDK's drivers, which takes most of a short run under valgrind or QEMU. This
+# EAL loads all of DPDK's drivers, which takes much of a short run under valgrind or QEMU. This
 # hides, in the lab alone, all but what a host with mlx5 adapters would use.
 keep_few_plugins() {
 	local folder

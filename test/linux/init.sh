@@ -1,7 +1,8 @@
 #!/usr/bin/sh
 # SPDX-License-Identifier: BSD-3-Clause
-# The guest's first process. It goes on to take commands, or with the kernel parameter
-# shared_init=PROGRAM to start that in the root that QEMU shares.
+# The guest's first process. It goes on to take commands. Kernel parameters:
+#   share=ro|rw           mounts the folder that QEMU shares at /host
+#   shared_init=PROGRAM   makes that the root, and starts PROGRAM there instead
 set -eu
 
 /bin/busybox --install -s /bin
@@ -14,9 +15,11 @@ for module in /modules/*.ko; do
 done
 ip link set lo up
 
-[ -n "${shared_init:-}" ] || exec /commands
-for module in /modules/sharing/*; do
-	insmod "$module"
-done
-mount -t 9p -o trans=virtio,cache=loose,msize=512000 host /host
-exec switch_root /host "$shared_init"
+if [ -n "${share:-}" ]; then
+	for module in /modules/sharing/*; do
+		insmod "$module"
+	done
+	mount -t 9p -o "$share,trans=virtio,cache=loose,msize=512000" host /host
+fi
+[ -z "${shared_init:-}" ] || exec switch_root /host "$shared_init"
+exec /commands

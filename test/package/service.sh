@@ -50,7 +50,7 @@ override() {
 	vm systemctl daemon-reload
 }
 
-answers() {
+answers_soon() {
 	wait_for "an answer from $1" vm ip netns exec host ping -nq -c 1 -W 1 "$1"
 }
 
@@ -75,17 +75,17 @@ limits=$(vm cat "/proc/$(unit MainPID)/"{limits,status})
 expect_match "its limits" "$limits" '^Max locked memory +unlimited'
 expect_match "its system call filter" "$limits" '^Seccomp:\s+2'
 expect_match "its hugepages" "$limits" '^HugetlbPages:\s+[1-9]'
-answers 198.51.100.1
+answers_soon 198.51.100.1
 wait_for "the kernel to reach the host through the twin" vm ping -nq -c 1 -W 1 198.51.100.2
 
 step "a reload applies a good file, and fails on a bad one"
 first=$(unit MainPID)
 configure 'address = 203.0.113.1/24'
 control reload
-answers 203.0.113.1
+answers_soon 203.0.113.1
 configure 'mtu = large'
 expect_failure 'ipoib-fwd.service failed' vm systemctl reload ipoib-fwd
-answers 203.0.113.1
+answers_soon 203.0.113.1
 expect_equal "its process" "$(unit MainPID)" "$first"
 
 step "it is started again after it was killed"
@@ -93,7 +93,7 @@ configure
 vm systemctl kill --signal KILL ipoib-fwd
 wait_for "a restart" unit_has NRestarts 1
 wait_for "the new gateway" unit_has SubState running
-answers 198.51.100.1
+answers_soon 198.51.100.1
 control stop
 expect_equal "how it ended" "$(unit Result)" success
 
@@ -117,7 +117,7 @@ vm systemd-run --service-type notify --unit far --setenv "$FABRIC" \
 	softib exec n2 ipoib-fwd --config /run/far.ini --socket /run/far.sock
 configure '[interface ib0]' 'device = net_ipoib0' 'address = 192.0.2.1/24' 'host_interface = twin1'
 control start
-answers 192.0.2.2
+answers_soon 192.0.2.2
 control stop
 expect_equal "how it ended" "$(unit Result)" success
 expect_equal "clean ends" "$(journal | grep -c 'stopped, every mbuf returned')" 3
