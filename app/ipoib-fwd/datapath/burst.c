@@ -133,7 +133,7 @@ burst_ipv4_path(void)
 static __rte_always_inline bool
 is_plain_ipv6(const struct ipv6_header *ip, uint32_t length, int received)
 {
-	return ip_version(ip) == IPV6_VERSION && length > sizeof(*ip) && (int)length <= received &&
+	return ip_version(ip) == IP_VERSION_6 && length > sizeof(*ip) && (int)length <= received &&
 	       ip->hop_limit > 1 && ipv6_is_routable(ip->source) &&
 	       ipv6_is_routable(ip->destination);
 }

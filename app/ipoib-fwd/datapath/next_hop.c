@@ -24,7 +24,7 @@ flow_hash(const uint8_t *header, uint32_t readable)
 	const struct ip_payload payload = ip_payload_of(header, readable);
 	const struct ipv6_header *ipv6 = (const struct ipv6_header *)header;
 	uint64_t addresses[4];
-	bool is_ipv6 = ip_version(header) == IPV6_VERSION;
+	bool is_ipv6 = ip_version(header) == IP_VERSION_6;
 	uint32_t flow = is_ipv6 ? ipv6->version_class_flow & RTE_BE32(IPV6_FLOW_LABEL_MASK) : 0;
 
 	if (!payload.is_fragment && payload.offset != 0 &&

@@ -10,7 +10,7 @@
 #include "counters.h"
 #include "ip.h"
 
-#define IPV6_VERSION 6
+#define IP_VERSION_6 6
 #define IPV6_MIN_MTU 1280
 
 /* DPDK's own changes its address fields between versions, and libc's wants more alignment. */
@@ -46,7 +46,7 @@ ipv6_check(const struct ipv6_header *ip, uint32_t readable, uint32_t size)
 {
 	if (readable < sizeof(*ip))
 		return DROP_IP_BAD_LENGTH;
-	if (ip_version(ip) != IPV6_VERSION)
+	if (ip_version(ip) != IP_VERSION_6)
 		return DROP_IP_BAD_HEADER;
 	/* The second is a jumbogram, which no link here carries. */
 	if (sizeof(*ip) + rte_be_to_cpu_16(ip->payload_length) > size ||

@@ -217,7 +217,7 @@ walks_extension_headers_within_the_packet(void **state __rte_unused)
 		size_t size = mutate(memcpy(bytes, sample, sizeof(sample)), sizeof(sample));
 		uint8_t *damaged = exact_copy(bytes, size);
 
-		if (size >= sizeof(struct ipv6_header) && ip_version(damaged) == IPV6_VERSION) {
+		if (size >= sizeof(struct ipv6_header) && ip_version(damaged) == IP_VERSION_6) {
 			payload = ip_payload_of(damaged, size);
 			assert_true(payload.offset <= size && payload.objection_offset < size);
 		}
