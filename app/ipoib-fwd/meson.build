@@ -5,90 +5,15 @@ fwd_dependencies = [fwd_include, net_ipoib, cc.find_library('rte_net_bond'), ibu
 	mnl, threads]
 
 fwd_client_sources = files('control/address.c', 'log.c')
-fwd_core_sources = fwd_client_sources + files(
-	'config/check_ifaces.c',
-	'config/check_routes.c',
-	'config/config.c',
-	'config/global_keys.c',
-	'config/iface_keys.c',
-	'config/intern.c',
-	'config/queries.c',
-	'config/route_keys.c',
-	'config/syntax.c',
-	'config/values.c',
-	'control/commands.c',
-	'control/control.c',
-	'control/listener.c',
-	'control/metrics.c',
-	'control/notify.c',
-	'control/reattach.c',
-	'control/reload.c',
-	'control/report.c',
-	'control/report_host.c',
-	'control/report_links.c',
-	'control/report_routes.c',
-	'control/report_stats.c',
-	'control/request.c',
-	'control/resolve.c',
-	'control/sa_query.c',
-	'control/server.c',
-	'counters.c',
-	'datapath/burst.c',
-	'datapath/capture.c',
-	'datapath/dhcp_relay.c',
-	'datapath/forward.c',
-	'datapath/host_path.c',
-	'datapath/host_queues.c',
-	'datapath/icmp.c',
-	'datapath/idle.c',
-	'datapath/input.c',
-	'datapath/input_ipv4.c',
-	'datapath/input_ipv6.c',
-	'datapath/next_hop.c',
-	'datapath/output.c',
-	'datapath/transmit.c',
-	'datapath/vlan.c',
-	'datapath/worker.c',
-	'eal.c',
-	'gateway.c',
-	'host/host.c',
-	'host/messages.c',
-	'host/netlink.c',
-	'host/relay.c',
-	'host/twin.c',
-	'host/watch.c',
-	'ip.c',
-	'ports/device.c',
-	'ports/monitor.c',
-	'ports/pools.c',
-	'ports/port.c',
-	'ports/queues.c',
-	'resolver/addresses.c',
-	'resolver/arp.c',
-	'resolver/hosts.c',
-	'resolver/nd.c',
-	'resolver/neighbor_ops.c',
-	'resolver/releases.c',
-	'resolver/resolver.c',
-	'tables/merge.c',
-	'tables/mirror.c',
-	'tables/neighbor.c',
-	'tables/neighbor_index.c',
-	'tables/neighbor_table.c',
-	'tables/plan.c',
-	'tables/route.c',
-	'tables/route_build.c',
-	'tables/target.c',
-	'tables/trie.c',
-	'wire/arp.c',
-	'wire/ipv4_options.c',
-	'wire/ipv6.c',
-	'wire/nd.c',
-	'wire/tcp.c',
-)
-if host_machine.cpu_family() == 'x86_64'
-	fwd_core_sources += files('datapath/burst_avx2.c')
-endif
+fwd_core_sources = fwd_client_sources + files('counters.c', 'eal.c', 'gateway.c', 'ip.c')
+subdir('config')
+subdir('control')
+subdir('datapath')
+subdir('host')
+subdir('ports')
+subdir('resolver')
+subdir('tables')
+subdir('wire')
 
 # Packing the fast loop's scalar stores into vectors takes more instructions than it saves.
 fwd_core = static_library('fwd_core', fwd_core_sources, dependencies: fwd_dependencies,

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: BSD-3-Clause
+fwd_core_sources += files(
+	'check_ifaces.c',
+	'check_routes.c',
+	'config.c',
+	'global_keys.c',
+	'iface_keys.c',
+	'intern.c',
+	'queries.c',
+	'route_keys.c',
+	'syntax.c',
+	'values.c',
+)

@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: BSD-3-Clause
+fwd_core_sources += files(
+	'merge.c',
+	'mirror.c',
+	'neighbor.c',
+	'neighbor_index.c',
+	'neighbor_table.c',
+	'plan.c',
+	'route.c',
+	'route_build.c',
+	'target.c',
+	'trie.c',
+)

@@ -1,0 +1,8 @@
+# SPDX-License-Identifier: BSD-3-Clause
+fwd_core_sources += files(
+	'arp.c',
+	'ipv4_options.c',
+	'ipv6.c',
+	'nd.c',
+	'tcp.c',
+)
