@@ -71,7 +71,8 @@ static bool
 says_more_than_the_name(const struct config_port *port)
 {
 	return strchr(port->device.devargs, ',') != NULL || port->member_count > 0 ||
-	       port->queues > 0 || port->lcore_count > 0;
+	       port->queues > 0 || port->lcore_count > 0 || port->rx_descriptors > 0 ||
+	       port->no_interrupts;
 }
 
 /* A further VLAN may name the device alone, or say the same of it again. */

@@ -61,6 +61,8 @@ struct config_port {
 	unsigned int member_count;
 	struct config_device members[CONFIG_MAX_MEMBERS];
 	uint32_t queues; /* 0 if not set */
+	uint32_t rx_descriptors; /* of each receive queue; 0 if not set */
+	bool no_interrupts;
 	unsigned int lcore_count;
 	uint16_t lcores[CONFIG_MAX_QUEUES];
 	uint32_t mtu; /* the largest of its interfaces'; 0 on IPoIB if that is not set */
@@ -72,9 +74,18 @@ struct config_port {
 
 /* What becomes of traffic between two hosts on one interface. */
 enum config_relay {
+	RELAY_AUTO, /* as routed, but not between two limited members of a partition */
 	RELAY_ROUTED, /* it is forwarded if the sender routes it through the gateway */
 	RELAY_NO,
 	RELAY_YES, /* the gateway also answers ARP for them */
+};
+
+/* Which source addresses an interface accepts. */
+enum config_source_check {
+	SOURCE_CHECK_AUTO, /* strict on IPoIB; on Ethernet, any but those of IPoIB subnets */
+	SOURCE_CHECK_STRICT, /* those that are routed back through it */
+	SOURCE_CHECK_LOOSE, /* those that have a route */
+	SOURCE_CHECK_NO,
 };
 
 struct config_iface {
@@ -86,9 +97,12 @@ struct config_iface {
 	uint32_t mtu; /* 0 if not set */
 	bool proxy_arp;
 	enum config_relay relay;
+	enum config_source_check source_check;
 	struct config_name twin; /* its host interface; empty if it has none */
 	unsigned int address_count;
 	struct config_address addresses[CONFIG_ADDRESS_SLOTS];
+	unsigned int arp_source_count;
+	struct config_address arp_sources[CONFIG_MAX_ADDRESSES]; /* at most one in each subnet */
 	unsigned int dhcp_server_count;
 	struct config_address dhcp_servers[CONFIG_MAX_DHCP_SERVERS];
 	unsigned int line;
@@ -111,9 +125,17 @@ struct config_next_hop {
 	unsigned int line; /* of its first route */
 };
 
+/* How a route with no next hop refuses its packets. */
+enum config_refusal {
+	REFUSAL_UNREACHABLE,
+	REFUSAL_BLACKHOLE,
+	REFUSAL_PROHIBIT,
+};
+
 /* The next hops of a route. Routes that have the same ones share this. */
 struct config_hop_set {
-	uint32_t count; /* 0 in a mirrored route that refuses its packets */
+	uint16_t count; /* 0 in a mirrored route that refuses its packets */
+	uint16_t refusal; /* enum config_refusal, if count is 0 */
 	uint16_t hops[CONFIG_MAX_ROUTE_HOPS];
 };
 

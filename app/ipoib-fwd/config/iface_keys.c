@@ -14,6 +14,8 @@
 #define IPOIB_DRIVER "net_ipoib"
 #define IPOIB_MAX_MTU 65520
 #define MAX_VLAN 4094
+#define MIN_DESCRIPTORS 64
+#define MAX_DESCRIPTORS 32768
 
 static int
 begin_iface(struct parser *p, const char *argument)
@@ -212,15 +214,65 @@ parse_proxy_arp(struct parser *p, char *value)
 static int
 parse_relay(struct parser *p, char *value)
 {
-	static const char *const names[] = {
-		[RELAY_ROUTED] = "routed", [RELAY_NO] = "no", [RELAY_YES] = "yes"};
+	static const char *const names[] = {[RELAY_AUTO] = "auto",
+					    [RELAY_ROUTED] = "routed",
+					    [RELAY_NO] = "no",
+					    [RELAY_YES] = "yes"};
 
-	for (enum config_relay relay = RELAY_ROUTED; relay <= RELAY_YES; relay++) {
+	for (enum config_relay relay = RELAY_AUTO; relay <= RELAY_YES; relay++) {
 		p->iface->relay = relay;
 		if (strcasecmp(value, names[relay]) == 0)
 			return 0;
 	}
-	return parser_expected(p, "routed, yes or no", value);
+	return parser_expected(p, "auto, routed, yes or no", value);
+}
+
+static int
+parse_source_check(struct parser *p, char *value)
+{
+	static const char *const names[] = {[SOURCE_CHECK_AUTO] = "auto",
+					    [SOURCE_CHECK_STRICT] = "strict",
+					    [SOURCE_CHECK_LOOSE] = "loose",
+					    [SOURCE_CHECK_NO] = "no"};
+
+	for (enum config_source_check check = SOURCE_CHECK_AUTO; check <= SOURCE_CHECK_NO;
+	     check++) {
+		p->iface->source_check = check;
+		if (strcasecmp(value, names[check]) == 0)
+			return 0;
+	}
+	return parser_expected(p, "auto, strict, loose or no", value);
+}
+
+static int
+parse_arp_source(struct parser *p, char *value)
+{
+	struct config_iface *iface = p->iface;
+	struct config_address source = {.prefix.length = IPV4_BITS, .line = p->line};
+
+	if (ip_addr_parse(value, &source.prefix.addr) < 0 || ip_is_v6(&source.prefix.addr))
+		return parser_expected(p, "a spare IPv4 address in the interface's subnet", value);
+	if (iface->arp_source_count == CONFIG_MAX_ADDRESSES)
+		return parser_over_limit(p, CONFIG_MAX_ADDRESSES, "ARP sources on one interface");
+	iface->arp_sources[iface->arp_source_count++] = source;
+	return 0;
+}
+
+static int
+parse_rx_descriptors(struct parser *p, char *value)
+{
+	return parse_number(p, value, MIN_DESCRIPTORS, MAX_DESCRIPTORS,
+			    &p->iface->written.rx_descriptors);
+}
+
+static int
+parse_rx_interrupts(struct parser *p, char *value)
+{
+	bool on = true;
+	int ret = parse_switch(p, value, &on);
+
+	p->iface->written.no_interrupts = !on;
+	return ret;
 }
 
 static int
@@ -268,5 +320,9 @@ const struct section iface_section = {
 		{"dhcp_relay", parse_dhcp_relay, true},
 		{"host_interface", parse_host_interface, false},
 		{"relay", parse_relay, false},
+		{"source_check", parse_source_check, false},
+		{"arp_source", parse_arp_source, true},
+		{"rx_descriptors", parse_rx_descriptors, false},
+		{"rx_interrupts", parse_rx_interrupts, false},
 	},
 };

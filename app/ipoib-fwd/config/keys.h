@@ -9,7 +9,7 @@
 #include "config/intern.h"
 #include "config/syntax.h"
 
-#define SECTION_MAX_KEYS 12
+#define SECTION_MAX_KEYS 16
 
 struct parser {
 	struct config *config;

@@ -114,6 +114,7 @@ config_port_equal(const struct config_port *a, const struct config_port *b)
 {
 	if (strcmp(a->device.devargs, b->device.devargs) != 0 || a->mtu != b->mtu ||
 	    a->queues != b->queues || a->member_count != b->member_count ||
+	    a->rx_descriptors != b->rx_descriptors || a->no_interrupts != b->no_interrupts ||
 	    a->lcore_count != b->lcore_count ||
 	    memcmp(a->lcores, b->lcores, a->lcore_count * sizeof(*a->lcores)) != 0)
 		return false;
