@@ -13,4 +13,7 @@ int config_check_ifaces(struct config *config, struct config_error *error);
 /* On the way it sorts the routes, and gives each next hop its interface. */
 int config_check_routes(struct config *config, struct config_error *error);
 
+/* On the way it gives each source its subnet's length. */
+int config_check_arp_sources(struct config *config, struct config_error *error);
+
 #endif /* FWD_CONFIG_CHECK_H */

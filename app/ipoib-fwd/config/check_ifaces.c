@@ -102,7 +102,7 @@ share_port(const struct config *config, const struct config_iface *iface,
 	return config_mistake(
 		error, said.line,
 		"device: %.80s has other settings on line %u; expected its arguments, "
-		"members, queues and lcores there, and only its name here",
+		"members and queue settings there, and only its name here",
 		said.device.name, port->line);
 }
 

@@ -165,7 +165,7 @@ config_read(FILE *file, struct config_error *error)
 	config->longest_sleep_ms = DEFAULT_LONGEST_SLEEP_MS;
 	config->icmp_error_rate = DEFAULT_ICMP_ERROR_RATE;
 	if (parse(file, config, error) < 0 || config_check_ifaces(config, error) < 0 ||
-	    config_check_routes(config, error) < 0) {
+	    config_check_routes(config, error) < 0 || config_check_arp_sources(config, error) < 0) {
 		config_free(config);
 		return NULL;
 	}

@@ -63,6 +63,7 @@ struct config_port {
 	uint32_t queues; /* 0 if not set */
 	uint32_t rx_descriptors; /* of each receive queue; 0 if not set */
 	bool no_interrupts;
+	bool has_arp_sources; /* on IPoIB: one for each IPv4 subnet, and at least one */
 	unsigned int lcore_count;
 	uint16_t lcores[CONFIG_MAX_QUEUES];
 	uint32_t mtu; /* the largest of its interfaces'; 0 on IPoIB if that is not set */
@@ -102,7 +103,7 @@ struct config_iface {
 	unsigned int address_count;
 	struct config_address addresses[CONFIG_ADDRESS_SLOTS];
 	unsigned int arp_source_count;
-	struct config_address arp_sources[CONFIG_MAX_ADDRESSES]; /* at most one in each subnet */
+	struct config_address arp_sources[CONFIG_MAX_ADDRESSES]; /* with their subnets' lengths */
 	unsigned int dhcp_server_count;
 	struct config_address dhcp_servers[CONFIG_MAX_DHCP_SERVERS];
 	unsigned int line;
@@ -244,6 +245,18 @@ static inline bool
 config_iface_has_address(const struct config_iface *iface, const struct ip_addr *addr)
 {
 	return config_iface_address(iface, addr) >= 0;
+}
+
+/* The spare address from which to ask for a host, or NULL if the host's subnet has none. */
+const struct ip_addr *config_iface_arp_source(const struct config_iface *iface,
+					      const struct ip_addr *host);
+
+static inline bool
+config_iface_is_arp_source(const struct config_iface *iface, const struct ip_addr *addr)
+{
+	const struct ip_addr *source = config_iface_arp_source(iface, addr);
+
+	return source != NULL && ip_addr_equal(source, addr);
 }
 
 bool config_port_is_bond(const struct config_port *port);

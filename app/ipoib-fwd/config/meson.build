@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 fwd_core_sources += files(
+	'check_arp_sources.c',
 	'check_ifaces.c',
 	'check_routes.c',
 	'config.c',

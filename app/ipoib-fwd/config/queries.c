@@ -97,6 +97,16 @@ config_iface_link_local(const struct config_iface *iface)
 	return -1;
 }
 
+const struct ip_addr *
+config_iface_arp_source(const struct config_iface *iface, const struct ip_addr *host)
+{
+	for (unsigned int i = 0; i < iface->arp_source_count; i++) {
+		if (ip_prefix_contains(&iface->arp_sources[i].prefix, host))
+			return &iface->arp_sources[i].prefix.addr;
+	}
+	return NULL;
+}
+
 bool
 config_port_is_bond(const struct config_port *port)
 {
@@ -109,12 +119,20 @@ config_port_starts_connected(const struct config_port *port)
 	return port->type == LINK_IPOIB && strstr(port->device.devargs, ",mode=connected") != NULL;
 }
 
+/* The ARP sources decide the number of queues only where the file does not. */
+static bool
+has_queue_for_each_lcore(const struct config_port *port)
+{
+	return port->has_arp_sources && port->queues == 0 && port->lcore_count == 0;
+}
+
 bool
 config_port_equal(const struct config_port *a, const struct config_port *b)
 {
 	if (strcmp(a->device.devargs, b->device.devargs) != 0 || a->mtu != b->mtu ||
 	    a->queues != b->queues || a->member_count != b->member_count ||
 	    a->rx_descriptors != b->rx_descriptors || a->no_interrupts != b->no_interrupts ||
+	    has_queue_for_each_lcore(a) != has_queue_for_each_lcore(b) ||
 	    a->lcore_count != b->lcore_count ||
 	    memcmp(a->lcores, b->lcores, a->lcore_count * sizeof(*a->lcores)) != 0)
 		return false;
