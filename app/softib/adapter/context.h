@@ -175,6 +175,7 @@ struct qp {
 	bool connected; /* RC, not UD */
 	struct object *pd;
 	struct object *uar; /* on mlx5, the page of its doorbell */
+	unsigned int registers; /* the set of those on that page that it may ring */
 	uint32_t qpn;
 	uint32_t user_index;
 	uint32_t create_flags;

@@ -60,6 +60,8 @@ struct model {
 	/* For a QP that is reset or destroyed. */
 	void (*empty_qp)(struct context *context, struct qp *qp);
 	bool (*qp_is_empty)(const struct qp *qp);
+	/* Optional, for a QP that leaves RESET. Its provider has finished making it by then. */
+	void (*start_qp)(struct qp *qp);
 	/* Checks the consumer's index, and returns how many completions it has yet to read. */
 	uint32_t (*count_unpolled)(struct context *context, const struct cq *cq);
 

@@ -153,9 +153,12 @@ change_state(struct context *context, struct qp *qp, enum ibv_qp_state to)
 		qp->sq.retired = qp->sq.executed = qp->sq.rung = 0;
 		qp->requester = (struct requester){0};
 		qp->responder = (struct responder){0};
-	} else if (qp->state == IBV_QPS_RESET && !context->model->qp_is_empty(qp)) {
-		violation(context, RULE_QP_STATE, qp_evidence(qp),
-			  "work was posted to a QP in RESET");
+	} else if (qp->state == IBV_QPS_RESET) {
+		if (!context->model->qp_is_empty(qp))
+			violation(context, RULE_QP_STATE, qp_evidence(qp),
+				  "work was posted to a QP in RESET");
+		if (context->model->start_qp != NULL)
+			context->model->start_qp(qp);
 	}
 	qp->state = to;
 	qp->state_set_at = now_ns();

@@ -168,6 +168,44 @@ no_doorbell_before_destroy(void)
 }
 
 static void
+send_on(struct ibv_qp *qp)
+{
+	struct rig other = rig;
+
+	other.qp = qp;
+	rig_post_send(&other, rig.self, qp->qp_num, RIG_QKEY, LENGTH);
+	rig_step();
+}
+
+/* The second QP of a context has the other register of the first one's page. */
+static void
+no_doorbell_beside_a_busy_qp(void)
+{
+	struct ibv_qp *neighbor = rig_create_qp(&rig, 0);
+
+	rig_start_qp(neighbor, 0);
+	post_without_doorbell();
+	send_on(neighbor);
+	ibv_destroy_qp(rig.qp);
+}
+
+static void
+no_doorbell_in_a_shared_register(void)
+{
+	struct ibv_qp *qps[2];
+
+	rig_create_sharing_qps(&rig, qps);
+	send_on(qps[1]);
+	send_on(qps[0]);
+	rig.qp = qps[0];
+	rings = rig_rings(rig.qp);
+	wqe = rig_wqe(&rig, 2, LENGTH);
+	rig_store_wqe(&rings, 2, &wqe);
+	rig_write_record(&rings, MLX5_SND_DBR, 4);
+	ibv_destroy_qp(rig.qp);
+}
+
+static void
 doorbell_before_record(void)
 {
 	rig_store_wqe(&rings, 0, &wqe);
@@ -398,6 +436,8 @@ static const struct mistake mistakes[] = {
 	MISTAKE(polled_too_far, "cq_consumer"),
 	MISTAKE(no_doorbell_ever, "doorbell_missing"),
 	MISTAKE(no_doorbell_before_destroy, "doorbell_missing"),
+	MISTAKE(no_doorbell_beside_a_busy_qp, "doorbell_missing"),
+	MISTAKE(no_doorbell_in_a_shared_register, "doorbell_missing"),
 	MISTAKE(doorbell_before_record, "doorbell_early"),
 	MISTAKE(record_counts_wqes, "doorbell_early"),
 	MISTAKE(doorbell_unlike_wqe, "doorbell_mismatch"),

@@ -52,6 +52,25 @@ rig_create_qp(const struct rig *rig, uint32_t create_flags)
 	return qp;
 }
 
+struct ibv_td *
+rig_create_sharing_qps(const struct rig *rig, struct ibv_qp *qps[2])
+{
+	struct ibv_parent_domain_init_attr domain = {
+		.pd = rig->pd,
+		.td = ibv_alloc_td(rig->context, &(struct ibv_td_init_attr){0}),
+	};
+	struct rig in_domain = *rig;
+
+	in_domain.pd = ibv_alloc_parent_domain(rig->context, &domain);
+	REQUIRE(domain.td != NULL && in_domain.pd != NULL);
+	for (unsigned int i = 0; i < 2; i++) {
+		qps[i] = rig_create_qp(&in_domain, 0);
+		rig_start_qp(qps[i], 0);
+	}
+	REQUIRE(rig_rings(qps[0]).bf.reg == rig_rings(qps[1]).bf.reg);
+	return domain.td;
+}
+
 void
 rig_open(struct rig *rig)
 {

@@ -49,6 +49,8 @@ void rig_close(struct rig *rig);
 
 struct ibv_context *rig_open_device(void);
 struct ibv_qp *rig_create_qp(const struct rig *rig, uint32_t create_flags);
+/* Two more QPs, in RTS. They are in one thread domain, and so have the same doorbell register. */
+struct ibv_td *rig_create_sharing_qps(const struct rig *rig, struct ibv_qp *qps[2]);
 int rig_set_state(struct ibv_qp *qp, enum ibv_qp_state state);
 int rig_init_qp(struct ibv_qp *qp, uint16_t pkey_index, uint32_t qkey);
 void rig_start_qp(struct ibv_qp *qp, uint16_t pkey_index);

@@ -275,6 +275,24 @@ CASE(qps_that_share_doorbell_registers_all_send)
 	}
 }
 
+/* libmlx5 rings a register's halves in turn, so the third doorbell erases the first. */
+CASE(a_first_doorbell_that_another_qp_erases_is_not_missing)
+{
+	struct ibv_qp *own = rig.qp, *qps[2];
+	struct ibv_td *thread_domain = rig_create_sharing_qps(&rig, qps);
+	struct ibv_pd *parent_domain = qps[0]->pd;
+
+	for (unsigned int i = 0; i < 3; i++) {
+		rig_post_receive(&rig, own, i, RIG_SLOT);
+		rig.qp = qps[i > 0];
+		rig_post_send(&rig, rig.self, own->qp_num, RIG_QKEY, 8);
+	}
+	rig.qp = own;
+	assert_int_equal(rig_step(), 2 * 3);
+	REQUIRE(ibv_destroy_qp(qps[0]) == 0 && ibv_destroy_qp(qps[1]) == 0);
+	REQUIRE(ibv_dealloc_pd(parent_domain) == 0 && ibv_dealloc_td(thread_domain) == 0);
+}
+
 CASE(bad_requests_get_the_kernels_errno)
 {
 	struct ibv_qp_init_attr unreliable = {.send_cq = rig.send_cq,
@@ -381,6 +399,7 @@ main(void)
 		WITH_RIG(multicast_reaches_each_attached_qp_and_its_sender),
 		WITH_RIG(a_channel_gives_one_event_for_each_request),
 		WITH_RIG(qps_that_share_doorbell_registers_all_send),
+		WITH_RIG(a_first_doorbell_that_another_qp_erases_is_not_missing),
 		WITH_RIG(bad_requests_get_the_kernels_errno),
 		WITH_RIG(registration_checks_pages_without_touching_them),
 		WITH_RIG(the_engine_thread_comes_and_goes),

@@ -114,6 +114,7 @@ const struct model mlx5_model = {
 	.collect = mlx5_collect,
 	.empty_qp = mlx5_empty_qp,
 	.qp_is_empty = mlx5_qp_is_empty,
+	.start_qp = mlx5_start_qp,
 	.count_unpolled = mlx5_count_unpolled,
 	.fetch_wqe = mlx5_fetch_wqe,
 	.recall_wqe = mlx5_recall_wqe,

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 /*
  * A UAR page is plain memory here. The engine polls its registers and empties each one that it
- * has read, so every value found is a new doorbell.
+ * has read, so every value found is a new doorbell. An adapter sees every store, but here a QP's
+ * doorbell can be erased by that of another with the same register.
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
 
@@ -29,9 +31,6 @@ command_alloc_uar(const struct command *command)
 		object_destroy(command->context, &uar->object);
 		return error;
 	}
-	/* libmlx5 gives all QPs on a non-cached page the same register. */
-	uar->shared = command_number(command, MLX5_IB_ATTR_UAR_OBJ_ALLOC_TYPE) ==
-		      MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC;
 	LIST_INSERT_HEAD(&command->context->uars, uar, link);
 	offset = mapping_offset(&uar->object);
 	command_output_handle(command, MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE, uar->object.handle);
@@ -52,6 +51,28 @@ command_destroy_uar(const struct command *command)
 	uint64_t handle = command_handle(command, MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE);
 
 	return object_find(command->context, OBJECT_UAR, handle) != NULL ? 0 : -EINVAL;
+}
+
+/*
+ * The kernel is told only a QP's page, so libmlx5 is asked for the register, as a driver would ask.
+ * In a program that has libmlx5 linked in statically, it may be any.
+ */
+void
+mlx5_start_qp(struct qp *qp)
+{
+	void *library = dlopen("libmlx5.so.1", RTLD_LAZY | RTLD_NOLOAD);
+	__typeof__(mlx5dv_init_obj) *describe;
+	struct mlx5dv_qp rings = {0};
+	struct mlx5dv_obj objects = {.qp = {user_pointer(qp->user_handle), &rings}};
+
+	qp->registers = BIT(UAR_REGISTERS) - 1;
+	if (library == NULL)
+		return;
+	describe = dlsym(library, "mlx5dv_init_obj");
+	if (describe(&objects, MLX5DV_OBJ_QP) == 0)
+		qp->registers = BIT(((uintptr_t)rings.bf.reg % UAR_SIZE - UAR_FIRST_REGISTER) /
+				    UAR_REGISTER_SIZE);
+	dlclose(library);
 }
 
 /* Returns what was written there since the last call, or 0. */
@@ -105,30 +126,28 @@ accept_doorbell(struct context *context, struct qp *qp, const struct mlx5_wqe_ct
 	release_wqes(context, qp, counter + wqe_blocks(doorbell));
 }
 
-static void
+/* Returns the QPN that has rung there, or 0. */
+static uint32_t
 read_register(struct context *context, struct uar *uar, unsigned int number, unsigned int half)
 {
 	union {
 		struct mlx5_wqe_ctrl_seg control;
 		uint64_t value;
 	} doorbell;
-	struct qp *qp, *previous;
+	struct qp *qp;
 
 	doorbell.value = take_register(uar, UAR_FIRST_REGISTER + number * UAR_REGISTER_SIZE +
 						    half * UAR_REGISTER_SIZE / 2);
 	if (doorbell.value == 0)
-		return;
+		return 0;
 	qp = qp_by_number(context, wqe_qpn(&doorbell.control));
 	if (qp == NULL || qp->uar != &uar->object)
 		violation(context, RULE_DOORBELL_MISMATCH,
 			  (struct evidence){NULL, &doorbell, sizeof(doorbell.value)},
 			  "the doorbell names QP 0x%06x, which does not use this register's page",
 			  wqe_qpn(&doorbell.control));
-	previous = qp_by_number(context, uar->last_qpn[number]);
-	if (previous != NULL && previous != qp)
-		uar->shared = true;
-	uar->last_qpn[number] = qp->qpn;
 	accept_doorbell(context, qp, &doorbell.control);
+	return qp->qpn;
 }
 
 static _Noreturn void
@@ -136,6 +155,24 @@ report_missing(struct context *context, const struct qp *qp)
 {
 	violation(context, RULE_DOORBELL_MISSING, qp_evidence(qp),
 		  "the record covers WQEs for which no doorbell was rung");
+}
+
+/*
+ * A record is written before its doorbell and read after the registers. So the pass that finds the
+ * doorbell that has erased another also finds the other's record.
+ */
+static bool
+may_be_erased(const struct qp *qp)
+{
+	const struct uar *uar = (const struct uar *)qp->uar;
+
+	for (unsigned int i = 0; i < 2 * UAR_REGISTERS; i++) {
+		const uint32_t found = uar->found[i / 2][i % 2];
+
+		if ((qp->registers & BIT(i / 2)) != 0 && found != 0 && found != qp->qpn)
+			return true;
+	}
+	return false;
 }
 
 static void
@@ -146,7 +183,7 @@ watch_record(struct context *context, struct qp *qp)
 
 	if (posted == sq->rung)
 		return;
-	if (((const struct uar *)qp->uar)->shared)
+	if (may_be_erased(qp))
 		release_wqes(context, qp, posted);
 	else if (sq->unrung_passes++ == 0)
 		sq->unrung_since = now_ns();
@@ -181,10 +218,8 @@ mlx5_collect(struct context *context)
 	struct qp *qp;
 
 	LIST_FOREACH(uar, &context->uars, link) {
-		if (uar->object.users > UAR_REGISTERS)
-			uar->shared = true;
 		for (unsigned int i = 0; i < 2 * UAR_REGISTERS; i++)
-			read_register(context, uar, i / 2, i % 2);
+			uar->found[i / 2][i % 2] = read_register(context, uar, i / 2, i % 2);
 		read_cq_register(context, uar);
 	}
 	TAILQ_FOREACH(qp, &context->qps, link) {

@@ -22,8 +22,7 @@
 struct uar {
 	struct object object;
 	LIST_ENTRY(uar) link;
-	bool shared; /* several QPs may ring one register, and erase each other's doorbells */
-	uint32_t last_qpn[UAR_REGISTERS];
+	uint32_t found[UAR_REGISTERS][2]; /* the QPN in each half in this pass, or 0 */
 };
 
 /* Reads MLX5_SND_DBR or MLX5_RCV_DBR. */
@@ -107,6 +106,7 @@ void cq_read_arm_record(struct cq *cq);
 /* doorbell.c */
 int command_alloc_uar(const struct command *command);
 int command_destroy_uar(const struct command *command);
+void mlx5_start_qp(struct qp *qp);
 void mlx5_collect(struct context *context);
 /* For a QP whose work is over: no thread can still be about to ring. */
 void doorbell_check_none_missing(struct context *context, const struct qp *qp);
