@@ -24,6 +24,7 @@ static const char *const files[] = {
 	"[node b]\ndevice = ibp1s0\nmtu = 1024\nwidth = 12x\nspeed = fdr\nguid = 0xAB\nswitch = "
 	"2\n",
 	"[node a]\nadapter = hfi1\n[node b]\nadapter = hfi1\n",
+	"[node \"cn01.hpc\"]\nguid = 0002:c903:00aa:0001\nspeed = 'NDR'\ncompact_av = yes\n",
 	NULL,
 };
 

@@ -6,8 +6,31 @@
 #include "commands.h"
 
 #define MAX_FILE_SIZE (1U << 20)
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 #define DEFAULT_PARTITIONS(options) "Default=0x7fff, ipoib" options " : ALL=full;\n"
+
+/*
+ * OpenSM takes a carriage return, a no-break space or a byte order mark for part of a word. It then
+ * refuses the file, or reads "full" as "limited", or all that follows a comment as part of it.
+ */
+static void
+make_plain(char *text)
+{
+	const char *from = text + byte_order_mark_length(text);
+
+	for (; *from != '\0'; from++) {
+		if (strncmp(from, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE)) == 0) {
+			*text++ = ' ';
+			from++;
+		} else if (*from != '\r') {
+			*text++ = *from;
+		} else if (from[1] != '\n') {
+			*text++ = '\n';
+		}
+	}
+	*text = '\0';
+}
 
 /* Returns the text, to be freed, or NULL. */
 static char *
@@ -21,12 +44,15 @@ read_partitions(const char *file_name)
 	if (!good)
 		complain("cannot read %s: %s", file_name, strerror(errno));
 	else if (size == MAX_FILE_SIZE || strlen(text) != size)
-		good = complain("%s is no partition file; expected less than 1 MiB of plain text",
-				file_name);
+		good = complain(
+			"%s is no partition file; expected less than 1 MiB of plain text, in UTF-8",
+			file_name);
 	if (file != NULL)
 		fclose(file);
-	if (good)
+	if (good) {
+		make_plain(text);
 		return text;
+	}
 	free(text);
 	return NULL;
 }

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/param.h>
 #include <time.h>
 
@@ -40,6 +41,15 @@ static inline uint32_t
 power_of_two_above(uint32_t number)
 {
 	return 2U << (31 - __builtin_clz(number));
+}
+
+/* Some editors start a UTF-8 file with one. */
+static inline size_t
+byte_order_mark_length(const char *text)
+{
+	static const char mark[] = "\xef\xbb\xbf";
+
+	return strncmp(text, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
 }
 
 static inline bool

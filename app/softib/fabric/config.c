@@ -17,7 +17,9 @@
 
 #define MAX_SL 15
 #define DIGITS "0123456789"
-#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_-" DIGITS
+#define HEX_DIGITS DIGITS "abcdefABCDEF"
+#define GUID_DIGITS 16
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ._-" DIGITS
 
 /* The first choice of each is the default. */
 static const struct choice on_off[] = {{"on", true, 0}, {"off", false, 0}, {0}};
@@ -31,20 +33,28 @@ static const struct choice umad_access[] = {{"allowed", false, 0}, {"denied", tr
 static const struct choice memlock_modes[] = {{"ignored", false, 0}, {"enforced", true, 0}, {0}};
 static const struct choice grh_modes[] = {{"optional", false, 0}, {"required", true, 0}, {0}};
 static const struct choice cm_holders[] = {{"free", false, 0}, {"kernel", true, 0}, {0}};
-static const struct choice widths[] = {
-	{"4x", 2, 4}, {"1x", 1, 1}, {"8x", 4, 8}, {"12x", 8, 12}, {0}};
+static const struct choice widths[] = {{"4x", 2, 4}, {"1x", 1, 1},   {"2x", 16, 2},
+				       {"8x", 4, 8}, {"12x", 8, 12}, {0}};
 static const struct choice mtus[] = {
 	{"4096", IBV_MTU_4096, 0}, {"2048", IBV_MTU_2048, 0}, {"1024", IBV_MTU_1024, 0},
 	{"512", IBV_MTU_512, 0},   {"256", IBV_MTU_256, 0},   {0},
 };
 static const struct choice speeds[] = {
-	{"EDR", SPEED_EDR, 250},
-	{"SDR", SPEED_SDR, 25},
-	{"DDR", SPEED_DDR, 50},
-	{"QDR", SPEED_QDR, 100},
-	{"FDR", SPEED_FDR, 140},
-	{"HDR", SPEED_HDR, 500},
-	{0},
+	{"EDR", SPEED_EDR, 250},  {"SDR", SPEED_SDR, 25},
+	{"DDR", SPEED_DDR, 50},	  {"QDR", SPEED_QDR, 100},
+	{"FDR", SPEED_FDR, 140},  {"HDR", SPEED_HDR, 500},
+	{"NDR", SPEED_NDR, 1000}, {0},
+};
+
+/* Other spellings of a choice's name. */
+static const struct {
+	const char *spelling, *name;
+} synonyms[] = {
+	{"yes", "on"},	      {"true", "on"},	   {"1", "on"},	   {"no", "off"},
+	{"false", "off"},     {"0", "off"},	   {"1", "1x"},	   {"2", "2x"},
+	{"4", "4x"},	      {"8", "8x"},	   {"12", "12x"},  {"1K", "1024"},
+	{"2K", "2048"},	      {"4K", "4096"},	   {"8K", "8192"}, {"10K", "10240"},
+	{"IB", "infiniband"}, {"ETH", "ethernet"},
 };
 
 bool
@@ -53,18 +63,28 @@ parse_number(const char *text, uint64_t lowest, uint64_t highest, uint64_t *numb
 	bool hexadecimal = strncasecmp(text, "0x", 2) == 0;
 	const char *digits = hexadecimal ? text + 2 : text;
 
-	if (digits[0] == '\0' ||
-	    digits[strspn(digits, hexadecimal ? DIGITS "abcdefABCDEF" : DIGITS)] != '\0')
+	if (digits[0] == '\0' || digits[strspn(digits, hexadecimal ? HEX_DIGITS : DIGITS)] != '\0')
 		return false;
 	errno = 0;
 	*number = strtoull(digits, NULL, hexadecimal ? 16 : 10);
 	return errno == 0 && *number >= lowest && *number <= highest;
 }
 
-static const struct choice *
-find_choice(const struct choice *choice, const char *name)
+static bool
+spells(const char *text, const char *name)
 {
-	while (choice->name != NULL && strcasecmp(choice->name, name) != 0)
+	for (size_t i = 0; i < ARRAY_SIZE(synonyms); i++) {
+		if (strcasecmp(text, synonyms[i].spelling) == 0 &&
+		    strcmp(name, synonyms[i].name) == 0)
+			return true;
+	}
+	return strcasecmp(text, name) == 0;
+}
+
+static const struct choice *
+find_choice(const struct choice *choice, const char *text)
+{
+	while (choice->name != NULL && !spells(text, choice->name))
 		choice++;
 	return choice->name != NULL ? choice : NULL;
 }
@@ -150,7 +170,7 @@ check_name(struct parser *parser, const char *what, const char *name, size_t roo
 		return true;
 	return reject(parser,
 		      "'%s' is no %s name; expected a letter or digit, then up to %zu of those, "
-		      "'_' or '-'",
+		      "'.', '_' or '-'",
 		      name, what, room - 2);
 }
 
@@ -255,10 +275,24 @@ set_host(struct parser *parser, const char *value)
 	return reject(parser, "host is '%s'; expected a node that is defined further up", value);
 }
 
+/* Without 0x, a GUID has all its digits, as sysfs, ip-link and ibv_devices print it. */
 bool
 parse_guid(const char *text, uint64_t *guid)
 {
-	return strncasecmp(text, "0x", 2) == 0 && parse_number(text, 1, UINT64_MAX - 1, guid);
+	const size_t group = strcspn(text, ":");
+	char number[sizeof("0x") + GUID_DIGITS] = "0x";
+
+	if (strncasecmp(text, "0x", 2) == 0)
+		return parse_number(text, 1, UINT64_MAX - 1, guid);
+	if ((group != 2 && group != 4 && group != GUID_DIGITS) ||
+	    strlen(text) != GUID_DIGITS + GUID_DIGITS / group - 1)
+		return false;
+	for (size_t done = 0; done < GUID_DIGITS; done += group, text += group + 1) {
+		if (strcspn(text, ":") != group)
+			return false;
+		memcpy(number + 2 + done, text, group);
+	}
+	return parse_number(number, 1, UINT64_MAX - 1, guid);
 }
 
 static bool

@@ -63,6 +63,7 @@ enum speed {
 	SPEED_FDR = 16,
 	SPEED_EDR = 32,
 	SPEED_HDR = 64,
+	SPEED_NDR = 128,
 };
 
 struct node_config config_default_node(const char *name, uint64_t guid);
@@ -81,7 +82,7 @@ bool is_valid_name(const char *name, size_t room);
 /* Accepts a whole string of decimal digits, or of hexadecimal ones after 0x. */
 bool parse_number(const char *text, uint64_t lowest, uint64_t highest, uint64_t *number);
 
-#define GUID_FORM "0x and up to 16 hexadecimal digits, not all 0 or f"
+#define GUID_FORM "a form like 0x2c90300500001 or 0002:c903:0050:0001, not all 0 or f"
 bool parse_guid(const char *text, uint64_t *guid);
 
 #endif

@@ -10,7 +10,6 @@
 
 #include "config_parser.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define BLANKS " \t\r\n"
 
 bool
@@ -49,11 +48,22 @@ trim(char *text)
 	return text;
 }
 
+static char *
+unquote(char *text)
+{
+	const size_t length = strlen(text);
+
+	if (length < 2 || (text[0] != '"' && text[0] != '\'') || text[length - 1] != text[0])
+		return text;
+	text[length - 1] = '\0';
+	return text + 1;
+}
+
 static bool
 begin_section(struct parser *parser, char *header)
 {
 	size_t length = strlen(header);
-	const char *title;
+	char *title;
 
 	if (header[length - 1] != ']')
 		return reject(parser, "expected ']' at the end of '%s'", header);
@@ -72,14 +82,15 @@ begin_section(struct parser *parser, char *header)
 	if (strncasecmp(title, "node", 4) != 0 || !isblank((unsigned char)title[4]))
 		return reject(parser, "unknown section [%s]; expected [fabric] or [node NAME]",
 			      title);
-	return begin_node(parser, title + 4 + strspn(title + 4, BLANKS));
+	return begin_node(parser, unquote(trim(title + 4)));
 }
 
 static int
 set_key(void *argument, const char *section __attribute__((unused)), const char *key,
-	const char *value)
+	const char *written)
 {
 	struct parser *parser = argument;
+	const char *value = unquote(strdupa(written));
 
 	if (!parser->in_fabric && parser->node == NULL)
 		return reject(parser,
@@ -115,9 +126,8 @@ next_line(char *buffer, int room, void *argument)
 	    (length = getline(&parser->line, &parser->line_room, parser->file)) < 0)
 		return NULL;
 	text = parser->line;
-	if (parser->line_number++ == 0 &&
-	    strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
-		text += strlen(BYTE_ORDER_MARK);
+	if (parser->line_number++ == 0)
+		text += byte_order_mark_length(text);
 	buffer[0] = '\0';
 	if (strlen(parser->line) != (size_t)length || strcspn(text, "\r") + 2 < strlen(text)) {
 		reject(parser,

@@ -99,7 +99,7 @@ check_insertion(const struct order *order, const struct choice *ethernet, const 
 	if (!is_valid_name(name, DEVICE_NAME_SIZE))
 		return refusal(
 			"'%s' is no device name; expected a letter or digit, then up to %d of "
-			"those, '_' or '-'",
+			"those, '.', '_' or '-'",
 			name, DEVICE_NAME_SIZE - 2);
 	if (name_is_taken(order, name))
 		return refusal("node %s already has a device %s; choose another name",

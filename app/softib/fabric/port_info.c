@@ -5,7 +5,9 @@
 
 #include "sma.h"
 
+#define CAPABILITY2_2X (1U << 4)
 #define CAPABILITY2_HDR (1U << 5)
+#define CAPABILITY2_NDR (1U << 10)
 #define ONLY_VL0 1
 
 /* Fields that a port gives back as they were set, and otherwise ignores. */
@@ -62,7 +64,8 @@ port_info_get(struct topology *topology, struct port *port, const struct port *e
 	mad_set_field(data, 0, IB_PORT_SMLID_F, port->sm_lid);
 	mad_set_field(data, 0, IB_PORT_SMSL_F, port->sm_sl);
 	mad_set_field(data, 0, IB_PORT_CAPMASK_F, port->capabilities);
-	mad_set_field(data, 0, IB_PORT_CAPMASK2_F, CAPABILITY2_HDR);
+	mad_set_field(data, 0, IB_PORT_CAPMASK2_F,
+		      CAPABILITY2_2X | CAPABILITY2_HDR | CAPABILITY2_NDR);
 	mad_set_field(data, 0, IB_PORT_GUID_CAP_F, 1);
 	mad_set_field(data, 0, IB_PORT_SUBN_TIMEOUT_F, port->subnet_timeout);
 }

@@ -81,6 +81,103 @@ CASE(editors_habits_change_nothing)
 	assert_int_equal(config.nodes[0].speed->value, SPEED_SDR);
 }
 
+/* All that a file means, on one line. Valid until the next call. */
+static const char *
+meaning_of(const char *text)
+{
+	static char line[1024];
+	FILE *out = fmemopen(line, sizeof(line), "w");
+
+	if (!parse(text))
+		fail_msg("%s", error);
+	fprintf(out, "sm=%d standby=%d switches=%u sa_mtu=%u lmc=%u sl=%u grace=%u ",
+		config.start_sm, config.standby_sm, config.switch_count, config.sa_mtu, config.lmc,
+		config.path_sl, config.receive_grace_ms);
+	for (const struct node_config *n = config.nodes; n < config.nodes + config.node_count; n++)
+		fprintf(out,
+			"[%s] host=%s device=%s switch=%u guid=%jx %s eth=%u mtu=%u lanes=%u/%u "
+			"speed=%u/%u denied=%u memlock=%u grh=%u cm=%u compact=%u extended=%u ",
+			n->name, n->host, n->device, n->switch_number, (uintmax_t)n->guid,
+			n->adapter->name, n->ethernet->value, n->mtu->value, n->width->amount,
+			n->width->value, n->speed->amount, n->speed->value, n->umad_denied->value,
+			n->limit_locked_memory->value, n->grh_required->value, n->kernel_cm->value,
+			n->compact_av->value, n->extended_lid->value);
+	fclose(out);
+	return line;
+}
+
+static void
+expect_meanings(const char *const files[][2], size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		const char *meaning = meaning_of(files[i][0]);
+
+		if (strstr(meaning, files[i][1]) == NULL)
+			fail_msg("expected \"%s\" in \"%s\"", files[i][1], meaning);
+	}
+}
+
+/* Each key and value of version 0.1.0, and the odd forms that it took. */
+CASE(released_files_keep_their_meaning)
+{
+	static const char *const files[][2] = {
+		{"[node a]", "sm=1 standby=0 switches=1 sa_mtu=5 lmc=0 sl=0 grace=200 [a] host=a "
+			     "device=mlx5_0 switch=1 guid=2c90300500001 mlx5 eth=0 mtu=5 lanes=4/2 "
+			     "speed=250/32 denied=0 memlock=0 grh=0 cm=0 compact=0 extended=0 "},
+		{"", "[n4] host=n4 device=mlx5_0 switch=1 guid=2c90300500004 "},
+		{"[fabric]\nsm=on\nstandby_sm=off\nsa_mtu=4096",
+		 "sm=1 standby=0 switches=1 sa_mtu=5 "},
+		{"[FABRIC]\nSM=OFF\nStandby_SM=On\nswitches=8", "sm=0 standby=1 switches=8 "},
+		{"[fabric]\nlmc=07\npath_sl=0XF\nreceive_grace_ms=010", "lmc=7 sl=15 grace=10 "},
+		{"[fabric]\nsa_mtu=8192\n[node a]\nadapter=hfi1", "sa_mtu=6 "},
+		{"[node a]\nadapter=hfi1\n[fabric]\nsa_mtu=10240", "sa_mtu=7 "},
+		{"[node a]\nadapter=HFI1\nextended_lid=on", "extended=1 "},
+		{"[node a]\nadapter=hfi1\nextended_lid=off", "device=hfi1_0 "},
+		{"[node a]\nadapter=none", " none "},
+		{"[node a]\nadapter=mlx5\nlink_layer=infiniband\nmtu=4096\nwidth=4x\nspeed=EDR\n"
+		 "umad=allowed\nmemlock=ignored\ngrh=optional\ncm=free\ncompact_av=off",
+		 "mlx5 eth=0 mtu=5 lanes=4/2 speed=250/32 denied=0 memlock=0 grh=0 cm=0 "
+		 "compact=0 "},
+		{"[node a]\numad=denied\nmemlock=enforced\ngrh=required\ncm=kernel\ncompact_av=on",
+		 "denied=1 memlock=1 grh=1 cm=1 compact=1 "},
+		{"[node a]\nlink_layer=Ethernet\nspeed=HDR", "eth=1 mtu=5 lanes=4/2 speed=500/64 "},
+		{"[node a]\nmtu=256\nwidth=1X\nspeed=SDR", "mtu=1 lanes=1/1 speed=25/1 "},
+		{"[node a]\nmtu=512\nwidth=8x\nspeed=DDR", "mtu=2 lanes=8/4 speed=50/2 "},
+		{"[node a]\nmtu=1024\nwidth=12x\nspeed=QDR", "mtu=3 lanes=12/8 speed=100/4 "},
+		{"[node a]\nmtu=2048\nspeed=FDR", "mtu=4 lanes=4/2 speed=140/16 "},
+		{"[node a]\nguid=NONE\n[node b]\nguid=none",
+		 "[b] host=b device=mlx5_0 switch=1 guid=0 "},
+		{"[node a]\nguid=0X0000000000000000000aB", "guid=ab "},
+		{"[node a]\nguid=0xfffffffffffffffe", "guid=fffffffffffffffe "},
+		{"[node 1]\n[node yes]\nhost=1\n[node sm]\nhost=yes", "[sm] host=1 device=mlx5_2 "},
+		{"[node a]\n[node A]\ndevice=4K-ib_0", "[A] host=A device=4K-ib_0 "},
+		{"[node a]\nswitch=0x2\n[fabric]\nswitches=2", "switch=2 "},
+		{"[node a]#\"\xc3\xa9\n  mtu=512;'\n\t\tspeed=sdr\r",
+		 "mtu=2 lanes=4/2 speed=25/1 "},
+	};
+
+	expect_meanings(files, ARRAY_SIZE(files));
+}
+
+CASE(common_spellings_are_understood)
+{
+	static const char *const files[][2] = {
+		{"[node a]\nspeed = \"HDR\" # fast\nmtu = '2048'", "mtu=4 lanes=4/2 speed=500/64 "},
+		{"[node \"a\"]\n[node b]\nhost = \"a\"\ndevice = 'ib0'", "[b] host=a device=ib0 "},
+		{"[node a]\nspeed = NDR\nwidth = 2x", "lanes=2/16 speed=1000/128 "},
+		{"[node a]\nlink_layer = eth\nmtu = 2k\nwidth = 1", "eth=1 mtu=4 lanes=1/1 "},
+		{"[fabric]\nsm = no\nstandby_sm = yes", "sm=0 standby=1 "},
+		{"[fabric]\nsm = False\nstandby_sm = TRUE", "sm=0 standby=1 "},
+		{"[fabric]\nsm = 0\nstandby_sm = 1", "sm=0 standby=1 "},
+		{"[node a]\nguid = 0002:c903:00AA:0001", "guid=2c90300aa0001 "},
+		{"[node a]\nguid = 00:02:c9:03:00:aa:00:01", "guid=2c90300aa0001 "},
+		{"[node a]\nguid = 0002c90300aa0001", "guid=2c90300aa0001 "},
+		{"[node cn01.hpc]\n[node b]\nhost = cn01.hpc", "[b] host=cn01.hpc device=mlx5_1 "},
+	};
+
+	expect_meanings(files, ARRAY_SIZE(files));
+}
+
 CASE(a_mistake_is_named_with_its_line)
 {
 	static const char *const mistakes[][2] = {
@@ -89,6 +186,7 @@ CASE(a_mistake_is_named_with_its_line)
 		{"[node]\n", "f.ini:1: unknown section [node]"},
 		{"[node a\n", "f.ini:1: expected ']'"},
 		{"[node ../a]\n", "f.ini:1: '../a' is no node name"},
+		{"[node ..]\n", "f.ini:1: '..' is no node name"},
 		{"[node sm1]\n", "f.ini:1: names such as 'sm1' are kept"},
 		{"[node a]\n[node a]\n", "f.ini:2: node a is defined twice"},
 		{"[fabric]\n[fabric]\n", "f.ini:2: [fabric] appears twice"},
@@ -103,6 +201,11 @@ CASE(a_mistake_is_named_with_its_line)
 		{"[node a]\ndevice = a_name_of_twenty_bytes\n", "is no device name"},
 		{"[node a]\nguid = 12\n", "f.ini:2: guid is '12'"},
 		{"[node a]\nguid = 0x10000000000000000\n", "f.ini:2: guid is"},
+		{"[node a]\nguid = 00:02:c9:50:00:01\n", "f.ini:2: guid is"},
+		{"[node a]\nguid = 0002:c9030:050:0001\n", "f.ini:2: guid is"},
+		{"[node a]\nguid = 0000:0000:0000:0000\n", "f.ini:2: guid is"},
+		{"[node a]\nspeed = \"HDR'\n", "f.ini:2: speed is '\"HDR''"},
+		{"[node a]\ngrh = yes\n", "f.ini:2: grh is 'yes'; expected optional or required"},
 		{"[node a]\nguid = 0x0202c90300000001\n", "softib's own devices"},
 		{"[node a]\nguid = 0x0002c90300500002\n[node b]\n",
 		 "nodes a and b have the same GUID"},
@@ -154,8 +257,10 @@ CASE(a_damaged_file_is_either_sound_or_refused_with_a_place)
 		}
 		assert_in_range(config.node_count, 1, MAX_NODES);
 		for (unsigned int i = 0; i < config.node_count; i++) {
-			assert_null(strpbrk(config.nodes[i].name, "/. "));
-			assert_null(strpbrk(config.nodes[i].device, "/. "));
+			assert_null(strpbrk(config.nodes[i].name, "/ \"'"));
+			assert_null(strpbrk(config.nodes[i].device, "/ \"'"));
+			assert_int_not_equal(config.nodes[i].name[0], '.');
+			assert_int_not_equal(config.nodes[i].device[0], '.');
 		}
 	}
 }
@@ -167,6 +272,8 @@ main(void)
 		cmocka_unit_test(every_setting_is_read),
 		cmocka_unit_test(a_file_without_nodes_gets_the_default_ones),
 		cmocka_unit_test(editors_habits_change_nothing),
+		cmocka_unit_test(released_files_keep_their_meaning),
+		cmocka_unit_test(common_spellings_are_understood),
 		cmocka_unit_test(a_mistake_is_named_with_its_line),
 		cmocka_unit_test(the_number_of_nodes_is_limited),
 		cmocka_unit_test(a_damaged_file_is_either_sound_or_refused_with_a_place),
