@@ -14,7 +14,6 @@
 #include "ports/queues.h"
 #include "resolver/resolver.h"
 
-#define DESCRIPTORS 1024
 #define LARGEST_DATAGRAM_MTU 4092
 
 struct port *
@@ -108,8 +107,8 @@ configure(struct port *port)
 				   config->iface_name, config->device.name, config->mtu,
 				   config->mtu_line, info.max_rx_pktlen);
 	port->takes_chains = conf.txmode.offloads != 0;
-	port->rx_descriptors = DESCRIPTORS;
-	port->tx_descriptors = DESCRIPTORS;
+	port->rx_descriptors = queues_rx_descriptors(config);
+	port->tx_descriptors = queues_tx_descriptors(config);
 	if (ret == 0)
 		ret = rte_eth_dev_adjust_nb_rx_tx_desc(port->id, &port->rx_descriptors,
 						       &port->tx_descriptors);
@@ -229,7 +228,7 @@ claim(struct gateway *gateway, const struct config_port *config)
 			.is_open = true,
 			.type = config->type,
 			.id = RTE_MAX_ETHPORTS,
-			.has_interrupts = !gateway->config->spin,
+			.has_interrupts = !gateway->config->spin && !config->no_interrupts,
 			.config = config,
 		};
 		return &gateway->ports[i];

@@ -4,6 +4,31 @@
 
 #include "log.h"
 
+#define DESCRIPTORS 1024
+
+unsigned int
+queues_wanted(const struct config_port *config, unsigned int lcores)
+{
+	if (config->queues != 0)
+		return config->queues;
+	if (config->lcore_count != 0)
+		return config->lcore_count;
+	/* A request from the gateway's own address would move all who overhear it to one queue. */
+	return config->type == LINK_IPOIB && !config->has_arp_sources ? 1 : lcores;
+}
+
+uint16_t
+queues_rx_descriptors(const struct config_port *config)
+{
+	return config->rx_descriptors != 0 ? config->rx_descriptors : DESCRIPTORS;
+}
+
+uint16_t
+queues_tx_descriptors(const struct config_port *config __rte_unused)
+{
+	return DESCRIPTORS;
+}
+
 static int
 find_poller(const struct poller *pollers, unsigned int count, unsigned int lcore)
 {
@@ -58,7 +83,7 @@ queues_assign(const struct config_port *config, int socket, unsigned int max_que
 				   config->iface_name, config->device.name, max_queues,
 				   max_queues == 1 ? "" : "s", queues);
 	if (queues == 0)
-		queues = RTE_MIN((unsigned int)count, max_queues);
+		queues = RTE_MIN(queues_wanted(config, count), max_queues);
 	/* The least busy come first. Named lcores keep their order. */
 	for (int i = 1; config->lcore_count == 0 && i < count; i++) {
 		for (int j = i;

@@ -14,6 +14,13 @@ struct poller {
 	unsigned int queues; /* that it polls already */
 };
 
+/* How many receive queues a port gets with so many lcores, if its device has that many. */
+unsigned int queues_wanted(const struct config_port *config, unsigned int lcores);
+
+/* The size of each ring, before the driver adjusts it. */
+uint16_t queues_rx_descriptors(const struct config_port *config);
+uint16_t queues_tx_descriptors(const struct config_port *config);
+
 /*
  * Deals a port's receive queues out to the lcores that its config names, or else to those on its
  * NUMA node with the fewest. Gives the number of queues, or -1 with the cause logged.
