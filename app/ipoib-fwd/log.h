@@ -9,9 +9,15 @@
 /* Where this thread's lines go in place of standard error, or NULL. See eal_divert_log(). */
 extern __thread FILE *log_diversion;
 
+/* What takes the text in place of standard error, or NULL. See log_queue_start(). */
+extern void (*log_sink)(const char *text, size_t size);
+
+/* Takes whole lines. */
+void log_put(const char *text, size_t size);
+
 void log_write(bool is_failure, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Writes one line to standard error. Not for polling lcores, because it may block. */
+/* Writes one line to standard error. Polling lcores use log_from_lcore() instead. */
 #define log_line(...) log_write(false, __VA_ARGS__)
 
 /* Logs why something cannot be done. The second also yields -1 for the caller to return. */

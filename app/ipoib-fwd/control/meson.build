@@ -3,6 +3,7 @@ fwd_core_sources += files(
 	'commands.c',
 	'control.c',
 	'listener.c',
+	'log_queue.c',
 	'metrics.c',
 	'notify.c',
 	'reattach.c',

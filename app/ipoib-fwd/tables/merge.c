@@ -305,6 +305,24 @@ merger_create(const struct config *written, const struct mirror *mirror)
 	return NULL;
 }
 
+struct merger *
+merger_readdress(const struct merger *merger, const struct config *written,
+		 const struct mirror *mirror)
+{
+	struct work w = {.merger = malloc(sizeof(*w.merger)), .mirror = mirror};
+
+	if (w.merger == NULL)
+		return NULL;
+	*w.merger = *merger;
+	memcpy(w.merger->config.ifaces, written->ifaces, sizeof(written->ifaces));
+	w.merger->addresses = 0;
+	add_addresses(&w);
+	/* Only a whole merger can tell what is skipped. */
+	w.merger->skip_count = merger->skip_count;
+	w.merger->named_count = merger->named_count;
+	return w.merger;
+}
+
 void
 merger_free(struct merger *merger)
 {

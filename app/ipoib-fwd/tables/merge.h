@@ -28,4 +28,8 @@ struct merger {
 struct merger *merger_create(const struct config *written, const struct mirror *mirror);
 void merger_free(struct merger *merger);
 
+/* A copy with the mirror's present addresses, for free(). It borrows the routes. May give NULL. */
+struct merger *merger_readdress(const struct merger *merger, const struct config *written,
+				const struct mirror *mirror);
+
 #endif /* FWD_TABLES_MERGE_H */
