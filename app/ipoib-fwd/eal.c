@@ -12,6 +12,7 @@
 #include <rte_log.h>
 #include <rte_pci.h>
 
+#include "control/log_queue.h"
 #include "log.h"
 
 #define NO_HUGE_BASE_MIB 256
@@ -270,12 +271,12 @@ eal_out_of_memory(const char *what)
 }
 
 static ssize_t
-write_dpdk_log(void *usual, const char *text, size_t size)
+write_dpdk_log(void *cookie __rte_unused, const char *text, size_t size)
 {
-	FILE *file = log_diversion != NULL ? log_diversion : usual;
-
-	fwrite(text, 1, size, file);
-	fflush(file);
+	log_put(text, size);
+	/* The program may be about to abort. */
+	if (rte_log_cur_msg_loglevel() <= (int)RTE_LOG_CRIT)
+		log_queue_flush();
 	return size;
 }
 
@@ -286,7 +287,7 @@ eal_divert_log(FILE *file)
 	static FILE *stream;
 
 	if (stream == NULL) {
-		stream = fopencookie(rte_log_get_stream(), "w",
+		stream = fopencookie(NULL, "w",
 				     (cookie_io_functions_t){.write = write_dpdk_log});
 		if (stream != NULL && setvbuf(stream, NULL, _IONBF, 0) == 0)
 			rte_openlog_stream(stream);

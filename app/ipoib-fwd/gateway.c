@@ -13,6 +13,7 @@
 #include "log.h"
 #include "ports/monitor.h"
 #include "resolver/resolver.h"
+#include "tables/readdress.h"
 
 #define INSTALL_POLL_US 500
 
@@ -81,8 +82,13 @@ all_use(const struct gateway *gateway, const struct plan *plan)
 struct plan *
 gateway_install(struct gateway *gateway, struct plan *plan)
 {
-	struct plan *former = gateway_plan(gateway);
+	struct plan *former;
 
+	gateway_lock(gateway);
+	former = gateway_plan(gateway);
+	/* An address may have moved while the plan was being built. */
+	if (gateway->newest_addresses != NULL)
+		plan = plan_readdress(plan, gateway->newest_addresses);
 	for (unsigned int i = 0; i < RTE_DIM(plan->ports); i++) {
 		if (plan->ports[i].port != NULL)
 			plan->ports[i].port->config =
@@ -100,6 +106,7 @@ gateway_install(struct gateway *gateway, struct plan *plan)
 		if (gateway->running)
 			rte_delay_us_sleep(INSTALL_POLL_US);
 	}
+	gateway_unlock(gateway);
 	return former;
 }
 
@@ -147,6 +154,7 @@ gateway_create(struct config *config)
 		return NULL;
 	}
 	gateway->config = config;
+	gateway->lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 	gateway->port_events = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (start(gateway) < 0) {
 		gateway_free(gateway);

@@ -3,6 +3,8 @@
 #ifndef FWD_GATEWAY_H
 #define FWD_GATEWAY_H
 
+#include <pthread.h>
+
 #include "ports/pools.h"
 #include "tables/plan.h"
 
@@ -24,6 +26,9 @@ struct gateway {
 	unsigned int worker_count;
 	struct worker *workers[RTE_MAX_LCORE]; /* one for each lcore; the first also resolves */
 	struct host_queues *host_queues; /* set before the first plan that has a twin */
+
+	pthread_mutex_t lock;
+	const struct mirror *newest_addresses; /* under the lock; NULL without host interfaces */
 
 	/* The control thread's own. */
 	struct mirror mirror;
@@ -64,6 +69,23 @@ void gateway_run(struct gateway *gateway);
 /* For any thread. */
 void gateway_stop(struct gateway *gateway);
 
+/*
+ * The control thread and the link thread hold this while they install a plan, or use a port's link
+ * report or a twin. Nothing slow is done under it. It may be taken again by its holder.
+ */
+static inline void
+gateway_lock(struct gateway *gateway)
+{
+	pthread_mutex_lock(&gateway->lock);
+}
+
+static inline void
+gateway_unlock(struct gateway *gateway)
+{
+	pthread_mutex_unlock(&gateway->lock);
+}
+
+/* For the control thread, what it gives stays valid until it installs another or ends its turn. */
 static inline struct plan *
 gateway_plan(const struct gateway *gateway)
 {

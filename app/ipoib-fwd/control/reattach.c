@@ -137,7 +137,7 @@ reopen_missing(struct reattach *reattach, struct gateway *gateway)
 	fclose(held);
 	complaint = rte_hash_crc(text, size, 0);
 	if (reopened || complaint != reattach->last_complaint)
-		fwrite(text, 1, size, stderr);
+		log_put(text, size);
 	reattach->last_complaint = complaint;
 	free(text);
 	return reopened;

@@ -148,8 +148,10 @@ report_duplicates(struct iface *iface)
 void
 monitor_poll(struct gateway *gateway)
 {
-	const struct plan *plan = gateway_plan(gateway);
+	const struct plan *plan;
 
+	gateway_lock(gateway);
+	plan = gateway_plan(gateway);
 	for (unsigned int i = 0; i < RTE_DIM(plan->ports); i++) {
 		if (plan->ports[i].port != NULL)
 			poll_link(gateway, plan->ports[i].port);
@@ -158,6 +160,7 @@ monitor_poll(struct gateway *gateway)
 		poll_groups(plan->listed[i]);
 		report_duplicates(plan->listed[i]);
 	}
+	gateway_unlock(gateway);
 }
 
 static void

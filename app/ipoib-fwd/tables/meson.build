@@ -6,6 +6,7 @@ fwd_core_sources += files(
 	'neighbor_index.c',
 	'neighbor_table.c',
 	'plan.c',
+	'readdress.c',
 	'route.c',
 	'route_build.c',
 	'target.c',

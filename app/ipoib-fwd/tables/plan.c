@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "log.h"
+#include "tables/readdress.h"
 #include "tables/route.h"
 
 const struct iface *
@@ -130,6 +131,7 @@ plan_attach(struct plan *plan, unsigned int config_port, struct port *port)
 void
 plan_free(struct plan *plan)
 {
+	plan = plan_free_copies(plan);
 	if (plan == NULL)
 		return;
 	routes_free(plan);

@@ -78,6 +78,7 @@ struct plan {
 	struct iface ifaces[IFACE_SLOTS];
 	const struct config *written; /* as the file has it */
 	struct merger *merger; /* holds the config; NULL if that is the written one */
+	struct plan *original; /* of a copy, which shares all that stands before the ports */
 };
 
 /*
