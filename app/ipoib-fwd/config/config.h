@@ -138,6 +138,7 @@ struct config_hop_set {
 	uint16_t count; /* 0 in a mirrored route that refuses its packets */
 	uint16_t refusal; /* enum config_refusal, if count is 0 */
 	uint16_t hops[CONFIG_MAX_ROUTE_HOPS];
+	uint8_t weights[CONFIG_MAX_ROUTE_HOPS]; /* less one, as in the kernel; all 0 if equal */
 };
 
 struct config_route {
