@@ -34,6 +34,7 @@ struct mr {
 	struct object *pd;
 	uint32_t key;
 	bool writable;
+	bool relaxed;
 	uint8_t *memory;
 	uint64_t iova;
 	uint64_t length;

@@ -87,6 +87,8 @@ command_reg_mr(const struct command *command)
 
 	mr->pd = pd;
 	pd->users++;
+	mr->relaxed = (request.access_flags & IB_UVERBS_ACCESS_RELAXED_ORDERING) != 0;
+	context->client->relaxed_mrs += mr->relaxed;
 	mr->key =
 		(KEY_FIRST_INDEX + mr->object.handle) << KEY_VARIANT_BITS | ++context->key_variant;
 	mr->memory = user_pointer(request.start);
@@ -107,6 +109,7 @@ command_dereg_mr(const struct command *command)
 	if (mr == NULL)
 		return -EINVAL;
 	mr->pd->users--;
+	command->context->client->relaxed_mrs -= mr->relaxed;
 	object_destroy(command->context, &mr->object);
 	return 0;
 }

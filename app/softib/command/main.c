@@ -191,6 +191,7 @@ static const char faults[] =
 	"  setup N                                      fail the Nth set-up call from now\n"
 	"  sa-loss, sa-busy, cm-loss PERCENT [SEED]     lose MADs, or answer that the SA is busy\n"
 	"  sa-delay MILLISECONDS                        hold back the SA's answers\n"
+	"  sa-refuse COUNT                              refuse the next joins\n"
 	"  leave [MGID]                                 leave a group, as another agent might\n"
 	"  clear                                        end all of the node's faults\n";
 

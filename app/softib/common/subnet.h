@@ -140,6 +140,7 @@ struct client {
 	_Atomic bool orphaned; /* its adapter was taken out */
 	_Atomic uint64_t senders; /* the clients that have ever opened a lane to this one */
 	_Atomic uint32_t objects[OBJECT_TYPE_COUNT];
+	_Atomic uint32_t relaxed_mrs; /* those with IBV_ACCESS_RELAXED_ORDERING */
 	_Atomic uint32_t attachments_end;
 	struct attachment attachments[MAX_ATTACHMENTS];
 };

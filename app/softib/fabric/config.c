@@ -14,7 +14,8 @@
 #define DEFAULT_GRACE_MS 200
 #define MAX_GRACE_MS 500 /* well below a packet's lifetime at its sender */
 #define MAX_LMC 7
-
+#define MAX_NUMA_NODE 1023
+#define MAX_FLOW_LABEL 0xfffff
 #define MAX_SL 15
 #define DIGITS "0123456789"
 #define HEX_DIGITS DIGITS "abcdefABCDEF"
@@ -107,6 +108,7 @@ config_default_node(const char *name, uint64_t guid)
 {
 	struct node_config node = {
 		.switch_number = 1,
+		.numa_node = -1,
 		.guid = guid,
 		.adapter = adapters,
 		.ethernet = link_layers,
@@ -233,17 +235,28 @@ bool
 set_fabric_key(struct parser *parser, const char *key, const char *value)
 {
 	struct fabric_config *config = parser->config;
+	const struct {
+		const char *key;
+		unsigned int lowest, highest;
+		unsigned int *count;
+	} counts[] = {
+		{"lmc", 0, MAX_LMC, &config->lmc},
+		{"path_flow_label", 0, MAX_FLOW_LABEL, &config->path_grh.flow_label},
+		{"path_hop_limit", 0, UINT8_MAX, &config->path_grh.hop_limit},
+		{"path_sl", 0, MAX_SL, &config->path_sl},
+		{"path_traffic_class", 0, UINT8_MAX, &config->path_grh.traffic_class},
+		{"receive_grace_ms", 0, MAX_GRACE_MS, &config->receive_grace_ms},
+		{"sm_sl", 0, MAX_SL, &config->sm_sl},
+		{"switches", 1, MAX_SWITCHES, &config->switch_count},
+	};
 	const struct choice *chosen = off_on;
 	bool good;
 
-	if (strcasecmp(key, "lmc") == 0)
-		return set_count(parser, key, value, 0, MAX_LMC, &config->lmc);
-	if (strcasecmp(key, "path_sl") == 0)
-		return set_count(parser, key, value, 0, MAX_SL, &config->path_sl);
-	if (strcasecmp(key, "receive_grace_ms") == 0)
-		return set_count(parser, key, value, 0, MAX_GRACE_MS, &config->receive_grace_ms);
-	if (strcasecmp(key, "switches") == 0)
-		return set_count(parser, key, value, 1, MAX_SWITCHES, &config->switch_count);
+	for (size_t i = 0; i < ARRAY_SIZE(counts); i++) {
+		if (strcasecmp(key, counts[i].key) == 0)
+			return set_count(parser, key, value, counts[i].lowest, counts[i].highest,
+					 counts[i].count);
+	}
 	if (strcasecmp(key, "sm") == 0) {
 		good = choose(parser, key, value, on_off, &chosen);
 		config->start_sm = chosen->value;
@@ -255,8 +268,9 @@ set_fabric_key(struct parser *parser, const char *key, const char *value)
 		config->sa_mtu = chosen->value;
 	} else {
 		good = reject(parser,
-			      "unknown key '%s' in [fabric]; expected sm, lmc, path_sl, "
-			      "receive_grace_ms, sa_mtu, standby_sm or switches",
+			      "unknown key '%s' in [fabric]; expected sm, lmc, path_flow_label, "
+			      "path_hop_limit, path_sl, path_traffic_class, "
+			      "receive_grace_ms, sa_mtu, sm_sl, standby_sm or switches",
 			      key);
 	}
 	return good;
@@ -308,6 +322,20 @@ set_guid(struct parser *parser, const char *value)
 	return true;
 }
 
+static bool
+set_numa_node(struct parser *parser, const char *value)
+{
+	uint64_t number;
+
+	if (strcmp(value, "-1") == 0)
+		return true;
+	if (!parse_number(value, 0, MAX_NUMA_NODE, &number))
+		return reject(parser, "numa_node is '%s'; expected a number from -1 to %d", value,
+			      MAX_NUMA_NODE);
+	parser->node->numa_node = number;
+	return true;
+}
+
 bool
 set_node_key(struct parser *parser, const char *key, const char *value)
 {
@@ -338,13 +366,15 @@ set_node_key(struct parser *parser, const char *key, const char *value)
 		return set_guid(parser, value);
 	if (strcasecmp(key, "host") == 0)
 		return set_host(parser, value);
+	if (strcasecmp(key, "numa_node") == 0)
+		return set_numa_node(parser, value);
 	if (strcasecmp(key, "switch") == 0)
 		return set_count(parser, key, value, 1, MAX_SWITCHES, &node->switch_number);
 	if (strcasecmp(key, "device") != 0)
 		return reject(parser,
 			      "unknown key '%s' for a node; expected adapter, cm, compact_av, "
 			      "device, extended_lid, grh, guid, host, link_layer, memlock, mtu, "
-			      "speed, switch, umad or width",
+			      "numa_node, speed, switch, umad or width",
 			      key);
 	snprintf(node->device, sizeof(node->device), "%s", value);
 	return check_name(parser, "device", value, sizeof(node->device));

@@ -28,6 +28,7 @@ struct node_config {
 	char device[DEVICE_NAME_SIZE];
 	unsigned int device_number; /* among the host's adapters */
 	unsigned int switch_number; /* from 1 */
+	int numa_node; /* or -1 */
 	uint64_t guid;
 	const struct choice *adapter;
 	const struct choice *ethernet;
@@ -42,6 +43,13 @@ struct node_config {
 	const struct choice *extended_lid;
 };
 
+/* What path records say in place of OpenSM's zeros. */
+struct path_grh {
+	unsigned int hop_limit;
+	unsigned int traffic_class;
+	unsigned int flow_label;
+};
+
 struct fabric_config {
 	bool start_sm;
 	bool standby_sm;
@@ -50,6 +58,8 @@ struct fabric_config {
 	unsigned int sa_mtu; /* the code that SA records give for 4096 bytes */
 	unsigned int lmc;
 	unsigned int path_sl;
+	unsigned int sm_sl;
+	struct path_grh path_grh;
 	unsigned int receive_grace_ms;
 	unsigned int node_count;
 	struct node_config nodes[MAX_NODES];

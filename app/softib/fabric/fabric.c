@@ -66,6 +66,7 @@ fabric_create(struct instance *instance, const struct fabric_config *config)
 		.topology = &fabric.topology,
 		.lmc = config->lmc,
 		.path_sl = config->path_sl,
+		.sm_sl = config->sm_sl,
 		.wants_standby = config->standby_sm,
 	};
 	fabric.capture_fd = -1;

@@ -112,6 +112,18 @@ delay_answers(const struct order *order)
 }
 
 static json_t *
+refuse_joins(const struct order *order)
+{
+	uint64_t count;
+
+	if (!parse_number(VALUE(order), 0, UINT32_MAX, &count))
+		return refusal("'%s' is no count of joins; expected 0 to %u", VALUE(order),
+			       UINT32_MAX);
+	order->hca->mad_faults.joins_to_refuse = count;
+	return json_object();
+}
+
+static json_t *
 leave_group(const struct order *order)
 {
 	union ibv_gid mgid;
@@ -161,9 +173,11 @@ static const struct {
 	unsigned int most_values;
 	json_t *(*arm)(const struct order *order);
 } kinds[] = {
-	{"send-error", 1, fail_send}, {"recv-error", 1, fail_receive}, {"cq-error", 1, fail_cq},
-	{"congestion", 1, congest},   {"setup", 1, fail_setup},	       {"sa-loss", 2, lose_sa_mads},
-	{"sa-busy", 2, answer_busy},  {"sa-delay", 1, delay_answers},  {"cm-loss", 2, lose_cm_mads},
+	{"send-error", 1, fail_send}, {"recv-error", 1, fail_receive},
+	{"cq-error", 1, fail_cq},     {"congestion", 1, congest},
+	{"setup", 1, fail_setup},     {"sa-loss", 2, lose_sa_mads},
+	{"sa-busy", 2, answer_busy},  {"sa-delay", 1, delay_answers},
+	{"cm-loss", 2, lose_cm_mads}, {"sa-refuse", 1, refuse_joins},
 	{"leave", 1, leave_group},    {"clear", 0, clear_faults},
 };
 
@@ -181,7 +195,6 @@ order_fault(const struct order *order)
 		return kinds[i].arm(order);
 	}
 	return refusal("unknown fault '%s'; expected send-error, recv-error, cq-error, congestion, "
-		       "setup, sa-loss, sa-busy, "
-		       "sa-delay, cm-loss, leave or clear",
+		       "setup, sa-loss, sa-busy, sa-delay, sa-refuse, cm-loss, leave or clear",
 		       order->words[2]);
 }

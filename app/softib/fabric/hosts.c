@@ -66,6 +66,7 @@ release_verbs(struct fabric *fabric, struct connection *connection)
 		client->attachments[--client->attachments_end].qpn = 0;
 	for (unsigned int type = 0; type < OBJECT_TYPE_COUNT; type++)
 		client->objects[type] = 0;
+	client->relaxed_mrs = 0;
 	client->sleeping = client->orphaned = false;
 	fabric->clients_in_use &= ~BIT(connection->client);
 	if (connection->events_fd >= 0)

@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <infiniband/umad_sa.h>
+
 #include "mad_faults.h"
 #include "sa.h"
 
@@ -72,9 +74,14 @@ intercept_query(struct fabric *fabric, struct hca *client, struct port *entry,
 {
 	if (loses(client, &client->mad_faults.sa_loss))
 		return true;
-	if (!strikes(&client->mad_faults.sa_busy))
+	if (strikes(&client->mad_faults.sa_busy)) {
+		mad_refuse(fabric, entry, mad, UMAD_STATUS_BUSY);
+		return true;
+	}
+	if (client->mad_faults.joins_to_refuse == 0 || sa_classify(mad->header) != QUERY_JOIN)
 		return false;
-	mad_refuse(fabric, entry, mad, UMAD_STATUS_BUSY);
+	client->mad_faults.joins_to_refuse--;
+	mad_refuse(fabric, entry, mad, UMAD_SA_STATUS_REQ_INVALID << 8);
 	return true;
 }
 

@@ -24,6 +24,7 @@ struct manager {
 	struct topology *topology;
 	unsigned int lmc;
 	unsigned int path_sl;
+	unsigned int sm_sl;
 	bool wants_standby;
 	bool keeps_groups; /* over a restart, of which the hosts are then not told */
 	unsigned int seat; /* which of the hidden nodes has the master */

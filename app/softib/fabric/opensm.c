@@ -48,7 +48,8 @@ opensm_write_options(const struct manager *manager, unsigned int seat)
 	bool master = seat == manager->seat, keep = master && manager->keeps_groups;
 	char text[sizeof(options) + 2 * sizeof(groups)];
 	int used = snprintf(text, sizeof(text),
-			    "%ssm_priority %d\nsa_db_dump %s\nno_clients_rereg %s\n", options,
+			    "%ssm_sl %u\nsm_priority %d\nsa_db_dump %s\nno_clients_rereg %s\n",
+			    options, manager->sm_sl,
 			    master && manager->wants_standby ? MASTER_PRIORITY : STANDBY_PRIORITY,
 			    keep ? "TRUE" : "FALSE", keep ? "TRUE" : "FALSE");
 

@@ -11,6 +11,8 @@
 
 #define PATH_DLID 40
 #define PATH_SLID 42
+#define PATH_FLOW_AND_HOPS 44
+#define PATH_TRAFFIC_CLASS 48
 #define PATH_MTU 54
 #define MTU_CODE_MASK 0x3f
 #define RECORD_UNIT 8
@@ -26,7 +28,7 @@ edit_records(const struct topology *topology, const struct mad *mad, record_edit
 	size_t stride =
 		mad->rmpp ? be16toh(packet->attr_offset) * RECORD_UNIT : sizeof(packet->data);
 
-	if (topology->wire != KIND_HFI1 || stride <= PATH_MTU ||
+	if (stride <= PATH_MTU ||
 	    (attribute != UMAD_SA_ATTR_PATH_REC && attribute != UMAD_SA_ATTR_MCMEMBER_REC))
 		return;
 	for (size_t at = offsetof(struct umad_sa_packet, data); at + stride <= mad->size;
@@ -53,12 +55,24 @@ hide_extended_lid(const struct topology *topology, uint8_t *lid)
 }
 
 static void
+add_grh(const struct path_grh *grh, uint8_t *record)
+{
+	const __be32 flow_and_hops = htobe32(grh->flow_label << 8 | grh->hop_limit);
+
+	if (flow_and_hops != 0)
+		memcpy(record + PATH_FLOW_AND_HOPS, &flow_and_hops, sizeof(flow_and_hops));
+	if (grh->traffic_class != 0)
+		record[PATH_TRAFFIC_CLASS] = grh->traffic_class;
+}
+
+static void
 edit_for_host(const struct topology *topology, unsigned int attribute, uint8_t *record)
 {
 	replace_mtu(attribute, record, IBV_MTU_4096, topology->sa_mtu);
 	if (attribute == UMAD_SA_ATTR_PATH_REC) {
 		hide_extended_lid(topology, record + PATH_DLID);
 		hide_extended_lid(topology, record + PATH_SLID);
+		add_grh(&topology->path_grh, record);
 	}
 }
 
@@ -69,8 +83,8 @@ edit_for_opensm(const struct topology *topology, unsigned int attribute, uint8_t
 	replace_mtu(attribute, record, topology->sa_mtu, IBV_MTU_4096);
 }
 
-static enum sa_query
-classify(const struct umad_hdr *request)
+enum sa_query
+sa_classify(const struct umad_hdr *request)
 {
 	if (be16toh(request->attr_id) == UMAD_SA_ATTR_PATH_REC)
 		return QUERY_PATH;
@@ -91,7 +105,7 @@ sa_observe_departure(struct topology *topology, struct port *source, const struc
 	if (is_response(mad->header))
 		edit_records(topology, mad, edit_for_host);
 	else if (hca != NULL)
-		hca->sa_queries[classify(mad->header)]++;
+		hca->sa_queries[sa_classify(mad->header)]++;
 }
 
 void

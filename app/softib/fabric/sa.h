@@ -5,7 +5,9 @@
 
 #include "mad.h"
 
-/* Each is to be shown every MAD. They count queries, and make records look like Omni-Path's. */
+enum sa_query sa_classify(const struct umad_hdr *request);
+
+/* Each is to be shown every MAD. They count queries, and edit records as the fabric file asks. */
 void sa_observe_departure(struct topology *topology, struct port *source, const struct mad *mad);
 void sa_observe_arrival(const struct topology *topology, const struct mad *mad);
 

@@ -43,10 +43,10 @@ process_entry(json_t *processes, const struct connection *connection)
 		if (json_integer_value(json_object_get(process, "pid")) == connection->pid)
 			return process;
 	}
-	process =
-		json_pack("{si so si si si si si si si si si}", "pid", connection->pid, "program",
-			  json_string(connection->program) ?: json_string("?"), "contexts", 0, "pd",
-			  0, "mr", 0, "cq", 0, "qp", 0, "srq", 0, "ah", 0, "mcast", 0, "agents", 0);
+	process = json_pack("{si so si si si si si si si si si si}", "pid", connection->pid,
+			    "program", json_string(connection->program) ?: json_string("?"),
+			    "contexts", 0, "pd", 0, "mr", 0, "relaxed_mr", 0, "cq", 0, "qp", 0,
+			    "srq", 0, "ah", 0, "mcast", 0, "agents", 0);
 	return json_array_append_new(processes, process) == 0 ? process : NULL;
 }
 
@@ -56,6 +56,7 @@ add_context(json_t *process, const struct client *client)
 	add_count(process, "contexts", 1);
 	add_count(process, "pd", client->objects[OBJECT_PD]);
 	add_count(process, "mr", client->objects[OBJECT_MR]);
+	add_count(process, "relaxed_mr", client->relaxed_mrs);
 	add_count(process, "cq", client->objects[OBJECT_CQ]);
 	add_count(process, "qp", client->objects[OBJECT_QP]);
 	add_count(process, "srq", client->objects[OBJECT_SRQ]);

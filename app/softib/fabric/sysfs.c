@@ -184,7 +184,7 @@ create_pci_function(struct folder *folder, const struct instance *instance, cons
 	    identity->pci_vendor, identity->device, address);
 	put(folder, "vendor", "0x%04x\n", identity->pci_vendor);
 	put(folder, "device", "0x%04x\n", identity->device);
-	put(folder, "numa_node", "-1\n");
+	put(folder, "numa_node", "%d\n", hca->node->config.numa_node);
 
 	snprintf(target, sizeof(target), "../../../devices/%s", address);
 	enter(folder, instance, hca->node, "sys/class/infiniband/%s/device",

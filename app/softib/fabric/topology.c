@@ -148,6 +148,7 @@ topology_build(struct topology *topology, struct subnet *subnet, const struct fa
 	topology->subnet = subnet;
 	topology->wire = config->wire->value;
 	topology->sa_mtu = config->sa_mtu;
+	topology->path_grh = config->path_grh;
 	subnet->receive_grace_ms = config->receive_grace_ms;
 	for (unsigned int i = 0; i < config->switch_count; i++)
 		add_switch(subnet);

@@ -40,6 +40,7 @@ struct chance {
 struct mad_faults {
 	struct chance sa_loss, sa_busy, cm_loss;
 	unsigned int sa_delay_ms;
+	unsigned int joins_to_refuse;
 };
 
 /* The fabric process's side of an adapter. */
@@ -68,6 +69,7 @@ struct topology {
 	struct subnet *subnet;
 	enum adapter_kind wire;
 	unsigned int sa_mtu;
+	struct path_grh path_grh;
 	unsigned int node_count;
 	struct node nodes[MAX_NODES + MANAGER_NODES];
 	struct hca hcas[MAX_ADAPTERS];

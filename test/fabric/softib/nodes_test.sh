@@ -59,3 +59,24 @@ expect_failure "mr != NULL.*Cannot allocate memory" limited 1024 softib exec res
 expect_failure "qp != NULL.*Cannot allocate memory" limited 284 softib exec restricted softib_peer \
 	register
 expect_quiet_opensm
+softib down
+
+step "a NUMA node, an SL for the SA, and paths that ask for a GRH"
+cat >fabric.ini <<-EOF
+	[fabric]
+	sm_sl = 6
+	path_hop_limit = 1
+	path_traffic_class = 0x28
+	path_flow_label = 0xabcde
+	[node n1]
+	numa_node = 1
+	[node n2]
+EOF
+softib up fabric.ini
+adapter=/sys/class/infiniband/mlx5_0
+expect_equal "n1" "$(softib exec n1 cat $adapter/device/numa_node)" 1
+expect_equal "n2" "$(softib exec n2 cat $adapter/device/numa_node)" -1
+expect_equal "the SA's SL" "$(softib exec n1 cat $adapter/ports/1/sm_sl)" 6
+path=$(softib exec n1 saquery --src-to-dst "$(lid_of n1):$(lid_of n2)")
+expect_match "flow label and hop limit" "$path" 'hop_flow_raw\.+0xABCDE01$'
+expect_match "traffic class" "$path" 'tclass\.+0x28$'

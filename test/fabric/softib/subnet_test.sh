@@ -80,6 +80,18 @@ expect_equal "queries" "$(status '.nodes.n2.sa_queries | tojson')" \
 	'{"path":0,"join":1,"leave":0,"group":0,"other":0}'
 status '.nodes.n1.sa_queries.path > 0'
 
+step "only the next joins are refused, and the membership stays"
+softib fault n1 clear
+softib exec n1 softib_peer join
+softib fault n1 sa-refuse 2
+ask_path
+for round in 1 2; do
+	expect_failure "status == 0" softib exec n1 softib_peer join
+done
+is_member n1 || fail "n1 is no longer in the group"
+softib exec n1 softib_peer join
+expect_equal "joins" "$(status .nodes.n1.sa_queries.join)" 5
+
 step "a seed decides which CM MADs are lost"
 lost=$(lost_cm_mads 7)
 ((lost > 250 && lost < 350)) || fail "$lost of 1000 were lost"

@@ -315,6 +315,22 @@ CASE(bad_requests_get_the_kernels_errno)
 	assert_int_equal(rig_init_qp(rig.qp, rig.port.pkey_tbl_len, RIG_QKEY), EINVAL);
 }
 
+#define EXPECT_RELAXED(count)                                                                     \
+	assert_int_equal(                                                                         \
+		system("softib status --json | jq -e '.nodes.n1.clients[0].relaxed_mr == " #count \
+		       "'"),                                                                      \
+		0)
+
+CASE(regions_with_relaxed_ordering_are_counted)
+{
+	struct ibv_mr *mr = ibv_reg_mr(rig.pd, rig.slots, RIG_SLOT, IBV_ACCESS_RELAXED_ORDERING);
+
+	assert_non_null(mr);
+	EXPECT_RELAXED(1);
+	assert_int_equal(ibv_dereg_mr(mr), 0);
+	EXPECT_RELAXED(0);
+}
+
 CASE(registration_checks_pages_without_touching_them)
 {
 	const size_t size = (size_t)4 << 30, page = getpagesize();
@@ -401,6 +417,7 @@ main(void)
 		WITH_RIG(qps_that_share_doorbell_registers_all_send),
 		WITH_RIG(a_first_doorbell_that_another_qp_erases_is_not_missing),
 		WITH_RIG(bad_requests_get_the_kernels_errno),
+		WITH_RIG(regions_with_relaxed_ordering_are_counted),
 		WITH_RIG(registration_checks_pages_without_touching_them),
 		WITH_RIG(the_engine_thread_comes_and_goes),
 		WITH_RIG(a_forked_child_leaves_the_parents_context_alone),

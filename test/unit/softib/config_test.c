@@ -197,6 +197,7 @@ CASE(a_mistake_is_named_with_its_line)
 		{"[fabric]\nmtu = 256\n", "f.ini:2: unknown key 'mtu' in [fabric]"},
 		{"[node a]\nmtu\n", "f.ini:2: expected KEY = VALUE"},
 		{"[node a]\nmtu = 256\nMTU = 512\n", "f.ini:3: MTU is set twice"},
+		{"[node a]\nnuma_node = -2\n", "f.ini:2: numa_node is '-2'; expected a number"},
 		{"[node a]\nrate = 100\n", "f.ini:2: unknown key 'rate' for a node"},
 		{"[node a]\ndevice = a_name_of_twenty_bytes\n", "is no device name"},
 		{"[node a]\nguid = 12\n", "f.ini:2: guid is '12'"},
