@@ -52,6 +52,9 @@ parse_pkey(const char *value, struct ipoib_devargs *devargs)
 	if (!parse_number(value, UINT16_MAX, &pkey) || pkey == IPOIB_PKEY_FULL_MEMBER)
 		return false;
 	devargs->pkey = pkey | IPOIB_PKEY_FULL_MEMBER;
+	/* Linux names a partition's interface ib0.8001, and people copy that. */
+	if (value[0] != '0' && strlen(value) <= 4)
+		devargs->pkey_if_hex = strtoul(value, NULL, 16);
 	return true;
 }
 
@@ -64,9 +67,9 @@ ipoib_mode_name(enum rte_pmd_ipoib_mode mode)
 bool
 ipoib_mode_parse(const char *text, enum rte_pmd_ipoib_mode *mode)
 {
-	*mode = strcmp(text, "connected") == 0 ? RTE_PMD_IPOIB_MODE_CONNECTED
-					       : RTE_PMD_IPOIB_MODE_DATAGRAM;
-	return strcmp(text, ipoib_mode_name(*mode)) == 0;
+	*mode = strcasecmp(text, "connected") == 0 ? RTE_PMD_IPOIB_MODE_CONNECTED
+						   : RTE_PMD_IPOIB_MODE_DATAGRAM;
+	return strcasecmp(text, ipoib_mode_name(*mode)) == 0;
 }
 
 static bool
@@ -78,18 +81,18 @@ parse_mode(const char *value, struct ipoib_devargs *devargs)
 static bool
 parse_framing(const char *value, struct ipoib_devargs *devargs)
 {
-	if (strcmp(value, "native") == 0)
+	if (strcasecmp(value, "native") == 0)
 		devargs->framing = IPOIB_FRAMING_NATIVE;
-	return devargs->framing == IPOIB_FRAMING_NATIVE || strcmp(value, "ethernet") == 0;
+	return devargs->framing == IPOIB_FRAMING_NATIVE || strcasecmp(value, "ethernet") == 0;
 }
 
 static bool
 parse_choice(const char *value, const char *on, const char *off, enum ipoib_choice *choice)
 {
-	*choice = strcmp(value, on) == 0    ? IPOIB_ON
-		  : strcmp(value, off) == 0 ? IPOIB_OFF
-					    : IPOIB_AUTO;
-	return *choice != IPOIB_AUTO || strcmp(value, "auto") == 0;
+	*choice = strcasecmp(value, on) == 0	? IPOIB_ON
+		  : strcasecmp(value, off) == 0 ? IPOIB_OFF
+						: IPOIB_AUTO;
+	return *choice != IPOIB_AUTO || strcasecmp(value, "auto") == 0;
 }
 
 static bool
@@ -159,7 +162,8 @@ static const struct devarg {
 } known_devargs[] = {
 	{"ibdev", parse_ibdev, "a device name such as mlx5_0, a PCI address or a GUID"},
 	{"port", parse_port, "a port number from 1 to 254"},
-	{"pkey", parse_pkey, "a partition key from 0x0001 to 0x7fff, or from 0x8001 to 0xffff"},
+	{"pkey", parse_pkey,
+	 "a partition key from 0x0001 to 0x7fff, or from 0x8001 to 0xffff, with its 0x"},
 	{"mode", parse_mode, "datagram or connected"},
 	{"framing", parse_framing, "ethernet or native"},
 	{"datapath", parse_datapath, "auto, mlx5 or verbs"},
@@ -236,4 +240,46 @@ ipoib_devargs_parse(const char *text, struct ipoib_devargs *devargs,
 		return ret;
 	rte_strlcpy(error, conflict_in(devargs), IPOIB_DEVARGS_ERROR_SIZE);
 	return -EINVAL;
+}
+
+static const char *
+choice_name(enum ipoib_choice choice, const char *on, const char *off)
+{
+	if (choice == IPOIB_AUTO)
+		return "auto";
+	return choice == IPOIB_ON ? on : off;
+}
+
+/* Every setting, so that a default which is spelled out makes no difference. */
+static void
+format(const struct ipoib_devargs *devargs, char text[RTE_PMD_IPOIB_DEVARGS_TEXT_SIZE])
+{
+	char ibdev[sizeof(devargs->ibdev)];
+	char mac[RTE_ETHER_ADDR_FMT_SIZE] = "";
+	char peer[RTE_PMD_IPOIB_ADDR_FMT_SIZE] = "";
+
+	ipoib_rdma_name_normalize(devargs->ibdev, ibdev, sizeof(ibdev));
+	if (devargs->has_mac)
+		rte_ether_format_addr(mac, sizeof(mac), &devargs->mac);
+	if (devargs->has_peer)
+		rte_pmd_ipoib_addr_format(peer, &devargs->peer);
+	snprintf(text, RTE_PMD_IPOIB_DEVARGS_TEXT_SIZE,
+		 "ibdev=%s,port=%u,pkey=0x%04x,mode=%s,framing=%s,datapath=%s,mac=%s,peer=%s,"
+		 "max_connections=%u,connection_idle=%u,inline=%u,compact_av=%s",
+		 ibdev, devargs->port, devargs->pkey, ipoib_mode_name(devargs->mode),
+		 devargs->framing == IPOIB_FRAMING_NATIVE ? "native" : "ethernet",
+		 choice_name(devargs->device.direct, "mlx5", "verbs"), mac, peer,
+		 devargs->max_connections, devargs->connection_idle, devargs->device.inline_limit,
+		 choice_name(devargs->device.compact_av, "on", "off"));
+}
+
+int
+rte_pmd_ipoib_devargs_check(const char *devargs, char text[RTE_PMD_IPOIB_DEVARGS_TEXT_SIZE])
+{
+	struct ipoib_devargs parsed;
+	int ret = ipoib_devargs_parse(devargs, &parsed, text);
+
+	if (ret == 0)
+		format(&parsed, text);
+	return ret;
 }

@@ -9,12 +9,13 @@
 	"ibdev=<name|pci|guid> port=<int> pkey=<int> mode=datagram|connected "            \
 	"framing=ethernet|native datapath=auto|mlx5|verbs mac=<mac> peer=<link address> " \
 	"max_connections=<int> connection_idle=<seconds> inline=<bytes> compact_av=auto|on|off"
-#define IPOIB_DEVARGS_ERROR_SIZE 400
+#define IPOIB_DEVARGS_ERROR_SIZE RTE_PMD_IPOIB_DEVARGS_TEXT_SIZE
 
 struct ipoib_devargs {
 	char ibdev[64]; /* empty for any */
 	uint8_t port; /* 0 for the first InfiniBand port */
 	uint16_t pkey; /* with the membership bit set */
+	uint16_t pkey_if_hex; /* what it would be had its digits followed 0x, or 0 */
 	enum ipoib_framing framing;
 	enum rte_pmd_ipoib_mode mode;
 	struct ipoib_device_options device;

@@ -45,6 +45,7 @@ next_event(struct ipoib_port *port)
 	struct event event = {NOTHING, RTE_PMD_IPOIB_PEER_NONE};
 
 	pthread_mutex_lock(&port->adapter->lock);
+	events->port_changed |= port->link != NULL && take(&port->link->has_sa_news);
 	if (events->is_closed)
 		event.kind = NOTHING;
 	else if (take(&events->link_changed))

@@ -66,6 +66,7 @@ create_queues_and_link(struct ipoib_port *port, const struct ipoib_devargs *deva
 			.tables = &port->tables,
 			.qp = port->queues.pairs[0]->qp,
 			.pkey = devargs->pkey,
+			.pkey_if_hex = devargs->pkey_if_hex,
 			.can_connect = device->srq_segments != 0,
 			.max_connections = devargs->max_connections,
 			.idle_seconds = devargs->connection_idle,

@@ -99,6 +99,7 @@ show_info(struct ipoib_port *port, const char *argument __rte_unused, struct rte
 	rte_tel_data_add_dict_int(reply, "ib_port", info->ib_port);
 	rte_tel_data_add_dict_string(reply, "link",
 				     rte_pmd_ipoib_link_state_name(info->link_state));
+	rte_tel_data_add_dict_int(reply, "sa_answers", ipoib_sa_answers(&port->adapter->sa_watch));
 	rte_tel_data_add_dict_string(reply, "mode", ipoib_mode_name(info->mode));
 	rte_tel_data_add_dict_string(reply, "framing",
 				     port->tables.framing == IPOIB_FRAMING_NATIVE ? "native"

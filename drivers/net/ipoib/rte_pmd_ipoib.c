@@ -48,6 +48,15 @@ rte_pmd_ipoib_info_get(uint16_t port_id, struct rte_pmd_ipoib_info *info)
 }
 
 int
+rte_pmd_ipoib_sa_answers(uint16_t port_id)
+{
+	struct ipoib_port *port;
+	int ret = ipoib_port_find(port_id, &port);
+
+	return ret != 0 ? ret : ipoib_sa_answers(&port->adapter->sa_watch);
+}
+
+int
 rte_pmd_ipoib_peer_open(uint16_t port_id, const struct rte_pmd_ipoib_addr *addr,
 			rte_pmd_ipoib_peer_t *peer)
 {
@@ -80,6 +89,22 @@ rte_pmd_ipoib_peer_refresh(uint16_t port_id, rte_pmd_ipoib_peer_t peer)
 }
 
 int
+rte_pmd_ipoib_peer_connect(uint16_t port_id, rte_pmd_ipoib_peer_t peer, uint16_t queue_id)
+{
+	struct ipoib_tables *tables;
+	struct ipoib_peer_path path;
+	int ret = find_tables(port_id, &tables);
+
+	if (ret != 0 || queue_id >= tables->tx_queues)
+		return ret != 0 ? ret : -EINVAL;
+	if (!ipoib_peer_table_read(&tables->peers, peer, NULL, &path))
+		return -ENOENT;
+	if ((path.unconnected & RTE_BIT32(queue_id)) != 0)
+		ipoib_peer_table_want_connection(&tables->peers, peer, queue_id);
+	return 0;
+}
+
+int
 rte_pmd_ipoib_peer_info_get(uint16_t port_id, rte_pmd_ipoib_peer_t peer,
 			    struct rte_pmd_ipoib_peer_info *info)
 {
@@ -87,6 +112,15 @@ rte_pmd_ipoib_peer_info_get(uint16_t port_id, rte_pmd_ipoib_peer_t peer,
 	int ret = find_tables(port_id, &tables);
 
 	return ret != 0 || ipoib_peer_table_describe(&tables->peers, peer, info) ? ret : -ENOENT;
+}
+
+int
+rte_pmd_ipoib_peer_membership(uint16_t port_id, rte_pmd_ipoib_peer_t peer)
+{
+	struct ipoib_tables *tables;
+	int ret = find_tables(port_id, &tables);
+
+	return ret != 0 ? ret : ipoib_peer_table_membership(&tables->peers, peer);
 }
 
 int

@@ -118,6 +118,26 @@ struct rte_pmd_ipoib_info {
 int rte_pmd_ipoib_info_get(uint16_t port_id, struct rte_pmd_ipoib_info *info);
 
 /**
+ * Whether the subnet administrator answers. Without it known peers stay reachable, and new ones do
+ * not resolve. A started port notices its silence within 8 s, and raises RTE_PMD_IPOIB_EVENT_PORT
+ * at each change. Lcore-safe.
+ *
+ * @return 1, or 0 if it is silent or the physical port is not active.
+ */
+int rte_pmd_ipoib_sa_answers(uint16_t port_id);
+
+/** Room for the text of rte_pmd_ipoib_devargs_check(). */
+#define RTE_PMD_IPOIB_DEVARGS_TEXT_SIZE 512
+
+/**
+ * Reads devargs (what follows "net_ipoib0,") as probing would. It needs neither EAL nor an adapter.
+ *
+ * @return 0 with a text that is the same for all spellings of the same settings, for comparing and
+ * not for probing; or -EINVAL with a sentence that names the mistake.
+ */
+int rte_pmd_ipoib_devargs_check(const char *devargs, char text[RTE_PMD_IPOIB_DEVARGS_TEXT_SIZE]);
+
+/**
  * The link address to tell one peer, in ARP or ND that goes to it alone. It names the receive queue
  * that this peer's packets will arrive on, and so spreads peers over the queues. Lcore-safe.
  *
@@ -180,6 +200,15 @@ int rte_pmd_ipoib_peer_release(uint16_t port_id, rte_pmd_ipoib_peer_t peer);
  */
 int rte_pmd_ipoib_peer_refresh(uint16_t port_id, rte_pmd_ipoib_peer_t peer);
 
+/**
+ * Opens the connection that a transmit queue would use for a peer, as a packet would. It does
+ * nothing unless the peer is ready and a connection is expected. An event tells the outcome.
+ * Lcore-safe.
+ *
+ * @return 0, -ENOENT if the handle is not open, or -EINVAL if there is no such queue.
+ */
+int rte_pmd_ipoib_peer_connect(uint16_t port_id, rte_pmd_ipoib_peer_t peer, uint16_t queue_id);
+
 enum rte_pmd_ipoib_peer_state {
 	RTE_PMD_IPOIB_PEER_RESOLVING, /**< no path yet; packets are held */
 	RTE_PMD_IPOIB_PEER_READY,
@@ -209,6 +238,23 @@ struct rte_pmd_ipoib_peer_info {
 int rte_pmd_ipoib_peer_info_get(uint16_t port_id, rte_pmd_ipoib_peer_t peer,
 				struct rte_pmd_ipoib_peer_info *info);
 
+enum rte_pmd_ipoib_membership {
+	RTE_PMD_IPOIB_MEMBER_UNKNOWN, /**< no answer yet, or the SA knows no path to the peer */
+	RTE_PMD_IPOIB_MEMBER_LIMITED,
+	RTE_PMD_IPOIB_MEMBER_FULL,
+};
+
+/**
+ * Whether a peer's port is a full member of the port's partition. The first call has the SA asked.
+ * So does a later one once the answer is old: after 10 s, or up to 80 s for a member that has
+ * stayed limited, or after an event from the subnet manager. The former answer stands meanwhile,
+ * and while the SA is silent. Lcore-safe, and cheap enough for each packet.
+ *
+ * @return an enum rte_pmd_ipoib_membership, -ENOENT if the handle is not open, or -EINVAL for a
+ * group's.
+ */
+int rte_pmd_ipoib_peer_membership(uint16_t port_id, rte_pmd_ipoib_peer_t peer);
+
 /**
  * Ethernet framing: the handle that a MAC stands for, to describe it or to match events with. It is
  * good until the driver forgets that host. Lcore-safe.
@@ -219,9 +265,12 @@ int rte_pmd_ipoib_peer_of_mac(uint16_t port_id, const struct rte_ether_addr *mac
 			      rte_pmd_ipoib_peer_t *peer);
 
 enum rte_pmd_ipoib_event {
-	/** The port's link state, address, mode or an MTU has changed. The peer is "none". */
+	/**
+	 * The port's link state, address, mode or an MTU has changed, or whether the SA answers.
+	 * The peer is "none".
+	 */
 	RTE_PMD_IPOIB_EVENT_PORT,
-	/** A peer's state, MTU or transport has changed. */
+	/** A peer's state, MTU, transport or membership has changed. */
 	RTE_PMD_IPOIB_EVENT_PEER,
 };
 

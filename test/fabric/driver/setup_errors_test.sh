@@ -77,6 +77,9 @@ stop_testpmd waiting
 step "a port that cannot join"
 says narrow 'refuses to join .*0x0200.* 1024 bytes and 100 Gb/s' --vdev net_ipoib
 says good 'is not in partition 0x0123. Add port GUID 0x' --vdev net_ipoib,pkey=0x123
+echo 'Default=0x7fff,ipoib : ALL=full; first=0x1,ipoib : ALL=full;' >two.conf
+softib partitions two.conf
+says good 'is not in partition 0x1f41, .* decimal. .* write pkey=0x8001' --vdev net_ipoib,pkey=8001
 
 step "a device answers to its name, its PCI address and its GUID"
 guid=$(softib exec renamed ibstat -p)

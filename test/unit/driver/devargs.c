@@ -88,6 +88,49 @@ mistakes_are_named_with_what_was_expected(void **state __rte_unused)
 	}
 }
 
+static bool
+mean_the_same(const char *a, const char *b)
+{
+	char first[RTE_PMD_IPOIB_DEVARGS_TEXT_SIZE];
+	char second[RTE_PMD_IPOIB_DEVARGS_TEXT_SIZE];
+
+	assert_int_equal(rte_pmd_ipoib_devargs_check(a, first), 0);
+	assert_int_equal(rte_pmd_ipoib_devargs_check(b, second), 0);
+	return strcmp(first, second) == 0;
+}
+
+static void
+spellings_compare_equal_and_settings_do_not(void **state __rte_unused)
+{
+	/* Each row is one setting. */
+	static const char *const rows[][2] = {
+		{"", "pkey=0x7fff,mode=DATAGRAM,framing=Ethernet,datapath=Auto,inline=0"},
+		{"pkey=0x8001", "pkey=1"},
+		{"pkey=8001", "pkey=0X1F41"},
+		{"mode=Connected,port=2", "port=0x2,mode=connected"},
+		{"port=2", "port=2,max_connections=512"},
+		{"ibdev=0002:C903:000a:0001", "ibdev=0x0002c903000a0001"},
+		{"ibdev=3B:00.0", "ibdev=0000:3b:00.0"},
+		{"ibdev=mlx5_0", "ibdev=mlx5_0,compact_av=AUTO"},
+		{"framing=Native", "framing=native"},
+		{"datapath=MLX5", "datapath=mlx5"},
+		{"datapath=Verbs", "datapath=verbs"},
+		{"compact_av=On", "compact_av=on"},
+		{"mac=02:00:00:00:00:AB", "mac=02:00:00:00:00:ab"},
+		{"peer=" PEER, "framing=ethernet,peer=" PEER},
+		{"max_connections=16", "max_connections=0x10"},
+		{"connection_idle=16", "connection_idle=0x10"},
+		{"inline=16", "inline=0x10"},
+	};
+
+	for (size_t i = 0; i < RTE_DIM(rows); i++)
+		for (size_t j = 0; j < RTE_DIM(rows); j++)
+			if (mean_the_same(rows[i][0], rows[j][1]) != (i == j))
+				fail_msg("'%s' against '%s'", rows[i][0], rows[j][1]);
+	assert_int_equal(rte_pmd_ipoib_devargs_check("mode=conected", error), -EINVAL);
+	assert_string_equal(error, "bad devarg mode='conected': expected datagram or connected");
+}
+
 static void
 damaged_text_gives_sane_values_or_a_message(void **state __rte_unused)
 {
@@ -119,6 +162,7 @@ main(void)
 		cmocka_unit_test(defaults),
 		cmocka_unit_test(every_key_is_read),
 		cmocka_unit_test(mistakes_are_named_with_what_was_expected),
+		cmocka_unit_test(spellings_compare_equal_and_settings_do_not),
 		cmocka_unit_test(damaged_text_gives_sane_values_or_a_message),
 	};
 

@@ -16,7 +16,7 @@
 #include "control/cm.h"
 #include "control/discovery.h"
 #include "control/ib_port.h"
-#include "control/sa_client.h"
+#include "control/sa_watch.h"
 #include "shared/memory_keys.h"
 #include "shared/waker.h"
 
@@ -70,6 +70,7 @@ struct ipoib_adapter {
 	bool port_has_news; /* which the links have yet to be told */
 	struct ipoib_timer port_check;
 	struct ipoib_sa_client sa;
+	struct ipoib_sa_watch sa_watch;
 	struct ipoib_cm cm;
 	struct ipoib_counters *counters; /* where a secondary process can read them */
 	LIST_HEAD(, ipoib_link) links;

@@ -29,6 +29,7 @@ struct ipoib_destination {
 	LIST_HEAD(, ipoib_peer) peers;
 	LIST_HEAD(, ipoib_remote) remotes;
 	enum rte_pmd_ipoib_peer_state state;
+	enum rte_pmd_ipoib_membership membership; /* of a port, if somebody has asked */
 	bool refusing; /* packets are dropped at once, and cause no new query */
 	/* Valid while the state is "ready". The vector lacks the QPN, which is each peer's own. */
 	struct ipoib_route route;

@@ -117,6 +117,20 @@ ipoib_rdma_port_is_called(const struct ipoib_rdma_port *port, const char *name)
 	       rte_pci_addr_cmp(&pci, &port->pci) == 0;
 }
 
+void
+ipoib_rdma_name_normalize(const char *name, char *normal, size_t size)
+{
+	struct rte_pci_addr pci;
+	uint64_t guid;
+
+	if (parse_guid(name, &guid))
+		snprintf(normal, size, "0x%016" PRIx64, guid);
+	else if (rte_pci_addr_parse(name, &pci) == 0)
+		rte_pci_device_name(&pci, normal, size);
+	else
+		rte_strlcpy(normal, name, size);
+}
+
 static struct ibv_device *
 find_device(struct ibv_device **devices, const char *name)
 {

@@ -28,6 +28,8 @@ struct ipoib_rdma_port {
 unsigned int ipoib_discover_ports(struct ipoib_rdma_port ports[IPOIB_MAX_RDMA_PORTS]);
 /* `name` is a device name, "mlx5" for any such adapter, a PCI address, or a node or port GUID. */
 bool ipoib_rdma_port_is_called(const struct ipoib_rdma_port *port, const char *name);
+/* Writes such a name in one spelling, whichever it came in. */
+void ipoib_rdma_name_normalize(const char *name, char *normal, size_t size);
 
 bool ipoib_rdma_device_exists(const char *device);
 /* Returns NULL and sets errno on failure. */

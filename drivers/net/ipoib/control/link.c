@@ -178,6 +178,7 @@ ipoib_link_port_changed(struct ipoib_link *link)
 	}
 	if (state == RTE_PMD_IPOIB_LINK_JOINING)
 		ipoib_broadcast_join(link);
+	ipoib_sa_watch_update(link->adapter);
 }
 
 static void
@@ -291,6 +292,7 @@ init(struct ipoib_link *link, const struct ipoib_link_config *config)
 	link->connections.limit = config->max_connections;
 	link->connections.idle_seconds = config->idle_seconds;
 	link->asker.pkey = config->pkey;
+	link->pkey_if_hex = config->pkey_if_hex;
 	link->keys.port = link->adapter->port_number;
 	link->info.link_state = RTE_PMD_IPOIB_LINK_STOPPED;
 	link->info.pkey = config->pkey;

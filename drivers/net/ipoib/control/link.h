@@ -37,7 +37,7 @@ struct ipoib_link_hooks {
 	void (*read_traffic)(void *owner, struct ipoib_traffic *traffic,
 			     ipoib_sender_visitor *visit, void *context);
 	void (*changed)(void *owner, const struct rte_pmd_ipoib_info *info, uint32_t speed_mbps);
-	void (*has_peer_news)(void *owner);
+	void (*has_peer_news)(void *owner); /* or news of the SA */
 	struct ipoib_packet_shape (*measure)(void *owner, const struct rte_mbuf *m);
 	/* Writes a held packet's datagram, of at most IPOIB_MAX_DATAGRAM bytes. */
 	enum ipoib_counter (*render)(void *owner, const struct rte_mbuf *m,
@@ -56,6 +56,7 @@ struct ipoib_link_config {
 	struct ipoib_tables *tables;
 	struct ibv_qp *qp; /* its number is in the link address, and it receives the groups */
 	uint16_t pkey;
+	uint16_t pkey_if_hex; /* see struct ipoib_devargs */
 	bool can_connect;
 	unsigned int max_connections;
 	unsigned int idle_seconds;
@@ -80,11 +81,13 @@ struct ipoib_link {
 	struct rte_pmd_ipoib_info info;
 	struct ipoib_sa_asker asker;
 	struct ipoib_qp_keys keys;
+	uint16_t pkey_if_hex;
 	uint16_t refusal; /* the SA's status for the join that it refused last */
 	struct ipoib_route refusing_group; /* that group's record, or zeros if the SA gave none */
 
 	bool has_met_extended_lid;
 	bool keeps_peer_news;
+	bool has_sa_news; /* the application has yet to hear that it answers, or does not */
 	TAILQ_HEAD(, ipoib_peer)
 	peer_news; /* those whose changes the application has yet to hear of */
 	struct ipoib_group broadcast;

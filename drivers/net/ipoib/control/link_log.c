@@ -76,6 +76,25 @@ log_no_sm(const struct ipoib_link *link)
 			 adapter->name);
 }
 
+static void
+log_no_pkey(const struct ipoib_link *link)
+{
+	const struct ipoib_adapter *adapter = link->adapter;
+	const unsigned int partition = link->asker.pkey & ~IPOIB_PKEY_FULL_MEMBER;
+
+	if ((link->pkey_if_hex & ~IPOIB_PKEY_FULL_MEMBER) != 0 &&
+	    ipoib_ib_port_pkey_index(&adapter->port, link->pkey_if_hex) >= 0)
+		LOG_DOWN(link,
+			 "%s is not in partition 0x%04x, which is what pkey=%u means, since it is "
+			 "read as decimal. The port is in 0x%04x: for that, write pkey=0x%04x",
+			 adapter->name, partition, partition, link->pkey_if_hex, link->pkey_if_hex);
+	else
+		LOG_DOWN(link,
+			 "%s is not in partition 0x%04x. Add port GUID 0x%016" PRIx64 " to it in "
+			 "the subnet manager's partition file, or correct the pkey devarg",
+			 adapter->name, partition, ipoib_gid_guid(&link->asker.gid));
+}
+
 /* As ibstat would print it. libibverbs has the signalling rates, such as 103.125 for 100. */
 static double
 gbps_of_rate(uint8_t code)
@@ -143,12 +162,7 @@ ipoib_link_log_state(const struct ipoib_link *link)
 			 port);
 		break;
 	case RTE_PMD_IPOIB_LINK_NO_PKEY:
-		LOG_DOWN(
-			link,
-			"%s is not in partition 0x%04x. Add port GUID 0x%016" PRIx64
-			" to it in the subnet manager's partition file, or correct the pkey devarg",
-			port, link->asker.pkey & ~IPOIB_PKEY_FULL_MEMBER,
-			ipoib_gid_guid(&link->asker.gid));
+		log_no_pkey(link);
 		break;
 	case RTE_PMD_IPOIB_LINK_NO_GROUP:
 		log_no_group(link);

@@ -10,29 +10,30 @@
 
 #define RETRY_DELAY IPOIB_MS(1000)
 
-static struct ipoib_path *
-path_of(struct ipoib_destination *destination)
-{
-	return container_of(destination, struct ipoib_path, destination);
-}
-
 static int
 compare_keys(const void *a, const void *b)
 {
 	return memcmp(a, b, sizeof(struct ipoib_path_key));
 }
 
+void
+ipoib_path_encode(const struct ipoib_path *path, bool from_itself, struct umad_sa_packet *mad)
+{
+	const struct ipoib_link *link = path->destination.link;
+	const uint8_t traffic_class = link->broadcast.destination.route.traffic_class;
+	const struct ipoib_sa_asker itself = {path->key.gid, path->key.lid, link->asker.pkey};
+	const struct ipoib_sa_asker *source = from_itself ? &itself : &link->asker;
+
+	if (path->key.lid != 0)
+		ipoib_sa_encode_path_to_lid(mad, source, path->key.lid, traffic_class);
+	else
+		ipoib_sa_encode_path_to_gid(mad, source, &path->key.gid, traffic_class);
+}
+
 static void
 encode(struct ipoib_sa_query *query, struct umad_sa_packet *mad)
 {
-	const struct ipoib_path *path = container_of(query, struct ipoib_path, destination.query);
-	const struct ipoib_link *link = path->destination.link;
-	const uint8_t traffic_class = link->broadcast.destination.route.traffic_class;
-
-	if (path->key.lid != 0)
-		ipoib_sa_encode_path_to_lid(mad, &link->asker, path->key.lid, traffic_class);
-	else
-		ipoib_sa_encode_path_to_gid(mad, &link->asker, &path->key.gid, traffic_class);
+	ipoib_path_encode(container_of(query, struct ipoib_path, destination.query), false, mad);
 }
 
 static bool
@@ -99,8 +100,7 @@ on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
 	struct ipoib_destination *destination =
 		container_of(query, struct ipoib_destination, query);
 	struct ipoib_route route;
-	struct ipoib_path *path = path_of(destination);
-	bool port_is_gone;
+	struct ipoib_path *path = ipoib_path_of(destination);
 
 	if (reply != NULL && read_reply(path, reply, &route) && adopt(path, &route)) {
 		if (path->is_overtaken)
@@ -111,9 +111,7 @@ on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
 	if (reply != NULL && ipoib_sa_path_lacks_lid(reply))
 		warn_of_extended_lid(path);
 	/* A known path outlives an SA that is silent or in trouble. */
-	port_is_gone =
-		reply != NULL && reply->mad_hdr.status == RTE_BE16(IPOIB_SA_STATUS(NO_RECORDS));
-	if (destination->state != RTE_PMD_IPOIB_PEER_READY || port_is_gone)
+	if (destination->state != RTE_PMD_IPOIB_PEER_READY || ipoib_sa_has_no_record(reply))
 		ipoib_destination_withdraw(destination, RTE_PMD_IPOIB_PEER_UNREACHABLE,
 					   IPOIB_TX_NO_PATH);
 	ipoib_timer_start(&destination->link->adapter->timers, &destination->timer, RETRY_DELAY,
@@ -125,7 +123,7 @@ static const struct ipoib_sa_query_ops path_query = {.encode = encode, .done = o
 static void
 ask(struct ipoib_destination *destination)
 {
-	path_of(destination)->is_overtaken = ipoib_sa_query_is_sent(&destination->query);
+	ipoib_path_of(destination)->is_overtaken = ipoib_sa_query_is_sent(&destination->query);
 	if (ipoib_link_is_up(destination->link) && !ipoib_sa_query_is_open(&destination->query) &&
 	    !ipoib_timer_is_running(&destination->timer))
 		ipoib_sa_submit(&destination->link->adapter->sa, &destination->query, &path_query);
@@ -134,7 +132,8 @@ ask(struct ipoib_destination *destination)
 static void
 used(struct ipoib_destination *destination)
 {
-	ipoib_watch_used(&path_of(destination)->watch, destination->link->adapter->timers.now);
+	ipoib_watch_used(&ipoib_path_of(destination)->watch,
+			 destination->link->adapter->timers.now);
 }
 
 static void
@@ -161,7 +160,7 @@ ipoib_paths_init(struct ipoib_paths *paths)
 void
 ipoib_path_expect(struct ipoib_destination *destination, uint32_t qpn)
 {
-	ipoib_watch_expect(&path_of(destination)->watch, qpn);
+	ipoib_watch_expect(&ipoib_path_of(destination)->watch, qpn);
 }
 
 static void
@@ -170,6 +169,7 @@ free_path(struct ipoib_path *path)
 	struct ipoib_paths *paths = &path->destination.link->paths;
 
 	ipoib_destination_fini(&path->destination);
+	ipoib_membership_expire(path);
 	ipoib_timer_stop(&path->reaper);
 	ipoib_silence_remove(&paths->silence, &path->watch);
 	tdelete(path, &paths->by_port, compare_keys);
@@ -186,7 +186,7 @@ on_reaper(struct ipoib_timer *timer)
 static void
 abandoned(struct ipoib_destination *destination)
 {
-	ipoib_timer_start(&destination->link->adapter->timers, &path_of(destination)->reaper,
+	ipoib_timer_start(&destination->link->adapter->timers, &ipoib_path_of(destination)->reaper,
 			  RETRY_DELAY, on_reaper);
 }
 
@@ -235,6 +235,7 @@ ipoib_paths_ask_all(struct ipoib_link *link)
 		/* A query that is under way may have gone to a subnet manager that is no more. */
 		ipoib_sa_cancel(&path->destination.query);
 		ask(&path->destination);
+		ipoib_membership_expire(path);
 	}
 }
 
@@ -254,9 +255,11 @@ ipoib_paths_withdraw_all(struct ipoib_link *link)
 {
 	struct ipoib_path *path;
 
-	TAILQ_FOREACH(path, &link->paths.all, entry)
+	TAILQ_FOREACH(path, &link->paths.all, entry) {
+		ipoib_membership_expire(path);
 		ipoib_destination_withdraw(&path->destination, RTE_PMD_IPOIB_PEER_RESOLVING,
 					   IPOIB_TX_LINK_DOWN);
+	}
 }
 
 void

@@ -6,6 +6,7 @@
 #define IPOIB_PATHS_H
 
 #include "control/destination.h"
+#include "control/partition_members.h"
 #include "control/silence.h"
 
 struct ipoib_path_key {
@@ -19,6 +20,7 @@ struct ipoib_path {
 	struct ipoib_timer reaper;
 	struct ipoib_watch watch;
 	bool is_overtaken; /* a doubt is newer than the open query, whose answer may be outdated */
+	struct ipoib_membership_check membership;
 	struct ipoib_destination destination;
 };
 
@@ -27,6 +29,15 @@ struct ipoib_paths {
 	TAILQ_HEAD(, ipoib_path) all;
 	struct ipoib_silence silence;
 };
+
+static inline struct ipoib_path *
+ipoib_path_of(struct ipoib_destination *destination)
+{
+	return container_of(destination, struct ipoib_path, destination);
+}
+
+/* The query for the path to this port, from ours or from itself. */
+void ipoib_path_encode(const struct ipoib_path *path, bool from_itself, struct umad_sa_packet *mad);
 
 void ipoib_paths_init(struct ipoib_paths *paths);
 /* The path to a GID or, if that is zero, to a LID. NULL if memory is short. */

@@ -37,8 +37,8 @@ ipoib_peers_take_news(struct ipoib_link *link)
 static void
 note_news(struct ipoib_link *link, struct ipoib_peer *peer, const struct ipoib_peer_path *path)
 {
-	const uint32_t digest =
-		ipoib_peer_path_mtu(path) << 16 | path->is_connected << 8 | path->state;
+	const uint32_t digest = ipoib_peer_path_mtu(path) << 16 | path->is_connected << 8 |
+				peer->destination->membership << 4 | path->state;
 
 	if (digest != peer->told && link->keeps_peer_news && !peer->has_news) {
 		TAILQ_INSERT_TAIL(&link->peer_news, peer, news);
@@ -67,6 +67,8 @@ ipoib_peer_publish(struct ipoib_link *link, struct ipoib_peer *peer)
 	ipoib_peer_table_publish(&link->tables->peers, peer->handle, &path);
 	ipoib_peer_table_set_flag(&link->tables->peers, peer->handle, IPOIB_FLOW_REFUSING,
 				  destination->refusing);
+	ipoib_peer_table_set_membership(&link->tables->peers, peer->handle,
+					destination->membership);
 	note_news(link, peer, &path);
 }
 
@@ -257,9 +259,10 @@ handle_change(struct ipoib_link *link, rte_pmd_ipoib_peer_t handle, struct ipoib
 		if ((wishes.connections & RTE_BIT32(queue)) != 0)
 			ipoib_remote_connect(link, peer, queue);
 	/* A station may only have been overheard. Its path can wait for a packet. */
-	if (peer->station == NULL &&
-	    ipoib_peer_table_read(&link->tables->peers, handle, NULL, NULL))
-		resolve(link, peer);
+	if ((peer->station == NULL || wishes.membership) &&
+	    ipoib_peer_table_read(&link->tables->peers, handle, NULL, NULL) &&
+	    resolve(link, peer) && wishes.membership)
+		ipoib_membership_want(ipoib_path_of(peer->destination));
 	ipoib_peer_advance(link, peer);
 }
 

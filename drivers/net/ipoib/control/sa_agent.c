@@ -150,8 +150,11 @@ ipoib_sa_agent_receive(struct ipoib_adapter *adapter, union ipoib_mad_buffer *bu
 	/* This only tells that a send has timed out, which the client knows. */
 	if (umad_status(buffer) != 0)
 		return;
-	if (rte_be_to_cpu_16(buffer->header.addr.lid) == adapter->port.sm_lid)
-		ipoib_sa_client_receive(&adapter->sa, &mad);
-	else
+	if (rte_be_to_cpu_16(buffer->header.addr.lid) != adapter->port.sm_lid) {
 		ipoib_count(adapter->counters, IPOIB_SA_IGNORED_REPLIES, 1);
+		return;
+	}
+	ipoib_sa_client_receive(&adapter->sa, &mad);
+	if (ipoib_sa_is_verdict(&mad))
+		ipoib_sa_watch_heard(adapter);
 }

@@ -10,6 +10,7 @@
 
 #define HANDLE_GENERATION_SHIFT 16
 #define FLOW_GENERATION_SHIFT 24
+#define FLOW_MEMBERSHIP_SHIFT 18
 /* Slot 0 is the null handle's, and slot 1 the broadcast group's. */
 #define FIRST_UNRESERVED_SLOT 2
 
@@ -209,6 +210,23 @@ ipoib_peer_table_describe(const struct ipoib_peer_table *table, rte_pmd_ipoib_pe
 	return true;
 }
 
+int
+ipoib_peer_table_membership(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle)
+{
+	const uint64_t flow = flow_load(slot_of(table, handle));
+
+	if (!flow_is_open(flow, handle))
+		return -ENOENT;
+	if ((flow & IPOIB_FLOW_MEMBERSHIP_WANTED) == 0) {
+		const struct rte_pmd_ipoib_addr addr = ipoib_peer_table_addr(table, handle);
+
+		if (ipoib_gid_is_multicast(ipoib_addr_gid(&addr)))
+			return -EINVAL;
+		request_change(table, handle, IPOIB_FLOW_MEMBERSHIP_WANTED, 0);
+	}
+	return (flow & IPOIB_FLOW_MEMBERSHIP) >> FLOW_MEMBERSHIP_SHIFT;
+}
+
 static bool
 detour_has_room(uint64_t flow)
 {
@@ -297,6 +315,7 @@ ipoib_peer_table_next_change(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_
 	*handle = handle_of(flow, index);
 	wishes->refresh = (flow & IPOIB_FLOW_REFRESH) != 0;
 	wishes->was_used = (flow & IPOIB_FLOW_USED) != 0;
+	wishes->membership = (flow & IPOIB_FLOW_MEMBERSHIP_WANTED) != 0;
 	wishes->connections =
 		__atomic_exchange_n(&table->slots[index].wanted_connections, 0, __ATOMIC_RELAXED);
 	return true;
@@ -332,6 +351,19 @@ ipoib_peer_table_set_flag(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t h
 		__atomic_fetch_or(&slot_of(table, handle)->flow, flag, __ATOMIC_ACQ_REL);
 	else
 		__atomic_fetch_and(&slot_of(table, handle)->flow, ~flag, __ATOMIC_ACQ_REL);
+}
+
+void
+ipoib_peer_table_set_membership(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+				enum rte_pmd_ipoib_membership membership)
+{
+	struct ipoib_peer_slot *slot = slot_of(table, handle);
+	/* Nobody else writes these bits, so one step turns the old value into the new. */
+	const uint64_t change = (flow_load(slot) & IPOIB_FLOW_MEMBERSHIP) ^
+				(uint64_t)membership << FLOW_MEMBERSHIP_SHIFT;
+
+	if (change != 0)
+		__atomic_fetch_xor(&slot->flow, change, __ATOMIC_ACQ_REL);
 }
 
 void

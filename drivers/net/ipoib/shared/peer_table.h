@@ -78,6 +78,7 @@ ipoib_peer_path_mtu(const struct ipoib_peer_path *path)
 struct ipoib_peer_wishes {
 	bool refresh;
 	bool was_used; /* while it was watched */
+	bool membership;
 	uint16_t connections; /* a bit for each transmit queue */
 };
 
@@ -92,6 +93,8 @@ enum {
 	IPOIB_FLOW_CHANGED = 0x8000, /* the slot is on the ring of changes */
 	IPOIB_FLOW_WATCHED = 0x10000, /* the next packet must claim its way, and tells control */
 	IPOIB_FLOW_USED = 0x20000, /* that packet has come */
+	IPOIB_FLOW_MEMBERSHIP = 0xc0000, /* enum rte_pmd_ipoib_membership */
+	IPOIB_FLOW_MEMBERSHIP_WANTED = 0x100000, /* control clears it when the answer is old */
 };
 
 struct ipoib_peer_slot {
@@ -166,6 +169,8 @@ bool ipoib_peer_table_read(const struct ipoib_peer_table *table, rte_pmd_ipoib_p
 			   struct rte_pmd_ipoib_addr *addr, struct ipoib_peer_path *path);
 bool ipoib_peer_table_describe(const struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
 			       struct rte_pmd_ipoib_peer_info *info);
+/* As rte_pmd_ipoib_peer_membership(). */
+int ipoib_peer_table_membership(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle);
 /* Decides how one packet travels. `path` is valid unless the handle is stale. */
 enum ipoib_peer_way ipoib_peer_table_claim(struct ipoib_peer_table *table,
 					   rte_pmd_ipoib_peer_t handle, bool may_detour,
@@ -195,6 +200,8 @@ void ipoib_peer_table_publish(struct ipoib_peer_table *table, rte_pmd_ipoib_peer
 			      const struct ipoib_peer_path *path);
 void ipoib_peer_table_set_flag(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
 			       uint64_t flag, bool on);
+void ipoib_peer_table_set_membership(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,
+				     enum rte_pmd_ipoib_membership membership);
 /* Keeps the peer off the fast loops until it is sent to, and goes direct again. */
 void ipoib_peer_table_watch(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle);
 void ipoib_peer_table_count_detoured(struct ipoib_peer_table *table, rte_pmd_ipoib_peer_t handle,

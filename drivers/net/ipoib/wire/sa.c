@@ -34,6 +34,12 @@ encode(struct umad_sa_packet *mad, uint8_t method, uint16_t attribute, uint64_t 
 	memcpy(mad->data, record, record_len);
 }
 
+void
+ipoib_sa_encode_class_port_info(struct umad_sa_packet *mad)
+{
+	encode(mad, UMAD_METHOD_GET, UMAD_ATTR_CLASS_PORT_INFO, 0, "", 0);
+}
+
 /* The SA knows a partition by its full-member key, whatever our own membership. */
 static rte_be16_t
 partition_of(const struct ipoib_sa_asker *asker)

@@ -49,6 +49,8 @@ void ipoib_sa_encode_path_to_gid(struct umad_sa_packet *mad, const struct ipoib_
 				 const struct ipoib_gid *dgid, uint8_t traffic_class);
 void ipoib_sa_encode_path_to_lid(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
 				 uint16_t dlid, uint8_t traffic_class);
+/* The query that costs the SA least. */
+void ipoib_sa_encode_class_port_info(struct umad_sa_packet *mad);
 /* `broadcast` gives the values for a group that the join creates. */
 void ipoib_sa_encode_join(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
 			  const struct ipoib_gid *mgid, enum ipoib_join join,
@@ -70,6 +72,13 @@ bool ipoib_sa_decode_joined(const struct umad_sa_packet *mad, const struct ipoib
 
 /* Whether a path record names a port by an Omni-Path extended LID, which shows as 0. */
 bool ipoib_sa_path_lacks_lid(const struct umad_sa_packet *mad);
+
+/* `reply` is NULL if none came. */
+static inline bool
+ipoib_sa_has_no_record(const struct umad_sa_packet *reply)
+{
+	return reply != NULL && reply->mad_hdr.status == RTE_BE16(IPOIB_SA_STATUS(NO_RECORDS));
+}
 
 /* Such a refusal says nothing against a membership that we hold. */
 static inline bool
