@@ -253,6 +253,23 @@ nd_datagram(const char *from, const char *to, const char *type, struct rte_pmd_i
 	return datagram;
 }
 
+static struct bytes
+advertisement_frame(const struct rte_ether_addr *to)
+{
+	struct bytes packet = {0};
+	struct bytes frame = {0};
+	uint16_t checksum;
+
+	add_hex(&packet,
+		"60000000 00203aff" OWN_IP6 HOST_IP6 "88000000 00000000" OWN_IP6 "0201" OWN_MAC);
+	checksum = rte_ipv6_udptcp_cksum((struct rte_ipv6_hdr *)packet.data, packet.data + 40);
+	memcpy(packet.data + 42, &checksum, sizeof(checksum));
+	add(&frame, to, sizeof(*to));
+	add_hex(&frame, OWN_MAC "86dd");
+	add(&frame, packet.data, packet.len);
+	return frame;
+}
+
 static void
 each_neighbor_is_answered_in_its_own_form(void **state __rte_unused)
 {
@@ -261,19 +278,8 @@ each_neighbor_is_answered_in_its_own_form(void **state __rte_unused)
 		const struct rte_ether_addr mac =
 			host_sends(qp, nd_datagram(HOST_IP6, OWN_IP6, "87",
 						   verbs_host_addr(host, qp), is_freebsd));
-		struct bytes packet = {0};
-		struct bytes frame = {0};
-		uint16_t checksum;
 
-		add_hex(&packet, "60000000 00203aff" OWN_IP6 HOST_IP6 "88000000 00000000" OWN_IP6
-				 "0201" OWN_MAC);
-		checksum =
-			rte_ipv6_udptcp_cksum((struct rte_ipv6_hdr *)packet.data, packet.data + 40);
-		memcpy(packet.data + 42, &checksum, sizeof(checksum));
-		add(&frame, &mac, sizeof(mac));
-		add_hex(&frame, OWN_MAC "86dd");
-		add(&frame, packet.data, packet.len);
-		send_frame(frame);
+		send_frame(advertisement_frame(&mac));
 		assert_int_equal(expect_datagram(nd_datagram(OWN_IP6, HOST_IP6, "88",
 							     port_info(port).addr, is_freebsd))
 					 ->to_qpn,
@@ -307,6 +313,94 @@ shared_and_refused_frames_stay_untouched(void **state __rte_unused)
 	}
 	assert_memory_equal(rte_pktmbuf_mtod(shared, void *), frame.data, frame.len);
 	rte_pktmbuf_free(shared);
+}
+
+/* A frame of each kind that the driver treats in a way of its own. */
+enum kind {
+	IPV4,
+	SHORT_IPV4,
+	IPV6,
+	ARP,
+	ND,
+	DHCP,
+	KINDS,
+};
+
+static struct bytes
+frame_of_kind(enum kind kind, const struct rte_ether_addr *to)
+{
+	struct bytes frame = {0};
+
+	if (kind == IPV4 || kind == SHORT_IPV4)
+		return ip_frame(to, kind == IPV4 ? IP_LEN : 41);
+	if (kind == ND)
+		return advertisement_frame(to);
+	add(&frame, to, sizeof(*to));
+	add_hex(&frame, OWN_MAC);
+	if (kind == IPV6) {
+		add_hex(&frame, "86dd 60000000 0004fd40" OWN_IP6 HOST_IP6 "01020304");
+	} else if (kind == ARP) {
+		add_hex(&frame, "0806 0001080006040001" OWN_MAC OWN_IP "000000000000" HOST_IP);
+	} else {
+		add_hex(&frame,
+			"0800 45000110 00000000 40110000" OWN_IP HOST_IP "00440043 00fc0000"
+			"01010600 12345678 00000000" OWN_IP "00000000 00000000 00000000" OWN_MAC);
+		frame.len += 10 + 64 + 128;
+		add_hex(&frame, "63825363 350103 ff");
+	}
+	return frame;
+}
+
+/* Control sends ND, so the order of a burst's datagrams is open. This sum does not depend on it. */
+static uint64_t
+sum_of_next_datagrams(unsigned int count)
+{
+	static struct verbs_packet packet;
+	uint64_t sum = 0;
+
+	for (; count > 0; count--) {
+		wait_until(verbs_host_poll(host, &packet));
+		for (uint32_t i = 0; i < packet.len; i++)
+			sum += (uint64_t)(i + 1) * packet.bytes[i];
+	}
+	return sum;
+}
+
+/* As Pktgen does: the buffers are written once, and go out as they come from the pool. */
+static void
+a_generator_sends_the_same_buffers_again_and_again(void **state __rte_unused)
+{
+	const struct rte_ether_addr mac = host_sends(0, request_from(verbs_host_addr(host, 0)));
+	struct rte_mbuf *all[40];
+	struct rte_mempool *buffers =
+		rte_pktmbuf_pool_create("generator", RTE_DIM(all), 0, 0, 512, SOCKET_ID_ANY);
+	struct bytes frames[RTE_DIM(all)];
+	uint64_t first_sum = 0;
+
+	for (size_t i = 0; i < RTE_DIM(all); i++) {
+		frames[i] = frame_of_kind(i < 2 * KINDS ? i % KINDS : IPV4, &mac);
+		all[i] = mbuf_with(buffers, frames[i].data, frames[i].len);
+	}
+	rte_pktmbuf_free_bulk(all, RTE_DIM(all));
+	/* The first round is held for the path. Later ones go round the ring in many alignments. */
+	for (int round = 0; round < 70; round++) {
+		struct rte_mbuf *pkts[RTE_DIM(all)];
+		uint64_t sum;
+
+		wait_until(rte_eth_tx_done_cleanup(port, 0, 0) >= 0 &&
+			   rte_mempool_get_bulk(buffers, (void **)pkts, RTE_DIM(pkts)) == 0);
+		for (size_t i = 0; i < RTE_DIM(all); i++)
+			assert_packet_equal(all[i], frames[i].data, frames[i].len);
+		for (size_t sent = 0; sent < RTE_DIM(pkts);)
+			sent += rte_eth_tx_burst(port, 0, pkts + sent,
+						 round % 4 == 3 ? 1 : RTE_DIM(pkts) - sent);
+		sum = sum_of_next_datagrams(RTE_DIM(pkts));
+		first_sum = round == 0 ? sum : first_sum;
+		assert_int_equal(sum, first_sum);
+	}
+	assert_int_equal(port_stats(port).oerrors, 0);
+	require(rte_eth_dev_stop(port) == 0);
+	pool_destroy(buffers);
 }
 
 static void
@@ -414,6 +508,7 @@ main(void)
 		ethernet_test(a_reply_to_a_held_packet_reaches_the_application),
 		ethernet_test(each_neighbor_is_answered_in_its_own_form),
 		ethernet_test(shared_and_refused_frames_stay_untouched),
+		ethernet_test(a_generator_sends_the_same_buffers_again_and_again),
 		ethernet_test(what_cannot_be_carried_is_counted_by_reason),
 		ethernet_test(a_flood_of_arp_does_not_push_out_a_host_in_use),
 		ethernet_test(a_flood_of_nd_does_not_push_out_a_host_in_use),

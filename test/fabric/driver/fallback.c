@@ -374,6 +374,40 @@ a_shared_frame_crosses_a_connection_untouched(void **state __rte_unused)
 	}
 }
 
+static void
+a_generator_sends_the_same_buffer_on_a_connection(void **state __rte_unused)
+{
+	struct rte_mempool *buffers =
+		rte_pktmbuf_pool_create("generator", 1, 0, 0, 512, SOCKET_ID_ANY);
+	struct rte_ether_addr mac;
+
+	rc_fixture_open("mac=02:00:00:00:00:02", 1, 0);
+	mac = hear_arp(RTE_PMD_IPOIB_ADDR_FLAG_RC);
+	far_expect(send_ip(mac, false, 9000), 9004);
+	for (int is_ipv6 = 0; is_ipv6 < 2; is_ipv6++) {
+		const uint8_t *datagram = send_ip(mac, is_ipv6, 100);
+		uint8_t frame[14 + 100];
+		struct rte_mbuf *m;
+
+		far_expect(datagram, 104);
+		memcpy(frame, &mac, sizeof(mac));
+		unhex(is_ipv6 ? "020000000002 86dd" : "020000000002 0800", frame + 6);
+		memcpy(frame + 14, datagram + 4, 100);
+		m = mbuf_with(buffers, frame, sizeof(frame));
+		for (int round = 0; round < 5; round++) {
+			port_send(m);
+			far_expect(datagram, 104);
+			wait_until(rte_eth_tx_done_cleanup(port, 0, 0) >= 0 &&
+				   rte_mempool_get(buffers, (void **)&m) == 0);
+			assert_packet_equal(m, frame, sizeof(frame));
+		}
+		rte_pktmbuf_free(m);
+	}
+	assert_true(port_xstat(port, "tx_connected_packets") > 10);
+	require(rte_eth_dev_stop(port) == 0);
+	pool_destroy(buffers);
+}
+
 int
 main(void)
 {
@@ -388,6 +422,7 @@ main(void)
 		rc_test(frames_follow_the_peers_flag_and_too_big_ones_are_answered),
 		rc_test(a_switch_is_announced_for_the_addresses_that_are_still_ours),
 		rc_test(a_shared_frame_crosses_a_connection_untouched),
+		rc_test(a_generator_sends_the_same_buffer_on_a_connection),
 	};
 
 	return run_with_eal(tests, RTE_DIM(tests));

@@ -319,10 +319,15 @@ send_burst(uint32_t trouble, uint32_t *executed)
 {
 	const uint16_t count = next_random(&seed) % 65;
 	struct rte_mbuf *pkts[64];
+	const uint8_t *buffers[64];
+	uint8_t before_sending[64][MTU];
 	uint16_t sent = 0;
 
-	for (uint16_t i = 0; i < count; i++)
+	for (uint16_t i = 0; i < count; i++) {
 		pkts[i] = make_packet(trouble);
+		buffers[i] = rte_pktmbuf_mtod(pkts[i], const uint8_t *);
+		memcpy(before_sending[i], buffers[i], MTU);
+	}
 	do {
 		const uint32_t before = txq.posted;
 
@@ -333,6 +338,8 @@ send_burst(uint32_t trouble, uint32_t *executed)
 		while ((uint16_t)*executed != rte_be_to_cpu_32(records[1]))
 			*executed += note_wqe(*executed);
 	} while (sent < count);
+	for (uint16_t i = 0; i < count; i++)
+		require(memcmp(buffers[i], before_sending[i], MTU) == 0);
 }
 
 static void

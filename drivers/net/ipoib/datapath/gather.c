@@ -14,17 +14,6 @@ ipoib_gather_bytes(struct ipoib_gather *gather, const void *bytes, uint32_t len)
 	return true;
 }
 
-static void
-gather_header(struct ipoib_gather *gather, rte_be16_t ether_type)
-{
-	const struct ipoib_headers *headers = (const struct ipoib_headers *)gather->headers->bytes;
-
-	mlx5dv_set_data_seg(&gather->segments[gather->count++], IPOIB_HDR_LEN,
-			    gather->headers->mr->lkey,
-			    (uintptr_t)(ether_type == headers->ipv4.ether_type ? &headers->ipv4
-									       : &headers->ipv6));
-}
-
 static bool
 has_room(const struct ipoib_gather *gather, uint32_t left_after)
 {
@@ -42,7 +31,8 @@ ipoib_gather_datagram(struct ipoib_gather *gather, const struct rte_mbuf *m,
 	uint32_t skip = 0;
 
 	if (datagram->form != IPOIB_FORM_NATIVE) {
-		gather_header(gather, datagram->ether_type);
+		ipoib_header_seg_write(&gather->segments[gather->count++], gather->headers,
+				       datagram->ether_type);
 		left -= IPOIB_HDR_LEN;
 		skip = RTE_ETHER_HDR_LEN;
 	}

@@ -8,11 +8,30 @@
 #include "datapath/datagram.h"
 #include "datapath/device.h"
 
-/* Registered IPoIB headers. A frame may be shared, so its new header is a segment of its own. */
+/*
+ * Registered IPoIB headers. A frame's new header is a segment of its own, because the frame may be
+ * shared, and traffic generators send the same buffers again without rewriting them.
+ */
 struct ipoib_headers {
 	struct rte_pmd_ipoib_hdr ipv4;
 	struct rte_pmd_ipoib_hdr ipv6;
 };
+
+static inline const struct rte_pmd_ipoib_hdr *
+ipoib_header_for(const struct ipoib_dma_area *area, rte_be16_t ether_type)
+{
+	const struct ipoib_headers *headers = (const struct ipoib_headers *)area->bytes;
+
+	return ether_type == RTE_BE16(RTE_ETHER_TYPE_IPV4) ? &headers->ipv4 : &headers->ipv6;
+}
+
+static inline void
+ipoib_header_seg_write(struct mlx5_wqe_data_seg *segment, const struct ipoib_dma_area *area,
+		       rte_be16_t ether_type)
+{
+	mlx5dv_set_data_seg(segment, IPOIB_HDR_LEN, area->mr->lkey,
+			    (uintptr_t)ipoib_header_for(area, ether_type));
+}
 
 struct ipoib_gather {
 	const struct ipoib_memory_keys *memory;

@@ -27,21 +27,20 @@ note_posted(struct ipoib_txq *txq, struct ipoib_rc_sender *sender)
 	txq->connections.unrung = sender;
 }
 
-/* Returns the peer of a plain packet, with the datagram that it will be; else no peer. */
+/* Returns the peer of a plain packet, with its bytes and its datagram's length; else no peer. */
 static __rte_always_inline rte_pmd_ipoib_peer_t
-plain_peer(const struct ipoib_txq *txq, const struct rte_mbuf *m, uint8_t **datagram, uint32_t *len,
+plain_peer(const struct ipoib_txq *txq, const struct rte_mbuf *m, uint8_t **data, uint32_t *len,
 	   enum ipoib_framing framing)
 {
 	rte_pmd_ipoib_peer_t peer;
 
-	*datagram = rte_pktmbuf_mtod(m, uint8_t *);
+	*data = rte_pktmbuf_mtod(m, uint8_t *);
 	*len = m->data_len;
 	if (framing == IPOIB_FRAMING_NATIVE)
 		return *RTE_MBUF_DYNFIELD(m, txq->peer_offset, const rte_pmd_ipoib_peer_t *);
 	peer = ipoib_ether_default_peer(txq->tables);
-	peer = ipoib_ether_plain_peer(ipoib_key_map_view(txq->tables->peer_of_mac), peer, *datagram,
+	peer = ipoib_ether_plain_peer(ipoib_key_map_view(txq->tables->peer_of_mac), peer, *data,
 				      len);
-	*datagram += IPOIB_ETHER_GROWTH;
 	*len -= IPOIB_ETHER_GROWTH;
 	return peer;
 }
@@ -56,12 +55,13 @@ post_run(struct ipoib_txq *txq, struct ipoib_rc_sender *sender, rte_pmd_ipoib_pe
 	const uint32_t max_payload = sender->max_len - IPOIB_HDR_LEN;
 	struct rte_mbuf **mbufs = &sender->mbufs[sender->posted & IPOIB_RC_MASK];
 	rte_be64_t *wqe = ipoib_sq_block(&sender->sq, sender->posted);
-	uint64_t ctrl = ipoib_rc_plain_ctrl(sender);
+	uint64_t ctrl = ipoib_rc_plain_ctrl(sender, framing);
 	uint32_t bytes = 0;
 	size_t i;
 
 	for (i = 0; i < count;
 	     i++, ctrl += IPOIB_RC_CTRL_STEP, wqe += MLX5_SEND_WQE_BB / sizeof(*wqe)) {
+		struct mlx5_wqe_data_seg *segments = (struct mlx5_wqe_data_seg *)&wqe[2];
 		struct rte_mbuf *m = pkts[i];
 		uint8_t *data;
 		uint32_t len;
@@ -71,13 +71,17 @@ post_run(struct ipoib_txq *txq, struct ipoib_rc_sender *sender, rte_pmd_ipoib_pe
 			     len - IPOIB_HDR_LEN > max_payload ||
 			     (uintptr_t)data - txq->range.start > reach))
 			break;
-		if (framing == IPOIB_FRAMING_ETHERNET)
-			ipoib_hdr_write(data, ipoib_ether_type_of(data - IPOIB_ETHER_GROWTH));
-		else if (unlikely(ipoib_be16_at(data) == RTE_BE16(RTE_ETHER_TYPE_ARP)))
+		if (framing == IPOIB_FRAMING_ETHERNET) {
+			ipoib_header_seg_write(segments, &txq->buffers, ipoib_ether_type_of(data));
+			ipoib_data_seg_write(&segments[1], len - IPOIB_HDR_LEN, lkey,
+					     data + RTE_ETHER_HDR_LEN);
+		} else if (likely(ipoib_be16_at(data) != RTE_BE16(RTE_ETHER_TYPE_ARP))) {
+			ipoib_data_seg_write(segments, len, lkey, data);
+		} else {
 			break;
+		}
 		wqe[0] = rte_cpu_to_be_64(ctrl);
 		wqe[1] = 0;
-		ipoib_data_seg_write((struct mlx5_wqe_data_seg *)&wqe[2], len, lkey, data);
 		mbufs[i] = m;
 		bytes += framing == IPOIB_FRAMING_NATIVE ? len : m->data_len;
 	}

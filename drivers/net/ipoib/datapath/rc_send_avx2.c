@@ -46,7 +46,7 @@ ipoib_rc_run_avx2(struct ipoib_txq *txq, struct ipoib_rc_sender *sender, rte_pmd
 	struct rte_mbuf **mbufs = &sender->mbufs[sender->posted & IPOIB_RC_MASK];
 	uint8_t *wqe = ipoib_sq_block(&sender->sq, sender->posted);
 	__m256i ctrl =
-		_mm256_add_epi64(ipoib_all(ipoib_rc_plain_ctrl(sender)),
+		_mm256_add_epi64(ipoib_all(ipoib_rc_plain_ctrl(sender, IPOIB_FRAMING_NATIVE)),
 				 _mm256_setr_epi64x(0, IPOIB_RC_CTRL_STEP, 2 * IPOIB_RC_CTRL_STEP,
 						    3 * IPOIB_RC_CTRL_STEP));
 	__m256i len_sums = _mm256_setzero_si256();

@@ -88,10 +88,11 @@ ipoib_rc_run_fn ipoib_rc_run_avx2;
 
 /* The first half of the next plain WQE's control segment, in the CPU's byte order. */
 static inline uint64_t
-ipoib_rc_plain_ctrl(const struct ipoib_rc_sender *sender)
+ipoib_rc_plain_ctrl(const struct ipoib_rc_sender *sender, enum ipoib_framing framing)
 {
 	return (uint64_t)(uint16_t)sender->posted * IPOIB_RC_CTRL_STEP |
-	       (uint64_t)MLX5_OPCODE_SEND << 32 | sender->sq.qpn << 8 | 2;
+	       (uint64_t)MLX5_OPCODE_SEND << 32 | sender->sq.qpn << 8 |
+	       (1 + ipoib_tx_plain_segments(framing));
 }
 
 static inline uint32_t

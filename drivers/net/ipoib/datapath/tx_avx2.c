@@ -12,13 +12,14 @@ struct run {
 	size_t peer_offset;
 	struct ipoib_key_view macs;
 	__m256i default_peer;
+	rte_be64_t header; /* the address of IPv4's */
 };
 
 /* For unicast IPv4 that is too long to be padded. No shorter frame is read. */
 static IPOIB_AVX2_INLINE bool
-read_ethernet_peers(const struct run *run, struct ipoib_quad_packets *packets,
-		    union ipoib_quad *frames, __m256i *handles)
+read_ethernet_peers(const struct run *run, struct ipoib_quad_packets *packets, __m256i *handles)
 {
+	union ipoib_quad frames;
 	struct ipoib_quad_pair headers;
 	__m256i unknown;
 
@@ -26,15 +27,15 @@ read_ethernet_peers(const struct run *run, struct ipoib_quad_packets *packets,
 		    packets->faults,
 		    ipoib_above(IPOIB_ALL(IPOIB_ETHER_PADDED_LEN + 1), packets->lens)))))
 		return false;
-	ipoib_spill(frames, packets->data);
+	ipoib_spill(&frames, packets->data);
 #pragma GCC unroll 4
 	for (size_t i = 0; i < IPOIB_QUAD; i++)
 		if (unlikely(!ipoib_is_plain_ip(RTE_BE16(RTE_ETHER_TYPE_IPV4),
-						frames->pointers[i] + RTE_ETHER_HDR_LEN,
+						frames.pointers[i] + RTE_ETHER_HDR_LEN,
 						RTE_BE16(IPOIB_DHCP_SERVER_PORT))))
 			return false;
-	headers = ipoib_load_pairs(frames->pointers[0], frames->pointers[1], frames->pointers[2],
-				   frames->pointers[3]);
+	headers = ipoib_load_pairs(frames.pointers[0], frames.pointers[1], frames.pointers[2],
+				   frames.pointers[3]);
 	*handles = ipoib_key_view_get_quad(
 		run->macs, _mm256_and_si256(headers.first, IPOIB_ALL(IPOIB_MAC_KEY_MASK)));
 	unknown = _mm256_cmpeq_epi64(*handles, _mm256_setzero_si256());
@@ -45,7 +46,6 @@ read_ethernet_peers(const struct run *run, struct ipoib_quad_packets *packets,
 			_mm256_xor_si256(headers.second,
 					 IPOIB_ALL((uint64_t)RTE_BE16(RTE_ETHER_TYPE_IPV4) << 32)),
 			IPOIB_ALL(IPOIB_LOW_16 << 32)));
-	packets->data = _mm256_add_epi64(packets->data, IPOIB_ALL(IPOIB_ETHER_GROWTH));
 	packets->lens = _mm256_sub_epi64(packets->lens, IPOIB_ALL(IPOIB_ETHER_GROWTH));
 	return true;
 }
@@ -73,8 +73,7 @@ store_counter(uint8_t *place, rte_be16_t counter)
 }
 
 static IPOIB_AVX2_INLINE void
-write_wqes(const struct run *run, uint8_t *wqe, __m128i blocks, __m256i avs,
-	   const struct ipoib_quad_packets *packets, enum ipoib_tx_form form)
+write_addresses(uint8_t *wqe, __m128i blocks, __m256i avs, enum ipoib_tx_form form)
 {
 	const size_t stride = ipoib_tx_slot_blocks(form) * MLX5_SEND_WQE_BB;
 	const __m128i counters = _mm_shuffle_epi8(
@@ -90,7 +89,25 @@ write_wqes(const struct run *run, uint8_t *wqe, __m128i blocks, __m256i avs,
 	if (form != IPOIB_TX_COMPACT_AV)
 		avs = _mm256_or_si256(avs, IPOIB_ALL(IPOIB_EXTENDED_AV_BYTE));
 	ipoib_store_words(av, av + stride, av + 2 * stride, av + 3 * stride, avs);
-	ipoib_quad_write_data(wqe + ipoib_tx_data_offset(form), stride, &run->memory, packets);
+}
+
+/* Each header's length and key are in its slot, but the slot's last packet may have been IPv6. */
+static IPOIB_AVX2_INLINE void
+write_data(const struct run *run, uint8_t *wqe, struct ipoib_quad_packets packets,
+	   enum ipoib_framing framing, enum ipoib_tx_form form)
+{
+	const size_t stride = ipoib_tx_slot_blocks(form) * MLX5_SEND_WQE_BB;
+	uint8_t *segment = wqe + ipoib_tx_data_offset(form);
+
+	if (framing == IPOIB_FRAMING_ETHERNET) {
+#pragma GCC unroll 4
+		for (size_t i = 0; i < IPOIB_QUAD; i++)
+			((struct mlx5_wqe_data_seg *)(segment + i * stride))->addr = run->header;
+		segment += sizeof(struct mlx5_wqe_data_seg);
+		packets.data = _mm256_add_epi64(packets.data, IPOIB_ALL(RTE_ETHER_HDR_LEN));
+		packets.lens = _mm256_sub_epi64(packets.lens, IPOIB_ALL(IPOIB_HDR_LEN));
+	}
+	ipoib_quad_write_data(segment, stride, &run->memory, &packets);
 }
 
 static IPOIB_AVX2_INLINE struct run
@@ -106,6 +123,8 @@ start_run(const struct ipoib_txq *txq, const struct rte_mbuf *first, enum ipoib_
 	if (framing == IPOIB_FRAMING_ETHERNET) {
 		run.default_peer = ipoib_all(ipoib_ether_default_peer(txq->tables));
 		run.macs = ipoib_key_map_view(txq->tables->peer_of_mac);
+		run.header = rte_cpu_to_be_64(
+			(uintptr_t)ipoib_header_for(&txq->buffers, RTE_BE16(RTE_ETHER_TYPE_IPV4)));
 	}
 	return run;
 }
@@ -127,23 +146,19 @@ post_quads(struct ipoib_txq *txq, struct rte_mbuf *const *pkts, uint32_t count,
 
 	for (i = 0; i < end; i += IPOIB_QUAD, wqe += IPOIB_QUAD * step * MLX5_SEND_WQE_BB) {
 		struct ipoib_quad_packets packets = ipoib_quad_read(&run.memory, &pkts[i]);
-		union ipoib_quad frames;
 		__m256i handles;
 		__m256i avs;
 
 		if (!is_ethernet)
 			handles = ipoib_quad_native_peers(run.peer_offset, &pkts[i], &packets);
-		else if (!read_ethernet_peers(&run, &packets, &frames, &handles))
+		else if (!read_ethernet_peers(&run, &packets, &handles))
 			break;
 		avs = read_short_avs(&run, handles, &packets);
 		if (unlikely(!ipoib_is_zero(packets.faults)))
 			break;
-#pragma GCC unroll 4
-		for (size_t j = 0; is_ethernet && j < IPOIB_QUAD; j++)
-			ipoib_hdr_write(frames.pointers[j] + IPOIB_ETHER_GROWTH,
-					RTE_BE16(RTE_ETHER_TYPE_IPV4));
 		ipoib_tx_prefetch_slots(wqe, IPOIB_QUAD, form);
-		write_wqes(&run, wqe, blocks, avs, &packets, form);
+		write_addresses(wqe, blocks, avs, form);
+		write_data(&run, wqe, packets, framing, form);
 		_mm256_storeu_si256((__m256i *)&mbufs[i], ipoib_load(&pkts[i]));
 		blocks = _mm_add_epi16(blocks, _mm_set1_epi16((short)(IPOIB_QUAD * step)));
 		len_sums = _mm256_add_epi64(len_sums, packets.lens);

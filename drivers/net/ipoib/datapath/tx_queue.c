@@ -56,12 +56,17 @@ ends_batch(uint32_t slot)
 static void
 write_plain_slot(struct ipoib_txq *txq, uint32_t slot)
 {
+	const enum ipoib_framing framing = txq->tables->framing;
+	const size_t offset = ipoib_tx_data_offset(txq->form);
 	struct ipoib_tx_wqe *wqe = ipoib_sq_block(&txq->sq, slot * txq->slot_blocks);
 
 	wqe->ctrl = ipoib_wqe_ctrl(&txq->sq, 0, MLX5_OPCODE_SEND,
-				   ipoib_tx_data_offset(txq->form) / IPOIB_WQE_UNIT + 1,
+				   offset / IPOIB_WQE_UNIT + ipoib_tx_plain_segments(framing),
 				   ends_batch(slot));
 	wqe->av = (struct mlx5_wqe_av){.key.qkey.qkey = rte_cpu_to_be_32(txq->qkey)};
+	if (framing == IPOIB_FRAMING_ETHERNET)
+		ipoib_header_seg_write(RTE_PTR_ADD(wqe, offset), &txq->buffers,
+				       RTE_BE16(RTE_ETHER_TYPE_IPV4));
 }
 
 void

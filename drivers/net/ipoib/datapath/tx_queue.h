@@ -4,7 +4,7 @@
  * A transmit queue: the send ring of one UD queue pair, and the connections that are lent to it.
  *
  * The ring is cut into slots of two basic blocks or, with compact address vectors, of one. Slots
- * are written once, for a plain packet: one segment, no GRH, and a completion asked for in the last
+ * are written once, for a plain packet: one mbuf, no GRH, and a completion asked for in the last
  * slot of each batch. Sending a plain packet then changes only a few fields, and freeing a batch of
  * them is a copy of pointers. Any other packet marks its batch as mixed, and such a batch is freed
  * singly and written afresh.
@@ -115,7 +115,14 @@ ipoib_tx_slot_blocks(enum ipoib_tx_form form)
 	return form == IPOIB_TX_COMPACT_AV ? 1 : IPOIB_TX_WQE_BLOCKS;
 }
 
-/* Where a plain WQE has its data segment. */
+/* In Ethernet framing, the IPoIB header has a segment before that of the IP packet. */
+static inline uint32_t
+ipoib_tx_plain_segments(enum ipoib_framing framing)
+{
+	return framing == IPOIB_FRAMING_ETHERNET ? 2 : 1;
+}
+
+/* Where a plain WQE has its first data segment. */
 static inline size_t
 ipoib_tx_data_offset(enum ipoib_tx_form form)
 {

@@ -18,25 +18,50 @@ write_address(uint8_t *wqe, uint16_t block, uint64_t short_av, enum ipoib_tx_for
 		form == IPOIB_TX_COMPACT_AV ? 0 : IPOIB_EXTENDED_AV_BYTE;
 }
 
-/* Inline, the adapter gets the packet with its WQE, and is spared a second read across PCIe. */
+/* The adapter gets the packet with its WQE, and is spared further reads across PCIe. */
 static __rte_always_inline void
-write_data(const struct ipoib_txq *txq, uint8_t *wqe, const uint8_t *datagram, uint32_t len,
-	   rte_be32_t lkey, enum ipoib_tx_form form)
+write_inline(uint8_t *wqe, const uint8_t *data, uint32_t len, enum ipoib_framing framing)
+{
+	const size_t offset = ipoib_tx_data_offset(IPOIB_TX_INLINE);
+	struct mlx5_wqe_inl_data_seg *segment = (struct mlx5_wqe_inl_data_seg *)(wqe + offset);
+	uint8_t *datagram = (uint8_t *)(segment + 1);
+
+	segment->byte_count = rte_cpu_to_be_32(MLX5_INLINE_SEG | len);
+	if (framing == IPOIB_FRAMING_ETHERNET) {
+		ipoib_hdr_write(datagram, ipoib_ether_type_of(data));
+		memcpy(datagram + IPOIB_HDR_LEN, data + RTE_ETHER_HDR_LEN, len - IPOIB_HDR_LEN);
+	} else {
+		memcpy(datagram, data, len);
+	}
+	wqe[WQE_UNITS_OFFSET] =
+		(offset + sizeof(*segment) + len + IPOIB_WQE_UNIT - 1) / IPOIB_WQE_UNIT;
+}
+
+/* `data` is the mbuf's, and `len` the datagram's. */
+static __rte_always_inline void
+write_data(const struct ipoib_txq *txq, uint8_t *wqe, const uint8_t *data, uint32_t len,
+	   rte_be32_t lkey, enum ipoib_framing framing, enum ipoib_tx_form form)
 {
 	const size_t offset = ipoib_tx_data_offset(form);
-	struct mlx5_wqe_data_seg *data = (struct mlx5_wqe_data_seg *)(wqe + offset);
+	struct mlx5_wqe_data_seg *segments = (struct mlx5_wqe_data_seg *)(wqe + offset);
 
 	if (form == IPOIB_TX_INLINE && len <= txq->inline_limit) {
-		data->byte_count = rte_cpu_to_be_32(MLX5_INLINE_SEG | len);
-		memcpy(wqe + offset + sizeof(data->byte_count), datagram, len);
-		wqe[WQE_UNITS_OFFSET] =
-			(offset + sizeof(data->byte_count) + len + IPOIB_WQE_UNIT - 1) /
-			IPOIB_WQE_UNIT;
+		write_inline(wqe, data, len, framing);
 		return;
 	}
 	if (form == IPOIB_TX_INLINE)
-		wqe[WQE_UNITS_OFFSET] = offset / IPOIB_WQE_UNIT + 1;
-	ipoib_data_seg_write(data, len, lkey, datagram);
+		wqe[WQE_UNITS_OFFSET] = offset / IPOIB_WQE_UNIT + ipoib_tx_plain_segments(framing);
+	if (framing == IPOIB_FRAMING_NATIVE) {
+		ipoib_data_seg_write(segments, len, lkey, data);
+		return;
+	}
+	/* The header's length and key are in the slot, unless inline bytes have replaced them. */
+	if (form == IPOIB_TX_INLINE)
+		ipoib_header_seg_write(segments, &txq->buffers, ipoib_ether_type_of(data));
+	else
+		segments[0].addr = rte_cpu_to_be_64(
+			(uintptr_t)ipoib_header_for(&txq->buffers, ipoib_ether_type_of(data)));
+	ipoib_data_seg_write(&segments[1], len - IPOIB_HDR_LEN, lkey, data + RTE_ETHER_HDR_LEN);
 }
 
 static __rte_always_inline uint32_t
@@ -63,7 +88,7 @@ post_plain(struct ipoib_txq *txq, struct rte_mbuf *const *pkts, uint32_t count,
 
 	for (i = 0; i < count; i++, block += slot_blocks, wqe += slot_blocks * MLX5_SEND_WQE_BB) {
 		struct rte_mbuf *m = pkts[i];
-		uint8_t *data = rte_pktmbuf_mtod(m, uint8_t *);
+		const uint8_t *data = rte_pktmbuf_mtod(m, const uint8_t *);
 		uint32_t len = m->data_len;
 		rte_pmd_ipoib_peer_t peer;
 		uint64_t av;
@@ -73,7 +98,6 @@ post_plain(struct ipoib_txq *txq, struct rte_mbuf *const *pkts, uint32_t count,
 			break;
 		if (is_ethernet) {
 			peer = ipoib_ether_plain_peer(macs, unknown, data, &len);
-			data += IPOIB_ETHER_GROWTH;
 			len -= IPOIB_ETHER_GROWTH;
 		} else {
 			if (unlikely(len < IPOIB_HDR_LEN))
@@ -82,11 +106,9 @@ post_plain(struct ipoib_txq *txq, struct rte_mbuf *const *pkts, uint32_t count,
 		}
 		if (unlikely(!ipoib_peer_short_av(peers, peer, len, &av)))
 			break;
-		if (is_ethernet)
-			ipoib_hdr_write(data, ipoib_ether_type_of(data - IPOIB_ETHER_GROWTH));
 		ipoib_tx_prefetch_slots(wqe, 1, form);
 		write_address(wqe, block, av, form);
-		write_data(txq, wqe, data, len, lkey, form);
+		write_data(txq, wqe, data, len, lkey, framing, form);
 		mbufs[i] = m;
 		bytes += is_ethernet ? m->data_len : len;
 	}
