@@ -106,6 +106,14 @@ ipoib_hold_drop_all(struct ipoib_link *link, struct ipoib_peer *peer, enum ipoib
 }
 
 void
+ipoib_hold_refuse(struct ipoib_link *link, struct rte_mbuf *m, enum ipoib_counter reason)
+{
+	ipoib_count(&link->tables->counters, reason, 1);
+	rte_pktmbuf_free(m);
+	ipoib_tables_release_hold(link->tables);
+}
+
+void
 ipoib_hold_give_turn(struct ipoib_link *link, struct ipoib_peer *peer)
 {
 	if (!peer->has_turn)

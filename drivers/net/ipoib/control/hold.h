@@ -33,6 +33,8 @@ void ipoib_hold_add(struct ipoib_link *link, struct ipoib_peer *peer, struct rte
 		    unsigned int queue);
 void ipoib_hold_drop_all(struct ipoib_link *link, struct ipoib_peer *peer,
 			 enum ipoib_counter reason);
+/* Drops a packet that has a reservation, and is in no list and on no detour. */
+void ipoib_hold_refuse(struct ipoib_link *link, struct rte_mbuf *m, enum ipoib_counter reason);
 void ipoib_hold_give_turn(struct ipoib_link *link, struct ipoib_peer *peer);
 
 /* The next packet to send, or NULL. It stays on its peer's detour until ipoib_hold_settle(). */

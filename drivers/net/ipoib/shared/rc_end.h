@@ -25,6 +25,7 @@ struct ipoib_rc_end_config {
 	bool sends;
 	unsigned int tx_queue;
 	struct rte_pmd_ipoib_sender peer; /* whom received packets are ascribed to */
+	struct ipoib_gid peer_gid;
 	void *context; /* for the queue pair's events */
 };
 
