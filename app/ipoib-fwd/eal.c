@@ -74,17 +74,6 @@ has(const struct words *words, const char *const *names)
 	return any_match(words->list, words->count, names);
 }
 
-static bool
-parse_pci(const char *devargs, struct rte_pci_addr *addr)
-{
-	char name[PCI_PRI_STR_SIZE + 8];
-
-	if (strncmp(devargs, "pci:", strlen("pci:")) == 0)
-		devargs += strlen("pci:");
-	snprintf(name, sizeof(name), "%.*s", (int)strcspn(devargs, ","), devargs);
-	return rte_pci_addr_parse(name, addr) == 0;
-}
-
 /* Whether the words allow this PCI device or, given NULL, any. */
 static bool
 allows_pci(const struct words *words, const struct rte_pci_addr *wanted)
@@ -97,7 +86,7 @@ allows_pci(const struct words *words, const struct rte_pci_addr *wanted)
 			continue;
 		if (*value == '\0' && i + 1 < words->count)
 			value = words->list[i + 1];
-		if (parse_pci(value, &addr) &&
+		if (config_devargs_pci(value, &addr) &&
 		    (wanted == NULL || rte_pci_addr_cmp(&addr, wanted) == 0))
 			return true;
 	}
@@ -109,7 +98,7 @@ allow_device(struct words *words, const struct words *given, const struct config
 {
 	struct rte_pci_addr addr;
 
-	if (parse_pci(device->devargs, &addr) && !allows_pci(given, &addr)) {
+	if (config_devargs_pci(device->devargs, &addr) && !allows_pci(given, &addr)) {
 		add(words, "-a");
 		add(words, device->devargs);
 	}

@@ -15,6 +15,17 @@ ip_addr_parse(const char *text, struct ip_addr *addr)
 	return inet_pton(addr->family, text, addr->bytes) == 1 ? 0 : -EINVAL;
 }
 
+static int
+parse_netmask(const char *text, struct ip_prefix *prefix)
+{
+	struct ip_addr mask;
+
+	if (ip_addr_parse(text, &mask) < 0 || ip_is_v6(&mask) || ip_is_v6(&prefix->addr))
+		return -EINVAL;
+	prefix->length = __builtin_popcount(mask.v4);
+	return rte_be_to_cpu_32(mask.v4) == ~ipv4_host_mask(prefix->length) ? 0 : -EINVAL;
+}
+
 int
 ip_prefix_parse(const char *text, struct ip_prefix *prefix)
 {
@@ -35,7 +46,7 @@ ip_prefix_parse(const char *text, struct ip_prefix *prefix)
 		return -EINVAL;
 	digits = text + addr_size + 1;
 	if (digits[0] == '\0' || digits[strspn(digits, "0123456789")] != '\0')
-		return -EINVAL;
+		return parse_netmask(digits, prefix);
 	length = strtoul(digits, NULL, 10);
 	if (length > ip_bits(&prefix->addr))
 		return -EINVAL;

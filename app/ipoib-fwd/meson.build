@@ -5,7 +5,8 @@ fwd_dependencies = [fwd_include, net_ipoib, cc.find_library('rte_net_bond'), ibu
 	mnl, threads]
 
 fwd_client_sources = files('control/address.c', 'log.c')
-fwd_core_sources = fwd_client_sources + files('counters.c', 'eal.c', 'gateway.c', 'ip.c')
+fwd_core_sources = fwd_client_sources + files('counters.c', 'eal.c', 'gateway.c', 'ip.c',
+	'kernel_iface.c')
 subdir('config')
 subdir('control')
 subdir('datapath')

@@ -114,7 +114,7 @@ find_port(struct config *config, struct config_iface *iface, struct config_error
 	for (iface->port = 0; iface->port < config->port_count; iface->port++) {
 		const struct config_port *port = &config->ports[iface->port];
 
-		if (strcasecmp(port->device.name, said->device.name) == 0)
+		if (config_device_is_same(&port->device, &said->device))
 			return share_port(config, iface, error);
 		if (config_ports_collide(port, said))
 			return config_mistake(

@@ -40,6 +40,22 @@ struct progress {
 	unsigned int key_lines[RTE_DIM(sections)][SECTION_MAX_KEYS]; /* 0 until the key is set */
 };
 
+static bool
+is_section(const struct section *section, const char *word, size_t size)
+{
+	static const char *const spellings[][2] = {
+		{"neighbours", "neighbors"}, {"neighbour", "neighbors"}, {"neighbor", "neighbors"},
+		{"route", "routes"},	     {"iface", "interface"},
+	};
+
+	for (size_t i = 0; i < RTE_DIM(spellings); i++) {
+		if (strlen(spellings[i][0]) == size &&
+		    strncasecmp(spellings[i][0], word, size) == 0)
+			return strcmp(section->name, spellings[i][1]) == 0;
+	}
+	return strlen(section->name) == size && strncasecmp(section->name, word, size) == 0;
+}
+
 static int
 on_section(void *context, unsigned int line, char *title)
 {
@@ -51,8 +67,7 @@ on_section(void *context, unsigned int line, char *title)
 	for (size_t id = 0; id < RTE_DIM(sections); id++) {
 		const struct section *section = sections[id];
 
-		if (strlen(section->name) != word_size ||
-		    strncasecmp(section->name, title, word_size) != 0)
+		if (!is_section(section, title, word_size))
 			continue;
 		progress->section = section;
 		progress->section_lines = progress->key_lines[id];
@@ -67,12 +82,57 @@ on_section(void *context, unsigned int line, char *title)
 			      "unknown section [%.80s]; expected " SECTION_NAMES, title);
 }
 
+/* A hyphen does for an underscore. */
+static const struct key *
+find_key(const struct section *section, const char *name)
+{
+	char spelled[32];
+
+	snprintf(spelled, sizeof(spelled), "%s", name);
+	for (char *hyphen = spelled; (hyphen = strchr(hyphen, '-')) != NULL;)
+		*hyphen = '_';
+	for (const struct key *key = section->keys; key->name != NULL; key++) {
+		if (strcasecmp(key->name, spelled) == 0)
+			return key;
+	}
+	return NULL;
+}
+
+/* Other programs have these as keys of an interface. */
+static const char *
+place_of_setting(const char *name)
+{
+	static const char *const places[][2] = {
+		{"pkey", "in the devargs, as in 'device = net_ipoib0,pkey=0x8001'"},
+		{"mode", "in the devargs, as in 'device = net_ipoib0,mode=connected'"},
+		{"ibdev", "in the devargs, as in 'device = net_ipoib0,ibdev=mlx5_0'"},
+		{"port", "in the devargs, as in 'device = net_ipoib0,ibdev=mlx5_0,port=2'"},
+		{"netmask", "with the address, as in 'address = 192.0.2.1/24'"},
+		{"prefix", "with the address, as in 'address = 192.0.2.1/24'"},
+		{"gateway", "in [routes], as in 'route = default via 192.0.2.254'"},
+	};
+
+	for (size_t i = 0; i < RTE_DIM(places); i++) {
+		if (strcasecmp(name, places[i][0]) == 0)
+			return places[i][1];
+	}
+	return NULL;
+}
+
 static int
 unknown_key(struct parser *p, const struct section *section, const char *name)
 {
-	char known[256] = "";
+	char known[512] = "";
 	size_t used = 0;
 
+	if (section == &iface_section && place_of_setting(name) != NULL)
+		return parser_mistake(p, "%s is no key; expected it %s", name,
+				      place_of_setting(name));
+	for (size_t id = 0; id < RTE_DIM(sections); id++) {
+		if (find_key(sections[id], name) != NULL)
+			return parser_mistake(p, "%s is no key of [%s]; expected it in [%s]", name,
+					      section->name, sections[id]->name);
+	}
 	for (const struct key *key = section->keys; key->name != NULL; key++) {
 		const char *separator = key[1].name == NULL ? " or " : ", ";
 
@@ -96,9 +156,8 @@ on_key(void *context, unsigned int line, const char *name, char *value)
 	if (section == NULL)
 		return config_mistake(p->error, line, "expected " SECTION_NAMES " before '%.80s'",
 				      name);
-	for (key = section->keys; key->name != NULL && strcasecmp(key->name, name) != 0;)
-		key++;
-	if (key->name == NULL)
+	key = find_key(section, name);
+	if (key == NULL)
 		return unknown_key(p, section, name);
 	first_line = &progress->section_lines[key - section->keys];
 	if (*first_line != 0 && !key->repeatable)

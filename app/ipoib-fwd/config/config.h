@@ -9,6 +9,8 @@
 #include <stdint.h>
 #include <stdio.h>
 
+#include <rte_pci.h>
+
 #include "config/intern.h"
 #include "ip.h"
 
@@ -52,6 +54,7 @@ struct config_address {
 struct config_device {
 	char *name; /* the devargs up to their first comma */
 	char *devargs; /* complete, as DPDK gets them */
+	unsigned int line;
 };
 
 /* A DPDK port. VLAN interfaces share one. */
@@ -161,6 +164,7 @@ struct config_neighbors {
 struct config_metrics {
 	struct ip_addr addr;
 	uint32_t port; /* 0 if they are off */
+	unsigned int line;
 };
 
 /* Packets a second to the kernel, from each interface and lcore. */
@@ -172,6 +176,7 @@ struct config_host {
 struct config {
 	unsigned int eal_word_count;
 	char *eal_words[CONFIG_MAX_EAL_WORDS];
+	unsigned int eal_lines[CONFIG_MAX_EAL_WORDS];
 	unsigned int port_count;
 	struct config_port ports[CONFIG_MAX_PORTS]; /* their strings belong to the interfaces */
 	unsigned int iface_count;
@@ -259,6 +264,14 @@ config_iface_is_arp_source(const struct config_iface *iface, const struct ip_add
 
 	return source != NULL && ip_addr_equal(source, addr);
 }
+
+/* Whether devargs start with a PCI address, in any of its spellings. */
+bool config_devargs_pci(const char *devargs, struct rte_pci_addr *addr);
+/* Whether they name one device, whatever their arguments. */
+bool config_device_is_same(const struct config_device *a, const struct config_device *b);
+/* What follows the name and its comma. */
+const char *config_device_arguments(const struct config_device *device);
+bool config_device_has_driver(const struct config_device *device, const char *driver);
 
 bool config_port_is_bond(const struct config_port *port);
 bool config_port_starts_connected(const struct config_port *port);

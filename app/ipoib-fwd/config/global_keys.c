@@ -26,6 +26,7 @@ parse_eal_options(struct parser *p, char *value)
 		word = strdup(word);
 		if (word == NULL)
 			return parser_out_of_memory(p);
+		config->eal_lines[config->eal_word_count] = p->line;
 		config->eal_words[config->eal_word_count++] = word;
 	}
 	return 0;
@@ -160,22 +161,38 @@ const struct section host_section = {
 	},
 };
 
+/* An IPv6 address needs brackets, or its end could not be told from the port. */
+static bool
+read_listen_address(char *text, struct ip_addr *addr)
+{
+	const size_t size = strlen(text);
+	const bool brackets = text[0] == '[' && text[size - 1] == ']';
+
+	if (size == 0 || strcmp(text, "*") == 0)
+		return ip_addr_parse("0.0.0.0", addr) == 0;
+	if (strcasecmp(text, "localhost") == 0)
+		return ip_addr_parse("127.0.0.1", addr) == 0;
+	text[size - brackets] = '\0';
+	return ip_addr_parse(text + brackets, addr) == 0 && ip_is_v6(addr) == brackets;
+}
+
 static int
 parse_listen(struct parser *p, char *value)
 {
 	struct config_metrics *metrics = &p->config->metrics;
 	const char *colon = strrchr(value, ':');
-	int brackets = value[0] == '[' && colon != NULL && colon[-1] == ']';
-	char host[INET6_ADDRSTRLEN + 1] = "";
+	char host[INET6_ADDRSTRLEN + sizeof("[]")] = "";
+	bool on;
 
+	metrics->line = p->line;
+	if (parse_switch(p, value, &on) == 0 && !on)
+		return 0;
 	if (colon != NULL)
-		snprintf(host, sizeof(host), "%.*s", (int)(colon - value) - 2 * brackets,
-			 value + brackets);
-	if (colon == NULL || ip_addr_parse(host, &metrics->addr) < 0 ||
-	    ip_is_v6(&metrics->addr) != brackets ||
+		snprintf(host, sizeof(host), "%.*s", (int)(colon - value), value);
+	if (colon == NULL || !read_listen_address(host, &metrics->addr) ||
 	    parse_number(p, colon + 1, 1, UINT16_MAX, &metrics->port) < 0)
-		return parser_expected(p, "ADDRESS:PORT, such as 127.0.0.1:9464 or [::1]:9464",
-				       value);
+		return parser_expected(
+			p, "ADDRESS:PORT, such as 127.0.0.1:9464, [::1]:9464 or :9464", value);
 	return 0;
 }
 

@@ -7,11 +7,9 @@
 
 #include <rte_common.h>
 #include <rte_ether.h>
-#include <rte_kvargs.h>
 
 #include "config/keys.h"
 
-#define IPOIB_DRIVER "net_ipoib"
 #define IPOIB_MAX_MTU 65520
 #define MAX_VLAN 4094
 #define MIN_DESCRIPTORS 64
@@ -39,73 +37,6 @@ begin_iface(struct parser *p, const char *argument)
 	return 0;
 }
 
-/* Gives what must be appended to a net_ipoib device's devargs, or NULL after a mistake. */
-static const char *
-framing_suffix(struct parser *p, const char *arguments)
-{
-	struct rte_kvargs *list = rte_kvargs_parse(arguments, NULL);
-	const char *suffix = ",framing=native";
-
-	if (list == NULL) {
-		(void)parser_expected(p, "KEY=VALUE pairs after the device's name", arguments);
-		return NULL;
-	}
-	for (unsigned int i = 0; i < list->count && suffix != NULL; i++) {
-		const struct rte_kvargs_pair *pair = &list->pairs[i];
-
-		if (strcmp(pair->key, "framing") != 0)
-			continue;
-		suffix = pair->value != NULL && strcmp(pair->value, "native") == 0 ? "" : NULL;
-	}
-	rte_kvargs_free(list);
-	if (suffix == NULL)
-		(void)parser_expected(p, "no framing, because the gateway sets framing=native",
-				      arguments);
-	return suffix;
-}
-
-static void
-remove_spaces_around_commas(char *text)
-{
-	char *out = text;
-
-	for (const char *in = text; *in != '\0'; in++) {
-		if (*in != ' ' || (in[1] != ',' && (out == text || out[-1] != ',')))
-			*out++ = *in;
-	}
-	*out = '\0';
-}
-
-/* Gives the device's link type, or -EINVAL. */
-static int
-parse_devargs(struct parser *p, char *value, struct config_device *device)
-{
-	enum link_type type = LINK_ETHERNET;
-	const char *suffix = "";
-	const char *driver;
-	size_t name_size;
-
-	remove_spaces_around_commas(value);
-	name_size = strcspn(value, ",");
-	if (name_size == 0 || strcspn(value, " =") < name_size)
-		return parser_expected(
-			p, "DPDK devargs, such as 0000:3b:00.0 or net_ipoib0,ibdev=mlx5_0", value);
-	/* DPDK lets the bus's name come first. */
-	driver = strncmp(value, "vdev:", strlen("vdev:")) == 0 ? value + strlen("vdev:") : value;
-	if (strncmp(driver, IPOIB_DRIVER, strlen(IPOIB_DRIVER)) == 0) {
-		type = LINK_IPOIB;
-		suffix = framing_suffix(p, value + name_size + (value[name_size] == ','));
-		if (suffix == NULL)
-			return -EINVAL;
-	}
-	device->name = strndup(driver, strcspn(driver, ","));
-	if (device->name == NULL || asprintf(&device->devargs, "%s%s", value, suffix) < 0) {
-		device->devargs = NULL;
-		return parser_out_of_memory(p);
-	}
-	return type;
-}
-
 static int
 parse_device(struct parser *p, char *value)
 {
@@ -120,7 +51,7 @@ parse_device(struct parser *p, char *value)
 }
 
 static int
-parse_member(struct parser *p, char *value)
+add_member(struct parser *p, char *value)
 {
 	struct config_port *port = &p->iface->written;
 	struct config_device *member = &port->members[port->member_count];
@@ -133,27 +64,52 @@ parse_member(struct parser *p, char *value)
 	if (type != LINK_ETHERNET)
 		return type < 0 ? type : parser_expected(p, "an Ethernet device", value);
 	for (const struct config_device *other = port->members; other < member; other++) {
-		if (strcasecmp(other->name, member->name) == 0)
+		if (config_device_is_same(other, member))
 			return parser_expected(p, "each member only once", value);
 	}
 	return 0;
 }
 
 static int
-parse_address(struct parser *p, char *value)
+add_next_member(struct parser *p, char **rest)
 {
+	return add_member(p, take_word(rest));
+}
+
+/* Commas also part a device from its arguments, so only PCI addresses can share a line. */
+static int
+parse_member(struct parser *p, char *value)
+{
+	const char *second = value + strcspn(value, "," BLANKS);
+	struct rte_pci_addr addr;
+
+	if (config_devargs_pci(second + strspn(second, "," BLANKS), &addr))
+		return parse_list(p, value, add_next_member);
+	return add_member(p, value);
+}
+
+static int
+add_address(struct parser *p, char **rest)
+{
+	const struct prefix_words value = take_prefix(rest);
 	struct config_iface *iface = p->iface;
 	struct ip_prefix prefix;
 	const char *fault = "ADDRESS/LENGTH, such as 192.0.2.1/24 or 2001:db8::1/64";
 
-	if (ip_prefix_parse(value, &prefix) == 0)
+	if (ip_prefix_parse(value.text, &prefix) == 0)
 		fault = config_address_fault(&prefix);
 	if (fault != NULL)
-		return parser_expected(p, fault, value);
+		return parser_expected(p, fault, value.text);
 	if (iface->address_count == CONFIG_MAX_ADDRESSES)
 		return parser_over_limit(p, CONFIG_MAX_ADDRESSES, "addresses on one interface");
 	iface->addresses[iface->address_count++] = (struct config_address){prefix, p->line};
 	return 0;
+}
+
+static int
+parse_address(struct parser *p, char *value)
+{
+	return parse_list(p, value, add_address);
 }
 
 static int
@@ -214,48 +170,57 @@ parse_proxy_arp(struct parser *p, char *value)
 static int
 parse_relay(struct parser *p, char *value)
 {
-	static const char *const names[] = {[RELAY_AUTO] = "auto",
-					    [RELAY_ROUTED] = "routed",
-					    [RELAY_NO] = "no",
-					    [RELAY_YES] = "yes"};
+	bool on;
 
-	for (enum config_relay relay = RELAY_AUTO; relay <= RELAY_YES; relay++) {
-		p->iface->relay = relay;
-		if (strcasecmp(value, names[relay]) == 0)
-			return 0;
-	}
-	return parser_expected(p, "auto, routed, yes or no", value);
+	if (strcasecmp(value, "auto") == 0)
+		p->iface->relay = RELAY_AUTO;
+	else if (strcasecmp(value, "routed") == 0)
+		p->iface->relay = RELAY_ROUTED;
+	else if (parse_switch(p, value, &on) == 0)
+		p->iface->relay = on ? RELAY_YES : RELAY_NO;
+	else
+		return parser_expected(p, "auto, routed, yes or no", value);
+	return 0;
 }
 
+/* 'yes' would not say which check. */
 static int
 parse_source_check(struct parser *p, char *value)
 {
-	static const char *const names[] = {[SOURCE_CHECK_AUTO] = "auto",
-					    [SOURCE_CHECK_STRICT] = "strict",
-					    [SOURCE_CHECK_LOOSE] = "loose",
-					    [SOURCE_CHECK_NO] = "no"};
+	bool on;
 
-	for (enum config_source_check check = SOURCE_CHECK_AUTO; check <= SOURCE_CHECK_NO;
-	     check++) {
-		p->iface->source_check = check;
-		if (strcasecmp(value, names[check]) == 0)
-			return 0;
-	}
-	return parser_expected(p, "auto, strict, loose or no", value);
+	if (strcasecmp(value, "auto") == 0)
+		p->iface->source_check = SOURCE_CHECK_AUTO;
+	else if (strcasecmp(value, "strict") == 0)
+		p->iface->source_check = SOURCE_CHECK_STRICT;
+	else if (strcasecmp(value, "loose") == 0)
+		p->iface->source_check = SOURCE_CHECK_LOOSE;
+	else if (parse_switch(p, value, &on) == 0 && !on)
+		p->iface->source_check = SOURCE_CHECK_NO;
+	else
+		return parser_expected(p, "auto, strict, loose or no", value);
+	return 0;
+}
+
+static int
+add_arp_source(struct parser *p, char **rest)
+{
+	const char *value = take_word(rest);
+	struct config_iface *iface = p->iface;
+	struct config_address source = {.prefix.length = IPV4_BITS, .line = p->line};
+
+	if (ip_addr_parse(value, &source.prefix.addr) < 0 || ip_is_v6(&source.prefix.addr))
+		return parser_expected(p, "a spare IPv4 address, with no length", value);
+	if (iface->arp_source_count == CONFIG_MAX_ADDRESSES)
+		return parser_over_limit(p, CONFIG_MAX_ADDRESSES, "ARP sources on one interface");
+	iface->arp_sources[iface->arp_source_count++] = source;
+	return 0;
 }
 
 static int
 parse_arp_source(struct parser *p, char *value)
 {
-	struct config_iface *iface = p->iface;
-	struct config_address source = {.prefix.length = IPV4_BITS, .line = p->line};
-
-	if (ip_addr_parse(value, &source.prefix.addr) < 0 || ip_is_v6(&source.prefix.addr))
-		return parser_expected(p, "a spare IPv4 address in the interface's subnet", value);
-	if (iface->arp_source_count == CONFIG_MAX_ADDRESSES)
-		return parser_over_limit(p, CONFIG_MAX_ADDRESSES, "ARP sources on one interface");
-	iface->arp_sources[iface->arp_source_count++] = source;
-	return 0;
+	return parse_list(p, value, add_arp_source);
 }
 
 static int
@@ -276,8 +241,9 @@ parse_rx_interrupts(struct parser *p, char *value)
 }
 
 static int
-parse_dhcp_relay(struct parser *p, char *value)
+add_dhcp_server(struct parser *p, char **rest)
 {
+	const char *value = take_word(rest);
 	struct config_iface *iface = p->iface;
 	struct config_address server = {.prefix.length = IPV4_BITS, .line = p->line};
 	struct ip_addr *addr = &server.prefix.addr;
@@ -295,6 +261,12 @@ parse_dhcp_relay(struct parser *p, char *value)
 					 "DHCP servers for one interface");
 	iface->dhcp_servers[iface->dhcp_server_count++] = server;
 	return 0;
+}
+
+static int
+parse_dhcp_relay(struct parser *p, char *value)
+{
+	return parse_list(p, value, add_dhcp_server);
 }
 
 static int

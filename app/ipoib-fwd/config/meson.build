@@ -4,6 +4,7 @@ fwd_core_sources += files(
 	'check_ifaces.c',
 	'check_routes.c',
 	'config.c',
+	'devargs.c',
 	'global_keys.c',
 	'iface_keys.c',
 	'intern.c',

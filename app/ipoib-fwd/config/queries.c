@@ -108,9 +108,44 @@ config_iface_arp_source(const struct config_iface *iface, const struct ip_addr *
 }
 
 bool
+config_devargs_pci(const char *devargs, struct rte_pci_addr *addr)
+{
+	char name[PCI_PRI_STR_SIZE + 8];
+
+	if (strncmp(devargs, "pci:", strlen("pci:")) == 0)
+		devargs += strlen("pci:");
+	snprintf(name, sizeof(name), "%.*s", (int)strcspn(devargs, ", "), devargs);
+	return rte_pci_addr_parse(name, addr) == 0;
+}
+
+bool
+config_device_is_same(const struct config_device *a, const struct config_device *b)
+{
+	struct rte_pci_addr left, right;
+
+	if (config_devargs_pci(a->name, &left) && config_devargs_pci(b->name, &right))
+		return rte_pci_addr_cmp(&left, &right) == 0;
+	return strcasecmp(a->name, b->name) == 0;
+}
+
+const char *
+config_device_arguments(const struct config_device *device)
+{
+	const char *comma = strchr(device->devargs, ',');
+
+	return comma != NULL ? comma + 1 : "";
+}
+
+bool
+config_device_has_driver(const struct config_device *device, const char *driver)
+{
+	return strncmp(device->name, driver, strlen(driver)) == 0;
+}
+
+bool
 config_port_is_bond(const struct config_port *port)
 {
-	return strncmp(port->device.name, "net_bonding", strlen("net_bonding")) == 0;
+	return config_device_has_driver(&port->device, "net_bonding");
 }
 
 bool
@@ -126,10 +161,17 @@ has_queue_for_each_lcore(const struct config_port *port)
 	return port->has_arp_sources && port->queues == 0 && port->lcore_count == 0;
 }
 
+static bool
+device_equal(const struct config_device *a, const struct config_device *b)
+{
+	return config_device_is_same(a, b) &&
+	       strcmp(config_device_arguments(a), config_device_arguments(b)) == 0;
+}
+
 bool
 config_port_equal(const struct config_port *a, const struct config_port *b)
 {
-	if (strcmp(a->device.devargs, b->device.devargs) != 0 || a->mtu != b->mtu ||
+	if (a->type != b->type || !device_equal(&a->device, &b->device) || a->mtu != b->mtu ||
 	    a->queues != b->queues || a->member_count != b->member_count ||
 	    a->rx_descriptors != b->rx_descriptors || a->no_interrupts != b->no_interrupts ||
 	    has_queue_for_each_lcore(a) != has_queue_for_each_lcore(b) ||
@@ -137,28 +179,28 @@ config_port_equal(const struct config_port *a, const struct config_port *b)
 	    memcmp(a->lcores, b->lcores, a->lcore_count * sizeof(*a->lcores)) != 0)
 		return false;
 	for (unsigned int i = 0; i < a->member_count; i++) {
-		if (strcmp(a->members[i].devargs, b->members[i].devargs) != 0)
+		if (!device_equal(&a->members[i], &b->members[i]))
 			return false;
 	}
 	return true;
 }
 
 static bool
-uses_device(const struct config_port *port, const char *name)
+uses_device(const struct config_port *port, const struct config_device *device)
 {
 	for (unsigned int i = 0; i < port->member_count; i++) {
-		if (strcasecmp(port->members[i].name, name) == 0)
+		if (config_device_is_same(&port->members[i], device))
 			return true;
 	}
-	return strcasecmp(port->device.name, name) == 0;
+	return config_device_is_same(&port->device, device);
 }
 
 bool
 config_ports_collide(const struct config_port *a, const struct config_port *b)
 {
 	for (unsigned int i = 0; i < a->member_count; i++) {
-		if (uses_device(b, a->members[i].name))
+		if (uses_device(b, &a->members[i]))
 			return true;
 	}
-	return uses_device(b, a->device.name);
+	return uses_device(b, &a->device);
 }

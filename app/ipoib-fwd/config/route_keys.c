@@ -17,16 +17,19 @@ begin_routes(struct parser *p, const char *argument)
 	return *argument == '\0' ? 0 : parse_table(p, "[routes TABLE]", argument, &p->table);
 }
 
-static char *
-next_word(char **rest)
+/* Without a length it is one host. One that ends like a network more likely lacks its length. */
+static int
+parse_prefix_or_host(struct parser *p, const char *text, struct ip_prefix *prefix)
 {
-	return strtok_r(*rest, BLANKS, rest);
-}
+	const struct ip_addr *addr = &prefix->addr;
 
-static bool
-is_word(const char *word, const char *keyword)
-{
-	return word != NULL && strcasecmp(word, keyword) == 0;
+	if (ip_prefix_parse(text, prefix) == 0)
+		return 0;
+	if (ip_addr_parse(text, &prefix->addr) < 0 ||
+	    (ip_is_v6(addr) ? addr->words[2] | addr->words[3] : addr->bytes[3]) == 0)
+		return parser_expected(p, "NETWORK/LENGTH, such as 203.0.113.0/24", text);
+	prefix->length = ip_bits(addr);
+	return 0;
 }
 
 /* The default route is of its next hop's family. */
@@ -36,10 +39,10 @@ parse_destination(struct parser *p, const char *text, uint32_t family, struct ip
 	struct ip_prefix network;
 	uint8_t reserved_length;
 
-	if (is_word(text, "default"))
+	if (strcasecmp(text, "default") == 0)
 		text = family == AF_INET6 ? "::/0" : "0.0.0.0/0";
-	if (ip_prefix_parse(text, prefix) < 0)
-		return parser_expected(p, "NETWORK/LENGTH, such as 203.0.113.0/24", text);
+	if (parse_prefix_or_host(p, text, prefix) < 0)
+		return -EINVAL;
 	network = ip_prefix_network(prefix);
 	if (ip_prefix_compare(&network, prefix) != 0)
 		return parser_mistake(p,
@@ -89,26 +92,30 @@ add_to_set(struct parser *p, struct config_hop_set *set, const char *via, const 
 	return 0;
 }
 
-/* Reads what follows the destination. The whole value is for the message. */
+/* Reads what follows the destination, as 'ip route' does. The whole value is for the message. */
 static int
 parse_hop_set(struct parser *p, char *rest, const char *whole, struct config_hop_set *set)
 {
-	char *word = next_word(&rest);
-
 	do {
-		char *via = is_word(word, "via") ? next_word(&rest) : NULL;
-		char *dev = via;
+		char *via, *dev;
 
-		/* A link-local address may bring its interface along, as in fe80::1%eth0. */
-		strsep(&dev, "%");
-		word = next_word(&rest);
-		if (dev == NULL && is_word(word, "dev") && (dev = next_word(&rest)) != NULL)
-			word = next_word(&rest);
-		if (via == NULL)
+		take_keyword(&rest, "nexthop");
+		if (!take_keyword(&rest, "via") && !take_keyword(&rest, "gw"))
 			return parser_expected(p, ROUTE_FORM, whole);
+		via = take_word(&rest);
+		/* A link-local address may bring its interface along, as in fe80::1%eth0. */
+		dev = via;
+		strsep(&dev, "%");
+		if (dev == NULL && take_keyword(&rest, "dev"))
+			dev = take_word(&rest);
+		if (*via == '\0' || (dev != NULL && *dev == '\0'))
+			return parser_expected(p, ROUTE_FORM, whole);
+		if (take_keyword(&rest, "weight") && !take_keyword(&rest, "1"))
+			return parser_expected(p, "weight 1, because next hops share flows equally",
+					       whole);
 		if (add_to_set(p, set, via, dev) < 0)
 			return -EINVAL;
-	} while (word != NULL);
+	} while (rest[strspn(rest, BLANKS)] != '\0');
 	return 0;
 }
 
@@ -145,16 +152,14 @@ parse_route(struct parser *p, char *value)
 	const struct config_next_hop *hops;
 	struct config_hop_set set = {0};
 	char whole[81] = "";
-	const char *destination;
+	struct prefix_words destination;
 
 	memcpy(whole, value, strnlen(value, sizeof(whole) - 1));
-	destination = next_word(&value);
-	if (destination == NULL)
-		return parser_expected(p, ROUTE_FORM, whole);
+	destination = take_prefix(&value);
 	if (parse_hop_set(p, value, whole, &set) < 0)
 		return -EINVAL;
 	hops = p->next_hops.items;
-	if (parse_destination(p, destination, hops[set.hops[0]].via.family, &route.prefix) < 0)
+	if (parse_destination(p, destination.text, hops[set.hops[0]].via.family, &route.prefix) < 0)
 		return -EINVAL;
 	for (uint32_t i = 0; i < set.count; i++) {
 		if (hops[set.hops[i]].via.family != route.prefix.addr.family)

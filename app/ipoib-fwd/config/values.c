@@ -10,7 +10,8 @@
 
 #include "config/keys.h"
 
-#define MS_PER_S 1000
+#define MS_PER_S 1000u
+#define DIGITS "0123456789"
 
 int
 parse_number(struct parser *p, const char *value, uint32_t min, uint32_t max, uint32_t *out)
@@ -25,28 +26,61 @@ parse_number(struct parser *p, const char *value, uint32_t min, uint32_t max, ui
 	return 0;
 }
 
+static unsigned long
+ms_per_unit(const char *name)
+{
+	static const struct {
+		const char *name;
+		unsigned long ms;
+	} units[] = {{"ms", 1},
+		     {"msec", 1},
+		     {"s", MS_PER_S},
+		     {"sec", MS_PER_S},
+		     {"m", 60 * MS_PER_S},
+		     {"min", 60 * MS_PER_S},
+		     {"h", 3600 * MS_PER_S}};
+
+	for (size_t i = 0; i < RTE_DIM(units); i++) {
+		if (strcasecmp(name, units[i].name) == 0)
+			return units[i].ms;
+	}
+	return 0;
+}
+
+/* Gives 0 unless the text is a whole number of milliseconds, and no more than max_ms. */
+static uint64_t
+read_duration(const char *text, uint32_t max_ms)
+{
+	const size_t whole_digits = strspn(text, DIGITS);
+	const char *fraction = text + whole_digits + (text[whole_digits] == '.');
+	const size_t fraction_digits = strspn(fraction, DIGITS);
+	const char *unit = fraction + fraction_digits;
+	const unsigned long whole = whole_digits > 0 ? strtoul(text, NULL, 10) : 0;
+	uint64_t place = ms_per_unit(unit + strspn(unit, BLANKS)), ms;
+
+	if (whole > max_ms)
+		return 0;
+	ms = whole * place;
+	for (size_t i = 0; i < fraction_digits; i++) {
+		if (fraction[i] != '0' && place % 10 != 0)
+			return 0;
+		place = place % 10 == 0 ? place / 10 : 1;
+		ms += (fraction[i] - '0') * place;
+	}
+	return ms <= max_ms ? ms : 0;
+}
+
 int
 parse_duration(struct parser *p, const char *value, uint32_t min_ms, uint32_t max_ms, uint32_t *ms)
 {
-	char *unit;
-	unsigned long count = strtoul(value, &unit, 10);
-	unsigned long scale = 0;
-
-	unit += strspn(unit, BLANKS);
-	if (strcasecmp(unit, "ms") == 0)
-		scale = 1;
-	else if (strcasecmp(unit, "s") == 0)
-		scale = MS_PER_S;
-	if (!isdigit((unsigned char)value[0]) || scale == 0 || count > max_ms / scale ||
-	    count * scale < min_ms)
-		return parser_mistake(p,
-				      "%s: expected a whole number with its unit, from %ums to "
-				      "%u%s, found '%.80s'",
-				      p->key, min_ms,
-				      max_ms < MS_PER_S ? max_ms : max_ms / MS_PER_S,
-				      max_ms < MS_PER_S ? "ms" : "s", value);
-	*ms = count * scale;
-	return 0;
+	*ms = read_duration(value, max_ms);
+	if (*ms >= min_ms)
+		return 0;
+	return parser_mistake(p,
+			      "%s: expected a time with its unit (ms, s, m or h), in whole "
+			      "milliseconds from %ums to %u%s, found '%.80s'",
+			      p->key, min_ms, max_ms < MS_PER_S ? max_ms : max_ms / MS_PER_S,
+			      max_ms < MS_PER_S ? "ms" : "s", value);
 }
 
 int
@@ -61,6 +95,62 @@ parse_switch(struct parser *p, const char *value, bool *on)
 		}
 	}
 	return parser_expected(p, "yes or no", value);
+}
+
+char *
+take_word(char **rest)
+{
+	char *word = strtok_r(*rest, BLANKS, rest);
+
+	return word != NULL ? word : *rest;
+}
+
+bool
+take_keyword(char **rest, const char *keyword)
+{
+	char *word = *rest + strspn(*rest, BLANKS);
+	const size_t size = strcspn(word, BLANKS);
+
+	if (size != strlen(keyword) || strncasecmp(word, keyword, size) != 0)
+		return false;
+	*rest = word + size;
+	return true;
+}
+
+/* Of the words that may follow an address, only a netmask starts in these ways. */
+static bool
+take_netmask_keyword(char **rest)
+{
+	const char *word = *rest + strspn(*rest, BLANKS);
+
+	return strncmp(word, "255.", strlen("255.")) == 0 ||
+	       strncmp(word, "0.0.0.0", strlen("0.0.0.0")) == 0 || take_keyword(rest, "netmask") ||
+	       take_keyword(rest, "mask");
+}
+
+struct prefix_words
+take_prefix(char **rest)
+{
+	struct prefix_words prefix = {""};
+	const char *addr = take_word(rest), *netmask = NULL;
+
+	if (strchr(addr, '/') == NULL && take_netmask_keyword(rest))
+		netmask = take_word(rest);
+	snprintf(prefix.text, sizeof(prefix.text), "%s%s%s", addr, netmask != NULL ? "/" : "",
+		 netmask != NULL ? netmask : "");
+	return prefix;
+}
+
+int
+parse_list(struct parser *p, char *value, int (*parse_item)(struct parser *p, char **rest))
+{
+	for (char *comma = value; (comma = strchr(comma, ',')) != NULL;)
+		*comma = ' ';
+	do {
+		if (parse_item(p, &value) < 0)
+			return -EINVAL;
+	} while (value[strspn(value, BLANKS)] != '\0');
+	return 0;
 }
 
 int

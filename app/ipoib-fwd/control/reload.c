@@ -47,9 +47,8 @@ classify(struct change *change, const struct config_port *config)
 {
 	struct port_list *list = &change->added;
 
-	/* One whose adapter is away must not hold up the rest, and is opened when that is back. */
-	if (port_find(change->gateway, config) != NULL ||
-	    (config->type == LINK_IPOIB && has_port(change->gateway->config, config)))
+	/* One whose device is away must not hold up the rest, and is opened when that is back. */
+	if (port_find(change->gateway, config) != NULL || has_port(change->gateway->config, config))
 		return;
 	for (unsigned int i = 0; i < CONFIG_MAX_PORTS; i++) {
 		const struct port *port = &change->gateway->ports[i];

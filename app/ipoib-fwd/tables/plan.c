@@ -31,18 +31,20 @@ plan_find_owner(const struct plan *plan, const struct route_table *table,
 	return NULL;
 }
 
-/* The index under which an interface keeps its neighbours and counters. */
+/* The index under which an interface keeps its neighbours and counters, whatever its name. */
 static unsigned int
 choose_index(const struct plan *plan, const struct plan *previous,
 	     const struct config_iface *config)
 {
-	const struct iface *old =
-		previous != NULL ? plan_find_iface(previous, config->name.text) : NULL;
 	unsigned int index = 0;
 
-	if (old != NULL && old->config->vlan == config->vlan &&
-	    strcasecmp(old->config->written.device.name, config->written.device.name) == 0)
-		return old->index;
+	for (unsigned int i = 0; previous != NULL && i < previous->config->iface_count; i++) {
+		const struct iface *old = previous->listed[i];
+
+		if (old->config->vlan == config->vlan &&
+		    config_device_is_same(&old->config->written.device, &config->written.device))
+			return old->index;
+	}
 	while (plan->ifaces[index].config != NULL ||
 	       (previous != NULL && previous->ifaces[index].config != NULL))
 		index++;

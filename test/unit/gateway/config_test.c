@@ -138,6 +138,22 @@ reads_files_as_people_save_them(void **state __rte_unused)
 		{"250ms", "250 MS"},
 		{"spin", "Spin"},
 		{"9464\n", "9464"},
+		{"/24", "/255.255.255.0"},
+		{"/24", " 255.255.255.0"},
+		{"/24", " netmask 255.255.255.0"},
+		{"0.0.0.0/0", "0.0.0.0 0.0.0.0"},
+		{"1/24\naddress = 198", "1/24 198"},
+		{"/24\naddress =", " 255.255.255.0,"},
+		{" via", " nexthop via"},
+		{" via 198", " gw 198"},
+		{"dev red", "dev red weight 1"},
+		{"5s", "5000ms"},
+		{"5s", "5.0 sec"},
+		{"250ms", "0.25s"},
+		{"250ms", ".25s"},
+		{"neighbors", "Neighbours"},
+		{"proxy_arp", "proxy-arp"},
+		{"0000:3b:00.0\nvlan", "pci:3B:00.0\nvlan"},
 	};
 	char padded[3 * CONFIG_MAX_LINE];
 
@@ -258,10 +274,152 @@ names_the_line_of_each_mistake(void **state __rte_unused)
 		{IFACE "[neighbors]\nstale_time = 30\n", 5, "with its unit"},
 		{IFACE "[neighbors]\nprobe_interval = 0s\n", 5, "from 10ms"},
 		{IFACE "[forwarding]\nidle = yes\n", 5, "sleep or spin"},
+		{IFACE "[neighbors]\nstale_time = 0.0105s\n", 5, "whole milliseconds"},
+		{IFACE "[neighbors]\nstale_time = 25h\n", 5, "to 86400s"},
+		{IFACE "[neighbors]\nstale_time = 1m30s\n", 5, "with its unit"},
+		{IFACE "[neighbors]\nstale_time = 1,5s\n", 5, "with its unit"},
+		{IFACE "[neighbors]\nstale_time = 18446744073709552s\n", 5, "to 86400s"},
+		{IFACE "address = 192.0.2.1 255.0.255.0\n", 4, "ADDRESS/LENGTH"},
+		{IFACE "address = 192.0.2.1/0.0.0.255\n", 4, "ADDRESS/LENGTH"},
+		{IFACE "address = 2001:db8::1/255.255.0.0\n", 4, "ADDRESS/LENGTH"},
+		{IFACE "address = 192.0.2.1/24 192.0.2.2\n", 4, "found '192.0.2.2'"},
+		{ROUTES "route = 10.0.0.0 via 198.51.100.2\n", 5, "NETWORK/LENGTH"},
+		{ROUTES "route = 2001:db8:: via fe80::1\n", 5, "NETWORK/LENGTH"},
+		{ROUTES "route = default nexthop via 198.51.100.2 weight 2\n", 5, "weight 1"},
+		{ROUTES "route = default via 198.51.100.2 nexthop\n", 5, "via ADDRESS"},
+		{ROUTES "route =\n", 5, "via ADDRESS"},
+		{IFACE "pkey = 0x8001\n", 4, "'device = net_ipoib0,pkey=0x8001'"},
+		{IFACE "Mode = connected\n", 4, "'device = net_ipoib0,mode=connected'"},
+		{IFACE "gateway = 198.51.100.2\n", 4, "in [routes]"},
+		{IFACE "mss_clamp = yes\n", 4, "in [forwarding]"},
+		{"[interface a]\ndevice = 0000:3b:00.0\naddress = 198.18.0.1/24\n" SECOND
+		 "device = 3b:00.0\naddress = 192.0.2.1/24\n",
+		 8, "already used"},
+		{IFACE "relay = maybe\n", 4, "auto, routed, yes or no"},
+		{IFACE "source_check = yes\n", 4, "auto, strict, loose or no"},
+		{IFACE "rx_descriptors = 63\n", 4, "from 64 to 32768"},
+		{IFACE "rx_interrupts = auto\n", 4, "yes or no"},
+		{SECOND
+		 "device = net_null0\nvlan = 2\naddress = 192.0.2.1/24\nrx_interrupts = no\n",
+		 5, "other settings on line 2"},
+		{IFACE "arp_source = 198.51.100.2/24\n", 4, "with no length"},
+		{IFACE "arp_source = 2001:db8::2\n", 4, "IPv4"},
+		{IFACE "arp_source = 192.0.2.2\n", 4, "subnet of [interface eth0]"},
+		{IFACE "arp_source = 198.51.100.0\n", 4, "a host's address"},
+		{IFACE "arp_source = 198.51.100.255\n", 4, "a host's address"},
+		{IFACE "arp_source = 198.51.100.1\n", 4, "the gateway's address on line 3"},
+		{IFACE "arp_source = 198.51.100.2\narp_source = 198.51.100.3\n", 5,
+		 "one on line 4"},
+		{IFACE "arp_source = 198.51.100.2\ndhcp_relay = 198.51.100.2\n", 4,
+		 "DHCP server on line 5"},
+		{IFACE "arp_source = 198.51.100.2\n[routes]\nroute = default via 198.51.100.2\n", 4,
+		 "next hop on line 6"},
+		{IFACE
+		 "proxy_arp = yes\narp_source = 198.51.100.2\n[interface b]\nproxy_arp = yes\n"
+		 "device = net_null1\naddress = 198.51.100.2/24\n",
+		 5, "the gateway's address on line 9"},
 	};
 
 	for (size_t i = 0; i < RTE_DIM(mistakes); i++)
 		expect_mistake(mistakes[i].text, mistakes[i].line, mistakes[i].words);
+}
+
+static void
+reads_what_people_type(void **state __rte_unused)
+{
+	struct config *config = good_config(
+		IFACE
+		"address = 2001:db8::1/64\nrelay = off\nsource_check = Off\n"
+		"dhcp_relay = 198.51.100.8, 198.51.100.9 198.51.100.10\n"
+		"[interface bond]\ndevice = net_bonding0\nmember = 0000:3b:00.0, 3b:00.1\n"
+		"member = 0000:3c:00.0,rxq_cqe_comp_en=0\naddress = 192.0.2.1/24\nrelay = on\n"
+		"[routes]\nroute = 10.0.0.7 via 198.51.100.2\n"
+		"route = 2001:db8:1::7 via 2001:db8::2\n"
+		"[neighbours]\nstale_time = 1.5h\nreachable_time = 1m\nprobe_interval = 0.5s\n"
+		"[metrics]\nlisten = :9464\n");
+
+	assert_int_equal(config->ifaces[0].relay, RELAY_NO);
+	assert_int_equal(config->ifaces[1].relay, RELAY_YES);
+	assert_int_equal(config->ifaces[0].source_check, SOURCE_CHECK_NO);
+	assert_int_equal(config->ifaces[0].dhcp_server_count, 3);
+	assert_string_equal(ip_addr_text(&config->ifaces[0].dhcp_servers[2].prefix.addr).text,
+			    "198.51.100.10");
+	assert_int_equal(config->ports[1].member_count, 3);
+	assert_string_equal(config->ports[1].members[1].devargs, "3b:00.1");
+	assert_string_equal(config->ports[1].members[2].devargs, "0000:3c:00.0,rxq_cqe_comp_en=0");
+	assert_string_equal(ip_prefix_text(&config->routes[0].prefix).text, "10.0.0.7/32");
+	assert_string_equal(ip_prefix_text(&config->routes[1].prefix).text, "2001:db8:1::7/128");
+	assert_int_equal(config->neighbors.stale_ms, 5400000);
+	assert_int_equal(config->neighbors.reachable_ms, 60000);
+	assert_int_equal(config->neighbors.probe_interval_ms, 500);
+	assert_string_equal(ip_addr_text(&config->metrics.addr).text, "0.0.0.0");
+	assert_int_equal(config->metrics.port, 9464);
+	config_free(config);
+}
+
+static void
+times_and_netmasks_mean_the_same_in_each_spelling(void **state __rte_unused)
+{
+	for (int round = 0; round < 300; round++) {
+		const unsigned int ms = 10 + random_below(86400000 - 10);
+		const uint8_t length = 8 + random_below(25);
+		const struct ip_addr mask = ip_addr_v4(htonl(~ipv4_host_mask(length)));
+		struct config *config;
+		char text[256];
+
+		snprintf(text, sizeof(text),
+			 IFACE "address = 10.0.0.1 %s\n[neighbors]\nstale_time = %u.%03us\n",
+			 ip_addr_text(&mask).text, ms / 1000, ms % 1000);
+		config = good_config(text);
+		assert_int_equal(config->neighbors.stale_ms, ms);
+		assert_int_equal(config->ifaces[0].addresses[1].prefix.length, length);
+		config_free(config);
+	}
+}
+
+#define TWO_SUBNETS "[interface ib0]\ndevice = net_ipoib0\naddress = 10.1.0.1/16 10.2.0.1/24\n"
+
+static void
+expect_arp_source(const struct config *config, const char *host, const char *source)
+{
+	const struct ip_addr addr = address(host);
+	const struct ip_addr *found = config_iface_arp_source(&config->ifaces[0], &addr);
+
+	assert_string_equal(found != NULL ? ip_addr_text(found).text : "", source);
+}
+
+static void
+each_subnet_has_its_own_arp_source(void **state __rte_unused)
+{
+	struct config *one = good_config(TWO_SUBNETS "arp_source = 10.2.0.2\n");
+	struct config *both = good_config(TWO_SUBNETS "arp_source = 10.2.0.2, 10.1.0.2\n");
+
+	expect_arp_source(one, "10.2.0.77", "10.2.0.2");
+	expect_arp_source(one, "10.1.7.7", "");
+	expect_arp_source(both, "10.1.7.7", "10.1.0.2");
+	expect_arp_source(both, "10.2.1.7", "");
+	expect_arp_source(both, "a01:7::", "");
+	assert_false(one->ports[0].has_arp_sources);
+	assert_true(both->ports[0].has_arp_sources);
+	config_free(one);
+	config_free(both);
+}
+
+static void
+the_keys_of_a_link_have_safe_defaults(void **state __rte_unused)
+{
+	struct config *plain = good_config(IFACE);
+	struct config *set = good_config(IFACE "relay = routed\nsource_check = loose\n"
+					       "rx_descriptors = 4096\nrx_interrupts = no\n");
+
+	assert_true(plain->ifaces[0].relay == RELAY_AUTO && set->ifaces[0].relay == RELAY_ROUTED);
+	assert_int_equal(plain->ifaces[0].source_check, SOURCE_CHECK_AUTO);
+	assert_int_equal(set->ifaces[0].source_check, SOURCE_CHECK_LOOSE);
+	assert_true(plain->ports[0].rx_descriptors == 0 && set->ports[0].rx_descriptors == 4096);
+	assert_true(!plain->ports[0].no_interrupts && set->ports[0].no_interrupts);
+	assert_false(config_port_equal(&plain->ports[0], &set->ports[0]));
+	config_free(plain);
+	config_free(set);
 }
 
 static void
@@ -411,6 +569,10 @@ main(void)
 		cmocka_unit_test(reads_a_clean_file),
 		cmocka_unit_test(reads_files_as_people_save_them),
 		cmocka_unit_test(names_the_line_of_each_mistake),
+		cmocka_unit_test(reads_what_people_type),
+		cmocka_unit_test(times_and_netmasks_mean_the_same_in_each_spelling),
+		cmocka_unit_test(each_subnet_has_its_own_arp_source),
+		cmocka_unit_test(the_keys_of_a_link_have_safe_defaults),
 		cmocka_unit_test(takes_each_limit_and_no_more),
 		cmocka_unit_test(damaged_files_are_read_or_explained),
 		cmocka_unit_test(the_link_local_address_is_none_that_a_kernel_makes),

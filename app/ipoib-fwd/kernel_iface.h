@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#ifndef FWD_KERNEL_IFACE_H
+#define FWD_KERNEL_IFACE_H
+
+/* The kernel's interfaces, from which net_af_packet and net_pcap take their frames. */
+
+#include <linux/ethtool.h>
+#include <net/if.h>
+
+#include "config/config.h"
+
+struct kernel_iface {
+	unsigned int type; /* ARPHRD_ETHER and so on */
+	unsigned int mtu;
+	bool is_up;
+	struct ethtool_drvinfo driver; /* zeroed if it does not tell */
+};
+
+/* False if the kernel has none of that name. */
+bool kernel_iface_read(const char *name, struct kernel_iface *iface);
+
+/* The name of the one that a device receives from, cut at a length that no name has. */
+struct kernel_iface_name {
+	char text[2 * IF_NAMESIZE]; /* empty for a device of another kind */
+};
+struct kernel_iface_name kernel_iface_of(const struct config_device *device);
+
+/* Whether it, or an interface below it, joins TCP segments into frames that exceed the MTU. */
+bool kernel_iface_joins_segments(const char *name);
+
+/* Has a device's kernel interface, if any, pass frames as they came. Logs the cause of a -1. */
+int kernel_iface_prepare(const struct config_port *port, const struct config_device *device);
+
+#endif /* FWD_KERNEL_IFACE_H */
