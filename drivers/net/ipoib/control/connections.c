@@ -51,6 +51,7 @@ create_end(struct ipoib_connection *connection)
 		.sends = connection->is_outgoing,
 		.tx_queue = connection->queue,
 		.peer.lid = rte_cpu_to_be_16(connection->lid),
+		.peer_gid = *ipoib_addr_gid(&connection->peer),
 		.context = connection,
 	};
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include "control/link.h"
+#include "shared/priority_tag.h"
 #include "wire/membership.h"
 
 static int
@@ -81,9 +82,8 @@ on_report(void *context, const struct ipoib_ip_group *group, bool listens)
 void
 ipoib_listen_as_reported(struct ipoib_link *link, const struct rte_mbuf *frame)
 {
-	uint8_t copy[RTE_ETHER_HDR_LEN + IPOIB_MAX_DATAGRAM];
-	const uint32_t len = RTE_MIN(frame->pkt_len, (uint32_t)sizeof(copy));
-	const uint8_t *bytes = rte_pktmbuf_read(frame, 0, len, copy);
+	uint8_t bytes[RTE_ETHER_HDR_LEN + IPOIB_MAX_DATAGRAM];
+	const uint32_t len = ipoib_copy_untagged(frame, bytes, sizeof(bytes));
 	rte_be16_t ether_type;
 
 	memcpy(&ether_type, bytes + offsetof(struct rte_ether_hdr, ether_type), sizeof(ether_type));

@@ -180,20 +180,12 @@ accept_packet(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf 
 	ipoib_peer_advance(link, peer);
 }
 
-static void
-refuse(struct ipoib_link *link, struct rte_mbuf *m, enum ipoib_counter reason)
-{
-	ipoib_count(&link->tables->counters, reason, 1);
-	rte_pktmbuf_free(m);
-	ipoib_tables_release_hold(link->tables);
-}
-
 void
 ipoib_peers_send(struct ipoib_link *link, rte_pmd_ipoib_peer_t handle, struct rte_mbuf *m,
 		 unsigned int queue)
 {
 	if (ipoib_peer_table_is_full(&link->tables->peers, handle)) {
-		refuse(link, m, IPOIB_TX_HOLD_FULL);
+		ipoib_hold_refuse(link, m, IPOIB_TX_HOLD_FULL);
 		return;
 	}
 	ipoib_peer_table_count_detoured(&link->tables->peers, handle, 1);
@@ -217,7 +209,7 @@ forward_frame(struct ipoib_link *link, const struct ipoib_request *request)
 	if (handle == RTE_PMD_IPOIB_PEER_NONE && !to_group)
 		handle = tables->default_peer;
 	if (handle == RTE_PMD_IPOIB_PEER_NONE)
-		refuse(link, m, to_group ? IPOIB_TX_NO_MEMORY : IPOIB_TX_UNKNOWN_MAC);
+		ipoib_hold_refuse(link, m, to_group ? IPOIB_TX_NO_MEMORY : IPOIB_TX_UNKNOWN_MAC);
 	else
 		ipoib_peers_send(link, handle, m, request->forward.queue);
 }
