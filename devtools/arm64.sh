@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: BSD-3-Clause
 # Cross-builds the driver and the gateway for arm64, and runs the unit tests under qemu-user.
 # That tries the scalar paths, char's sign and 128-byte cache lines, but not weak memory ordering.
+# With --driver, it only builds the driver, for the test that reads its barriers.
 set -euo pipefail
 # shellcheck source=common.sh
 . "$(dirname "${BASH_SOURCE[0]}")/common.sh"
@@ -63,14 +64,14 @@ list_unit_tests() {
 		| ltrimstr($folder)'
 }
 
-[ $# -eq 0 ] || die "unexpected argument '$1'; there are none"
+[[ $* == @(|--driver) ]] || die "unexpected '$*'; expected: arm64 [--driver]"
 install_packages "${BUILD_PACKAGES[@]}" "${CROSS_PACKAGES[@]}"
 make_sysroot
 configure
-ninja -C "$OUTPUT" build.ninja >&2
+ninja -C "$OUTPUT" drivers/librte_net_ipoib.so >&2
+[ $# -eq 0 ] || exit 0
 mapfile -t tests < <(list_unit_tests)
-ninja -C "$OUTPUT" drivers/librte_net_ipoib.so app/ipoib-fwd/ipoib-fwd app/ipoibctl/ipoibctl \
-	"${tests[@]}" >&2
+ninja -C "$OUTPUT" app/ipoib-fwd/ipoib-fwd app/ipoibctl/ipoibctl "${tests[@]}" >&2
 
 failed=0
 for program in "${tests[@]}"; do
