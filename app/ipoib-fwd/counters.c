@@ -24,6 +24,7 @@ const char *const counter_names[COUNTER_COUNT] = {
 	[COUNT_CAPTURE_MISSED] = "capture_missed",
 	[COUNT_TO_HOST] = "to_host",
 	[COUNT_FROM_HOST] = "from_host",
+	[COUNT_FRAGMENTS_JOINED] = "fragments_joined",
 };
 
 const char *const drop_names[DROP_COUNT] = {
@@ -67,6 +68,11 @@ const char *const drop_names[DROP_COUNT] = {
 	[DROP_HOST_QUEUE_FULL] = "host_queue_full",
 	[DROP_HOST_TOO_LONG] = "host_too_long",
 	[DROP_HOST_DOWN] = "host_down",
+	[DROP_SOURCE_CHECK_FAILED] = "source_check_failed",
+	[DROP_ROUTE_BLACKHOLE] = "route_blackhole",
+	[DROP_ROUTE_PROHIBITED] = "route_prohibited",
+	[DROP_MEMBERSHIP_UNKNOWN] = "membership_unknown",
+	[DROP_DHCP_WRONG_INTERFACE] = "dhcp_wrong_interface",
 	[DROP_TOO_BIG] = "too_big",
 	[DROP_NEEDS_FRAGMENTING] = "needs_fragmenting",
 	[DROP_LINK_DOWN] = "link_down",

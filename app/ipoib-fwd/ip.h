@@ -15,7 +15,6 @@
 #define IPV4_BITS 32
 #define IPV6_BITS 128
 #define IPV6_ADDR_SIZE 16
-#define IPV6_LINK_LOCAL_START 0xfe80
 
 /* Has no padding, and unused words are zero, so it can be hashed and compared as bytes. */
 struct ip_addr {
@@ -78,31 +77,6 @@ ipv4_host_mask(uint8_t length)
 	return (uint64_t)UINT32_MAX >> length;
 }
 
-/* False for 0/8, 127/8, multicast and 240/4, which no host on a link can have. */
-static inline bool
-ipv4_is_host(rte_be32_t addr)
-{
-	uint8_t first = rte_be_to_cpu_32(addr) >> 24;
-
-	return first != 0 && first != 127 && first < 224;
-}
-
-/* False for ::/16 (unspecified, loopback, mapped), and from link-local up to multicast. */
-static inline bool
-ipv6_is_routable(const uint8_t *addr)
-{
-	rte_be16_t first;
-
-	memcpy(&first, addr, sizeof(first));
-	return (uint16_t)(rte_be_to_cpu_16(first) - 1) < IPV6_LINK_LOCAL_START - 1;
-}
-
-static inline bool
-ip_is_routable(const struct ip_addr *addr)
-{
-	return ip_is_v6(addr) ? ipv6_is_routable(addr->bytes) : ipv4_is_host(addr->v4);
-}
-
 static inline bool
 ip_is_link_local(const struct ip_addr *addr)
 {
@@ -116,6 +90,17 @@ ip_is_group(const struct ip_addr *addr)
 	if (ip_is_v6(addr))
 		return addr->bytes[0] == 0xff;
 	return addr->bytes[0] >> 4 == 0xe || addr->v4 == INADDR_BROADCAST;
+}
+
+/* False for groups, 0/8 and 127/8, and for IPv6's link-local addresses and ::/16. */
+static inline bool
+ip_is_routable(const struct ip_addr *addr)
+{
+	if (ip_is_group(addr))
+		return false;
+	if (ip_is_v6(addr))
+		return (addr->bytes[0] | addr->bytes[1]) != 0 && !ip_is_link_local(addr);
+	return addr->bytes[0] != 0 && addr->bytes[0] != IN_LOOPBACKNET;
 }
 
 static inline bool

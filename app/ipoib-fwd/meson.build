@@ -2,7 +2,7 @@
 # The lists are separate so that ipoibctl and the unit tests can take the parts that they need.
 fwd_include = declare_dependency(include_directories: '.')
 fwd_dependencies = [fwd_include, net_ipoib, cc.find_library('rte_net_bond'), ibumad, inih, jansson,
-	mnl, threads]
+	mnl, threads, cc.find_library('m')]
 
 fwd_client_sources = files('control/address.c', 'log.c')
 fwd_core_sources = fwd_client_sources + files('counters.c', 'eal.c', 'gateway.c', 'ip.c',

@@ -140,6 +140,15 @@ rte_pmd_ipoib_peer_info_get(uint16_t port_id __rte_unused, rte_pmd_ipoib_peer_t 
 	return 0;
 }
 
+/* Each answer comes up, by turns. */
+int
+rte_pmd_ipoib_peer_membership(uint16_t port_id __rte_unused, rte_pmd_ipoib_peer_t peer)
+{
+	const struct handle *handle = find(peer);
+
+	return handle == NULL ? -ENOENT : (handle - handles) % (RTE_PMD_IPOIB_MEMBER_FULL + 1);
+}
+
 int
 rte_pmd_ipoib_event_callback_set(uint16_t port_id __rte_unused,
 				 rte_pmd_ipoib_event_fn callback __rte_unused,

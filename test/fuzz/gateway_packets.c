@@ -315,6 +315,7 @@ read_counters(void)
 		count += now.drops[i] - before.drops[i];
 	count += now.events[COUNT_ARP_RECEIVED] - before.events[COUNT_ARP_RECEIVED];
 	count += now.events[COUNT_ND_RECEIVED] - before.events[COUNT_ND_RECEIVED];
+	count += now.events[COUNT_FRAGMENTS_JOINED] - before.events[COUNT_FRAGMENTS_JOINED];
 	before = now;
 	return count;
 }

@@ -30,17 +30,20 @@ is_plain_frame(const struct examiner *examiner, const struct rte_mbuf *m, const 
 {
 	return m->data_len == m->pkt_len &&
 	       link_ether_type(m, is_ipoib) == rte_cpu_to_be_16(ether_type) &&
-	       (is_ipoib ? (m->ol_flags & examiner->multicast_flag) == 0
-			 : memcmp(header - link_received_size(false), &examiner->mac,
-				  sizeof(examiner->mac)) == 0);
+	       (m->ol_flags & examiner->unusual_flags) == 0 &&
+	       (is_ipoib || memcmp(header - link_received_size(false), &examiner->mac,
+				   sizeof(examiner->mac)) == 0);
 }
 
 static __rte_always_inline bool
-is_plain_ipv4(const struct rte_ipv4_hdr *ip, uint32_t length, int received)
+is_plain_ipv4(const struct rte_ipv4_hdr *ip, uint32_t length, int received, uint32_t limit)
 {
+	const uint8_t first = rte_be_to_cpu_32(ip->dst_addr) >> 24;
+
 	return ip->version_ihl == RTE_IPV4_VHL_DEF && length >= sizeof(*ip) &&
-	       (int)length <= received && ip->time_to_live > 1 && ipv4_is_host(ip->src_addr) &&
-	       ipv4_is_host(ip->dst_addr) && ipv4_header_sum(ip, sizeof(*ip)) == UINT16_MAX;
+	       (int)length <= received && ip->time_to_live > 1 && first != 0 &&
+	       first != IN_LOOPBACKNET && first < limit &&
+	       ipv4_header_sum(ip, sizeof(*ip)) == UINT16_MAX;
 }
 
 /* As ipv4_decrement_ttl() does it: the TTL is the lowest byte, and the checksum the upper half. */
@@ -70,8 +73,11 @@ check_ipv4(const struct examiner examiner, struct rte_mbuf **frames, unsigned in
 		rte_prefetch0(&root[destination >> 8]);
 		if (unlikely(!is_plain_frame(&examiner, frames[i], burst->headers[i],
 					     RTE_ETHER_TYPE_IPV4, is_ipoib) ||
-			     !is_plain_ipv4(ip, length, frames[i]->data_len - offset)))
+			     !is_plain_ipv4(ip, length, frames[i]->data_len - offset,
+					    examiner.ipv4_limit)))
 			length = NOT_PLAIN;
+		if (unlikely(!source_ranges_have_ipv4(examiner.sources, ip->src_addr)))
+			burst->unchecked |= RTE_BIT32(i);
 		burst->hop_words[i] =
 			ipv4_next_hop_word(load_word(burst->headers[i] + IPV4_HOP_WORD));
 		burst->destinations[i] = destination;
@@ -134,8 +140,7 @@ static __rte_always_inline bool
 is_plain_ipv6(const struct ipv6_header *ip, uint32_t length, int received)
 {
 	return ip_version(ip) == IP_VERSION_6 && length > sizeof(*ip) && (int)length <= received &&
-	       ip->hop_limit > 1 && ipv6_is_routable(ip->source) &&
-	       ipv6_is_routable(ip->destination);
+	       ip->hop_limit > 1;
 }
 
 static __rte_always_inline void
@@ -153,6 +158,8 @@ check_ipv6(const struct examiner examiner, struct rte_mbuf **frames, unsigned in
 					     is_ipoib) ||
 			     !is_plain_ipv6(ip, length, frames[i]->data_len - offset)))
 			length = NOT_PLAIN;
+		if (unlikely(!source_ranges_have_ipv6(examiner.sources, ip->source)))
+			burst->unchecked |= RTE_BIT32(i);
 		/* The hop limit is the word's highest byte. */
 		burst->hop_words[i] = load_word(header + IPV6_HOP_WORD) - (1u << 24);
 		burst->headers[i] = header;

@@ -8,7 +8,7 @@
  * packet, so whatever is not plain can still go to the slow path as it came, and in its turn.
  *
  * A plain packet is unicast for this interface, in one mbuf, with a sound header and no IPv4
- * options, between addresses that can be routed, and with hops to spare.
+ * options, with hops to spare, and for an address that the table's trie is right about.
  */
 
 #include <rte_prefetch.h>
@@ -26,6 +26,7 @@ struct burst {
 	uint32_t destinations[BURST_SIZE]; /* IPv4, in host byte order */
 	uint8_t *headers[BURST_SIZE];
 	struct adjacency *adjacencies[BURST_SIZE];
+	uint32_t unchecked; /* a bit for each packet whose source is in none of the ranges */
 } __rte_cache_aligned;
 
 struct burst_path {

@@ -25,8 +25,8 @@ typedef int32_t lanes __attribute__((vector_size(32), may_alias));
 	}
 
 static const struct constants {
-	lanes byte, half, one, ipv4, plain_start, header_size_less_one, loopback, multicast,
-		no_carry, not_plain;
+	lanes byte, half, one, ipv4, plain_start, header_size_less_one, loopback, no_carry,
+		not_plain;
 	words byte_swap;
 } constant_values = {
 	.byte = EACH(0xff),
@@ -36,7 +36,6 @@ static const struct constants {
 	.plain_start = EACH(RTE_IPV4_VHL_DEF),
 	.header_size_less_one = EACH(sizeof(struct rte_ipv4_hdr) - 1),
 	.loopback = EACH(127),
-	.multicast = EACH(224),
 	.no_carry = EACH(0xfffd),
 	.not_plain = EACH(NOT_PLAIN),
 	.byte_swap = {0x00010203, 0x04050607, 0x08090a0b, 0x0c0d0e0f, 0x00010203, 0x04050607,
@@ -104,12 +103,25 @@ greater(lanes a, lanes b)
 }
 
 static __rte_always_inline AVX2 lanes
-is_host(words addr)
+is_in_the_trie(const struct examiner *examiner, words addr)
 {
 	lanes first = first_byte(addr);
 
-	return greater(constants()->multicast, first) &
+	return greater((lanes)_mm256_set1_epi32(examiner->ipv4_limit), first) &
 	       ~((first == 0) | (first == constants()->loopback));
+}
+
+/* Gives a bit for each source that is in none of the ranges. The first range mostly has them all.
+ */
+static __rte_always_inline AVX2 uint32_t
+outside_of(const struct source_ranges *ranges, words sources)
+{
+	uint32_t outside = RTE_BIT32(LANES) - 1;
+
+	for (unsigned int i = 0; i < ranges->ipv4_count && outside != 0; i++)
+		outside &= ~_mm256_movemask_ps(
+			(__m256)(sources - ranges->ipv4[i].first <= ranges->ipv4[i].span));
+	return outside;
 }
 
 /* The halves of five words add up to a multiple of 0xffff if the checksum is right. */
@@ -147,7 +159,7 @@ is_ipv4_for_us(const struct examiner *examiner, uint8_t *const headers[LANES], w
 	       (link.at[0] == mac_end) & ((lanes)(link.at[2] >> 16) == constants()->ipv4);
 }
 
-/* Returns false, and leaves the eight to the scalar checks, if any was sent to an IPoIB group. */
+/* Returns false, and leaves the eight to the scalar checks, if any has an unusual flag. */
 static __rte_always_inline AVX2 bool
 check_eight(const struct examiner *examiner, struct rte_mbuf **frames, size_t at,
 	    struct burst *burst, bool is_ipoib)
@@ -163,7 +175,7 @@ check_eight(const struct examiner *examiner, struct rte_mbuf **frames, size_t at
 		mbufs[i] = (uint8_t *)frames[at + i];
 		flags |= frames[at + i]->ol_flags;
 	}
-	if (is_ipoib && unlikely((flags & examiner->multicast_flag) != 0))
+	if (unlikely((flags & examiner->unusual_flags) != 0))
 		return false;
 	/* data_len follows pkt_len, and equals it unless the packet is a chain. */
 	sizes = load_columns(mbufs, offsetof(struct rte_mbuf, pkt_len));
@@ -184,7 +196,7 @@ check_eight(const struct examiner *examiner, struct rte_mbuf **frames, size_t at
 	plain &= greater(length, constants()->header_size_less_one) &
 		 ~greater(length + offset, received);
 	plain &= greater(first_byte(rest.at[1]), constants()->one);
-	plain &= is_host(rest.at[2]) & is_host(rest.at[3]) & has_right_checksum(first_word, rest);
+	plain &= is_in_the_trie(examiner, rest.at[3]) & has_right_checksum(first_word, rest);
 
 	*(lanes *)&burst->lengths[at] = (lanes)_mm256_blendv_epi8((__m256i)constants()->not_plain,
 								  (__m256i)length, (__m256i)plain);
@@ -192,6 +204,7 @@ check_eight(const struct examiner *examiner, struct rte_mbuf **frames, size_t at
 	carries = (words)greater((lanes)(rest.at[1] >> 16), constants()->no_carry);
 	*(words *)&burst->hop_words[at] = rest.at[1] + (words)constants()->half - (carries << 16);
 	*(words *)&burst->destinations[at] = swap_bytes(rest.at[3]);
+	burst->unchecked |= outside_of(examiner->sources, swap_bytes(rest.at[2])) << at;
 	return true;
 }
 

@@ -6,7 +6,7 @@
 #include <rte_udp.h>
 
 #include "datapath/output.h"
-#include "datapath/packet.h"
+#include "datapath/relay.h"
 #include "datapath/transmit.h"
 #include "tables/target.h"
 #include "wire/dhcp.h"
@@ -74,7 +74,7 @@ relay_request(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m
 		}
 		readdress(worker, copy, own, config->dhcp_servers[i].prefix.addr.v4,
 			  DHCP_SERVER_PORT);
-		output_own(worker, in, copy);
+		output_own(worker, in, ORIGIN_GATEWAY, copy);
 	}
 	rte_pktmbuf_free(m);
 }
@@ -101,14 +101,39 @@ relay_reply(struct worker *worker, struct worker_iface *out, struct rte_mbuf *m)
 			       : target_broadcast(out->iface));
 }
 
-static bool
-relays_to(const struct config_iface *config, rte_be32_t server)
+/* A server that was asked at a floating address may answer from its own, and name the first. */
+static const struct ip_addr *
+find_server(const struct config_iface *config, const struct rte_mbuf *reply)
 {
+	const struct dhcp_datagram *datagram = datagram_of(reply);
+	const rte_be32_t named = dhcp_server_id(
+		&datagram->dhcp, rte_be_to_cpu_16(datagram->udp.dgram_len) - sizeof(datagram->udp));
+	const struct ip_addr *server = NULL;
+
 	for (unsigned int i = 0; i < config->dhcp_server_count; i++) {
-		if (config->dhcp_servers[i].prefix.addr.v4 == server)
-			return true;
+		const struct ip_addr *listed = &config->dhcp_servers[i].prefix.addr;
+
+		if (listed->v4 == ipv4_header(reply)->src_addr)
+			return listed;
+		if (listed->v4 == named)
+			server = listed;
 	}
-	return false;
+	return server;
+}
+
+/* Any host can put a server's address into a reply, so its way here has to vouch for it. */
+static bool
+came_from(const struct worker *worker, const struct worker_iface *in,
+	  const struct worker_iface *out, struct rte_mbuf *reply, const struct ip_addr *server)
+{
+	const struct plan *plan = worker->plan;
+
+	if (!route_uses_iface(plan, route_lookup(plan, in->iface->routes, server),
+			      in->iface->index))
+		return false;
+	/* A limited member must not reach the others by posing as a server in their partition. */
+	return in->framing != FRAMING_IPOIB || in->guarded_link != out->link ||
+	       relay_came_from(worker, in->iface, reply, server);
 }
 
 /* The relay's address in a reply names the interface, and so the partition, of its client. */
@@ -120,36 +145,44 @@ find_client(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m)
 
 	for (unsigned int i = 0; i < plan->config->iface_count; i++) {
 		const struct iface *iface = plan->listed[i];
+		struct worker_iface *out = &worker->ifaces[iface->index];
+		const struct ip_addr *server = NULL;
 
 		if (iface->routes == in->iface->routes &&
-		    config_iface_has_address(iface->config, &relay) &&
-		    relays_to(iface->config, ipv4_header(m)->src_addr)) {
-			relay_reply(worker, &worker->ifaces[iface->index], m);
-			return;
-		}
+		    config_iface_has_address(iface->config, &relay))
+			server = find_server(iface->config, m);
+		if (server == NULL)
+			continue;
+		if (came_from(worker, in, out, m, server))
+			relay_reply(worker, out, m);
+		else
+			worker_drop(in, m, DROP_DHCP_WRONG_INTERFACE);
+		return;
 	}
 	worker_drop(in, m, DROP_DHCP_UNKNOWN_SERVER);
 }
 
 bool
-dhcp_relay_take(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m)
+dhcp_relay_wants(const struct iface *in, const struct rte_mbuf *m)
 {
 	const struct rte_ipv4_hdr *ip = ipv4_header(m);
 	const struct dhcp_datagram *datagram = datagram_of(m);
-	bool is_reply;
 
-	if (ip->next_proto_id != IPPROTO_UDP || ipv4_is_fragment(ip) ||
-	    m->data_len <= rte_ipv4_hdr_len(ip) + sizeof(datagram->udp) ||
-	    datagram->udp.dst_port != RTE_BE16(DHCP_SERVER_PORT))
-		return false;
-	is_reply = datagram->dhcp.op == DHCP_OP_REPLY;
-	if (!is_reply && in->iface->config->dhcp_server_count == 0)
-		return false;
-	if (!is_sound(m) || (!is_reply && datagram->dhcp.op != DHCP_OP_REQUEST))
+	return ip->next_proto_id == IPPROTO_UDP && !ipv4_is_fragment(ip) &&
+	       m->data_len > rte_ipv4_hdr_len(ip) + sizeof(datagram->udp) &&
+	       datagram->udp.dst_port == RTE_BE16(DHCP_SERVER_PORT) &&
+	       (datagram->dhcp.op == DHCP_OP_REPLY || in->config->dhcp_server_count > 0);
+}
+
+void
+dhcp_relay_take(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m)
+{
+	const uint8_t op = datagram_of(m)->dhcp.op;
+
+	if (!is_sound(m) || (op != DHCP_OP_REPLY && op != DHCP_OP_REQUEST))
 		worker_drop(in, m, DROP_DHCP_MALFORMED);
-	else if (is_reply)
+	else if (op == DHCP_OP_REPLY)
 		find_client(worker, in, m);
 	else
 		relay_request(worker, in, m);
-	return true;
 }

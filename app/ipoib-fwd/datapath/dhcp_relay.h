@@ -10,7 +10,9 @@
 
 #include "datapath/worker.h"
 
-/* Takes a checked IPv4 packet for the gateway or a group. False, and untouched, unless relayed. */
-bool dhcp_relay_take(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m);
+/* For a checked IPv4 packet for the gateway or a group. The second takes over what the first wants.
+ */
+bool dhcp_relay_wants(const struct iface *in, const struct rte_mbuf *m);
+void dhcp_relay_take(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m);
 
 #endif /* FWD_DATAPATH_DHCP_RELAY_H */

@@ -12,6 +12,7 @@
 #include "datapath/input.h"
 #include "datapath/next_hop.h"
 #include "datapath/packet.h"
+#include "datapath/relay.h"
 #include "datapath/transmit.h"
 #include "wire/tcp.h"
 
@@ -37,7 +38,7 @@ set_lengths(struct rte_mbuf *m, uint32_t size)
 }
 
 static __rte_always_inline unsigned int
-send_run_as(const struct pass *pass, const struct burst *burst, size_t first,
+send_run_as(const struct pass *pass, const struct burst *burst, size_t first, size_t end,
 	    struct worker_iface *out, enum framing framing)
 {
 	const struct link_template template = out->templates[pass->is_ipv6];
@@ -46,7 +47,6 @@ send_run_as(const struct pass *pass, const struct burst *burst, size_t first,
 	struct rte_mbuf **backlog = transmit_reserve(pass->worker, out->tx) - first;
 	const uint32_t key = gate_key(out - pass->worker->ifaces);
 	struct rte_mbuf *const *frames = pass->frames;
-	const size_t end = pass->count;
 	size_t i;
 
 	for (i = first; i < end && adjacency_admits(burst->adjacencies[i], key, burst->lengths[i]);
@@ -66,23 +66,40 @@ send_run_as(const struct pass *pass, const struct burst *burst, size_t first,
 	return i - first;
 }
 
+/* Where a run must end that leaves on the link where it came in. */
+static __rte_noinline size_t
+end_of_relayed_run(const struct pass *pass, const struct burst *burst, size_t first,
+		   const struct worker_iface *out)
+{
+	const uint32_t key = gate_key(out - pass->worker->ifaces);
+	size_t i = first;
+
+	while (i < pass->count && adjacency_admits(burst->adjacencies[i], key, burst->lengths[i]) &&
+	       relay_is_plain(pass->worker, pass->in, out, burst->adjacencies[i]))
+		i++;
+	return i;
+}
+
 /* Sends packets for as long as they are ready for the first one's interface. Says how many. */
 static __rte_noinline unsigned int
 send_run(const struct pass *pass, const struct burst *burst, size_t first)
 {
 	struct worker_iface *out =
 		&pass->worker->ifaces[gate_iface(adjacency_gate(burst->adjacencies[first]))];
+	size_t end = pass->count;
 
-	if (unlikely(out->tx == NULL || out == pass->in->barred))
+	if (unlikely(out->tx == NULL))
 		return 0;
+	if (unlikely(out->link == pass->in->guarded_link))
+		end = end_of_relayed_run(pass, burst, first, out);
 	/* With a constant, each call compiles to a loop for that framing alone. */
 	switch (out->framing) {
 	case FRAMING_IPOIB:
-		return send_run_as(pass, burst, first, out, FRAMING_IPOIB);
+		return send_run_as(pass, burst, first, end, out, FRAMING_IPOIB);
 	case FRAMING_ETHERNET:
-		return send_run_as(pass, burst, first, out, FRAMING_ETHERNET);
+		return send_run_as(pass, burst, first, end, out, FRAMING_ETHERNET);
 	default:
-		return send_run_as(pass, burst, first, out, FRAMING_VLAN);
+		return send_run_as(pass, burst, first, end, out, FRAMING_VLAN);
 	}
 }
 
@@ -123,13 +140,32 @@ single_out_syns(const struct pass *pass, struct burst *burst)
 	}
 }
 
+/* The slow path counts those that fail. */
+static __rte_noinline void
+check_sources(const struct pass *pass, struct burst *burst)
+{
+	for (uint32_t rest = burst->unchecked; rest != 0; rest &= rest - 1) {
+		const uint32_t i = rte_bsf32(rest);
+		struct ip_addr source;
+
+		if (burst->lengths[i] == NOT_PLAIN)
+			continue;
+		source = header_source(burst->headers[i]);
+		if (source_check(pass->worker->plan, pass->in->iface, &source, true) != DROP_NONE)
+			burst->lengths[i] = NOT_PLAIN;
+	}
+}
+
 static inline void
 examine(const struct pass *pass, struct burst *burst)
 {
+	burst->unchecked = 0;
 	if (pass->is_ipv6)
 		burst_examine_ipv6(&pass->in->examiner, pass->frames, pass->count, burst);
 	else
 		pass->worker->examine_ipv4(&pass->in->examiner, pass->frames, pass->count, burst);
+	if (unlikely(burst->unchecked != 0))
+		check_sources(pass, burst);
 	if (unlikely(pass->worker->clamps_mss))
 		single_out_syns(pass, burst);
 }
@@ -141,7 +177,10 @@ is_ipv6(const struct pass *pass, const struct rte_mbuf *m)
 	       pass->in->examiner.has_ipv6;
 }
 
-/* Leaves the frames of the other IP version at the start of the array, and says how many. */
+/*
+ * Leaves some frames for another pass, at the start of the array, and says how many: those of the
+ * other IP version, and those that it has taken a priority tag from.
+ */
 static inline unsigned int
 forward_pass(const struct pass *pass)
 {
@@ -159,7 +198,8 @@ forward_pass(const struct pass *pass)
 		} else if (!completed && burst.lengths[i] != NOT_PLAIN) {
 			complete_routes(pass, &burst, i);
 			completed = true;
-		} else if (is_ipv6(pass, m) != pass->is_ipv6) {
+		} else if (is_ipv6(pass, m) != pass->is_ipv6 ||
+			   (!pass->is_ipoib && vlan_remove_priority_tag(m))) {
 			pass->frames[left++] = m;
 			i++;
 		} else {

@@ -10,7 +10,6 @@
 #include <rte_udp.h>
 
 #include "datapath/output.h"
-#include "datapath/packet.h"
 #include "datapath/transmit.h"
 #include "tables/target.h"
 
@@ -100,17 +99,6 @@ classify(const struct host_queues *queues, const struct rte_mbuf *m)
 	return knows_session(queues, session_hash(queues, m, false)) ? HOST_SESSION : HOST_OTHER;
 }
 
-/* A daemon would take such a packet for a local one. A link-local address is its link's alone. */
-static bool
-has_own_source(const struct worker *worker, const struct iface *in, const struct rte_mbuf *m)
-{
-	const struct ip_addr source = packet_source(m);
-
-	if (ip_is_link_local(&source))
-		return config_iface_has_address(in->config, &source);
-	return plan_find_owner(worker->plan, in->routes, &source) != NULL;
-}
-
 static enum drop
 enqueue(struct worker *worker, struct worker_iface *in, const struct iface *twin,
 	const struct rte_mbuf *m)
@@ -118,24 +106,22 @@ enqueue(struct worker *worker, struct worker_iface *in, const struct iface *twin
 	const struct config_host *rates = &worker->plan->config->host;
 	struct host_queues *queues = worker->gateway->host_queues;
 	const enum host_class kind = classify(queues, m);
-	struct limiter *limiter = &in->host_limiters[kind];
+	struct fair_limiter *limiter = &in->host_limiters[kind];
+	const struct ip_addr source = packet_source(m);
 	struct host_packet *packet;
-	const void *bytes;
 
 	if (m->pkt_len > HOST_PACKET_ROOM)
 		return DROP_HOST_TOO_LONG;
-	limiter_set(limiter, kind == HOST_OTHER ? rates->rate : rates->routing_rate,
-		    HOST_QUEUE_SIZE);
-	if (!limiter_allows(limiter))
+	fair_limiter_set(limiter, kind == HOST_OTHER ? rates->rate : rates->routing_rate,
+			 HOST_QUEUE_SIZE);
+	if (!fair_limiter_allows(limiter, &worker->host_shares, &source))
 		return kind == HOST_OTHER ? DROP_HOST_RATE_LIMITED : DROP_HOST_ROUTING_LIMITED;
 	packet = host_ring_take(queues->up[kind].empty);
 	if (packet == NULL)
 		return DROP_HOST_QUEUE_FULL;
 	packet->iface = twin->index;
 	packet->length = m->pkt_len;
-	bytes = rte_pktmbuf_read(m, 0, m->pkt_len, packet->bytes);
-	if (bytes != packet->bytes)
-		memcpy(packet->bytes, bytes, m->pkt_len);
+	packet_copy_out(m, 0, m->pkt_len, packet->bytes);
 	host_ring_put(queues->up[kind].full, packet);
 	host_queues_wake(queues);
 	return DROP_NONE;
@@ -175,26 +161,23 @@ host_path_take(struct worker *worker, struct worker_iface *in, struct rte_mbuf *
 		owner = plan_find_owner(worker->plan, in->iface->routes, &own);
 	if (owner == NULL || !config_iface_has_twin(owner->config))
 		return false;
-	if (has_own_source(worker, in->iface, m))
-		worker_drop(in, NULL, DROP_MARTIAN_SOURCE);
-	else
-		copy_up(worker, in, config_iface_has_twin(in->iface->config) ? in->iface : owner,
-			m);
+	copy_up(worker, in, config_iface_has_twin(in->iface->config) ? in->iface : owner, m);
 	rte_pktmbuf_free(m);
 	return true;
 }
 
 bool
+host_path_wants_group(const struct iface *in, const struct ip_addr *group)
+{
+	return config_iface_has_twin(in->config) &&
+	       ip_addr_equal(group, ip_is_v6(group) ? &vrrp_ipv6_group : &vrrp_ipv4_group);
+}
+
+void
 host_path_take_group(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m)
 {
-	const struct ip_addr group = packet_destination(m);
-
-	if (!config_iface_has_twin(in->iface->config) ||
-	    !ip_addr_equal(&group, ip_is_v6(&group) ? &vrrp_ipv6_group : &vrrp_ipv4_group))
-		return false;
 	copy_up(worker, in, in->iface, m);
 	rte_pktmbuf_free(m);
-	return true;
 }
 
 void
@@ -247,10 +230,8 @@ route(struct worker *worker, struct worker_iface *out, struct rte_mbuf *m)
 	note_session(worker->gateway->host_queues, m);
 	if (type == ROUTE_NOT_UNICAST)
 		send_to_many(worker, out, m, &destination);
-	else if (type == ROUTE_LOCAL || (type == ROUTE_MARTIAN && !ip_is_link_local(&destination)))
-		worker_drop(out, m, DROP_MARTIAN_DESTINATION);
 	else
-		output_own(worker, out, m);
+		output_own(worker, out, ORIGIN_KERNEL, m);
 }
 
 static void

@@ -10,9 +10,12 @@
 
 extern const struct ip_addr vrrp_ipv4_group, vrrp_ipv6_group;
 
-/* These take over a packet for the gateway, or for a group, if it is the kernel's. */
+/* Takes over a packet for the gateway, if it is the kernel's. */
 bool host_path_take(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m);
-bool host_path_take_group(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m);
+
+/* The second takes over a packet for a group that the first has asked for. */
+bool host_path_wants_group(const struct iface *in, const struct ip_addr *group);
+void host_path_take_group(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m);
 
 /* Gives the kernel a copy of a packet that concerns the gateway too. */
 void host_path_show(struct worker *worker, struct worker_iface *in, const struct rte_mbuf *m);

@@ -5,8 +5,8 @@
 #include <netinet/icmp6.h>
 #include <netinet/ip_icmp.h>
 
+#include "datapath/host_path.h"
 #include "datapath/output.h"
-#include "datapath/packet.h"
 
 /* RFC 1812 4.3.2.3: quote as much of the cause as fits in this many bytes. */
 #define IPV4_ERROR_MAX_SIZE 576
@@ -111,8 +111,16 @@ icmp_receive(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m,
 		icmp->code = 0;
 		finish(worker, m, own, &asker, dscp);
 		worker_count(in, COUNT_ECHO_REPLIES_SENT);
-		output_own(worker, in, m);
+		output_own(worker, in, ORIGIN_GATEWAY, m);
 	}
+}
+
+void
+icmp_receive_fragment(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m)
+{
+	m = reassembly_add(worker, in, m);
+	if (m != NULL)
+		icmp_receive(worker, in, m, ip_header_size(packet_is_ipv6(m)));
 }
 
 /* Never in answer to another error, or to what may be one. */
@@ -135,26 +143,49 @@ deserves_error(const struct rte_mbuf *cause)
 		       : ICMP_INFOTYPE(type);
 }
 
-/* The interface that faces a packet's source. NULL also for the gateway's own packets. */
-static struct worker_iface *
-facing(struct worker *worker, struct worker_iface *where, const struct ip_addr *source)
+/* A table with no IPv4 address has RFC 7600's dummy, as Linux does. */
+const struct ip_addr *
+icmp_source_for(const struct plan *plan, const struct iface *out, const struct ip_addr *host)
 {
-	const struct route_target *back = route_lookup(worker->plan, where->iface->routes, source);
+	static const struct ip_addr dummy = {.family = AF_INET, .bytes = {192, 0, 0, 8}};
+	const struct ip_addr *best = iface_source_for(out, host);
+
+	/* No router would pass on a packet from a link-local address. */
+	if (best != NULL && (!ip_is_link_local(best) || ip_is_link_local(host)))
+		return best;
+	for (unsigned int i = 0; i < plan->config->iface_count; i++) {
+		const struct iface *other = plan->listed[i];
+		const struct ip_addr *own =
+			other->routes == out->routes ? iface_source_for(other, host) : NULL;
+
+		if (own == NULL || ip_is_link_local(own))
+			continue;
+		/* The host may check that the source is routed, and a dead link's subnet may not
+		 * be. */
+		if (iface_is_up(other))
+			return own;
+		best = own;
+	}
+	return best == NULL && !ip_is_v6(host) ? &dummy : best;
+}
+
+/* An interface that is up and leads to a packet's source, or NULL. */
+static struct worker_iface *
+facing(struct worker *worker, struct worker_iface *from, const struct ip_addr *source)
+{
+	const struct plan *plan = worker->plan;
+	struct neighbor_key keys[CONFIG_MAX_ROUTE_HOPS];
+	const unsigned int count = route_neighbors(
+		plan, route_lookup(plan, from->iface->routes, source), source, keys);
+	struct worker_iface *best = NULL;
 
 	if (ip_is_link_local(source))
-		return config_iface_has_address(where->iface->config, source) ? NULL : where;
-	if (!route_forwards(back))
-		return NULL;
-	for (unsigned int i = 0; back->type == ROUTE_MULTIPATH; i++) {
-		const struct route_target *hop = route_hop(worker->plan, back->hops, i);
-
-		if (iface_is_up(&worker->plan->ifaces[hop->key.iface]) ||
-		    i + 1 == back->hops->count)
-			back = hop;
+		return from;
+	for (const struct neighbor_key *key = keys; key < keys + count && best != from; key++) {
+		if (iface_is_up(&plan->ifaces[key->iface]))
+			best = &worker->ifaces[key->iface];
 	}
-	if (back->type == ROUTE_CONNECTED && !iface_is_up(&worker->plan->ifaces[back->key.iface]))
-		return &worker->ifaces[back->other_side];
-	return &worker->ifaces[back->key.iface];
+	return best;
 }
 
 /* Fills an empty mbuf with an error, but for its IP header and checksum. */
@@ -180,43 +211,82 @@ write_error(struct rte_mbuf *m, const struct rte_mbuf *cause, enum icmp_error er
 	packet_set_length(m, headers + quoted);
 }
 
-static void
-send_error(struct worker *worker, struct worker_iface *where, const struct rte_mbuf *cause,
-	   enum icmp_error error, uint32_t value)
+/* Gives NULL, and counts why, if there is to be none. */
+static struct rte_mbuf *
+new_error(struct worker *worker, struct worker_iface *out, const struct rte_mbuf *cause,
+	  const struct ip_addr *own, enum icmp_error error, uint32_t value)
 {
-	const struct ip_addr source = packet_source(cause), destination = packet_destination(cause);
-	const enum route_type type =
-		route_lookup(worker->plan, where->iface->routes, &destination)->type;
-	struct worker_iface *out = facing(worker, where, &source);
-	const struct ip_addr *own;
+	struct worker_iface *from = &worker->ifaces[packet_iface(cause)];
+	const struct ip_addr sender = packet_source(cause);
 	struct rte_mbuf *m;
 
-	if (out == NULL || !iface_is_up(out->iface) || type == ROUTE_NOT_UNICAST ||
-	    !deserves_error(cause))
-		return;
-	/* An error about a packet for the gateway comes from the address that the packet was for.
-	 */
-	own = type == ROUTE_LOCAL ? &destination : iface_source_for(out->iface, &source);
-	if (own == NULL)
-		return;
-	if (!limiter_allows(error == ICMP_ERROR_TOO_BIG ? &worker->too_big_limiter
-							: &worker->error_limiter)) {
+	if (!fair_limiter_allows(error == ICMP_ERROR_TOO_BIG ? &from->too_big_limiter
+							     : &from->error_limiter,
+				 &worker->host_shares, &sender)) {
 		worker_count(out, COUNT_ICMP_ERRORS_LIMITED);
-		return;
+		return NULL;
 	}
 	m = worker_alloc(out);
 	if (m == NULL)
-		return;
+		return NULL;
 	write_error(m, cause, error, value, iface_mtu(out->iface));
-	finish(worker, m, own, &source, IPTOS_PREC_INTERNETCONTROL);
+	finish(worker, m, own, &sender, IPTOS_PREC_INTERNETCONTROL);
 	worker_count(out, COUNT_ICMP_ERRORS_SENT);
-	output_own(worker, out, m);
+	return m;
+}
+
+static void
+answer_host(struct worker *worker, struct worker_iface *from, const struct rte_mbuf *cause,
+	    enum icmp_error error, uint32_t value)
+{
+	const struct ip_addr source = packet_source(cause), destination = packet_destination(cause);
+	const enum route_type type =
+		route_lookup(worker->plan, from->iface->routes, &destination)->type;
+	struct worker_iface *out = facing(worker, from, &source);
+	const struct ip_addr *own;
+	struct rte_mbuf *m;
+
+	if (out == NULL || !iface_is_up(out->iface) || type == ROUTE_NOT_UNICAST)
+		return;
+	/* An error about a packet for the gateway comes from the address that it was for. */
+	own = type == ROUTE_LOCAL ? &destination
+				  : icmp_source_for(worker->plan, out->iface, &source);
+	m = own != NULL ? new_error(worker, out, cause, own, error, value) : NULL;
+	if (m != NULL)
+		output_own(worker, out, ORIGIN_GATEWAY, m);
+}
+
+/*
+ * The kernel has the gateway's addresses too, and refuses packets from them. So the error comes
+ * from the address that its cause was for, which the kernel routes through this host interface.
+ */
+static void
+answer_kernel(struct worker *worker, struct worker_iface *from, const struct rte_mbuf *cause,
+	      enum icmp_error error, uint32_t value)
+{
+	const struct ip_addr destination = packet_destination(cause);
+	struct rte_mbuf *m;
+
+	if (!iface_is_up(from->iface))
+		return;
+	m = new_error(worker, from, cause, &destination, error, value);
+	if (m != NULL)
+		host_path_show(worker, from, m);
+	rte_pktmbuf_free(m);
 }
 
 void
 icmp_reject(struct worker *worker, struct worker_iface *where, struct rte_mbuf *m, enum drop reason,
 	    enum icmp_error error, uint32_t value)
 {
-	send_error(worker, where, m, error, value);
+	struct worker_iface *from = &worker->ifaces[packet_iface(m)];
+
+	/* A reload may have taken the interface while the packet was held. */
+	if (from->tx != NULL && deserves_error(m)) {
+		if (packet_origin(m) == ORIGIN_PORT)
+			answer_host(worker, from, m, error, value);
+		else if (packet_origin(m) == ORIGIN_KERNEL)
+			answer_kernel(worker, from, m, error, value);
+	}
 	worker_drop(where, m, reason);
 }

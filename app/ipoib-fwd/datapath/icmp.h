@@ -25,9 +25,16 @@ enum icmp_error {
 void icmp_receive(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m,
 		  uint16_t offset);
 
+/* Takes over a fragment for the gateway, and drops it unless it is of an ICMP message. */
+void icmp_receive_fragment(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m);
+
+/* The address to use towards a host behind an interface. It may be another interface's, or NULL. */
+const struct ip_addr *icmp_source_for(const struct plan *plan, const struct iface *out,
+				      const struct ip_addr *host);
+
 /*
- * Drops a packet, and answers it unless RFC 1812, RFC 4443 or the rate limit forbids that. The
- * interface counts the drop, and names the routing table and the link of a link-local source.
+ * Drops a packet whose origin is set, and answers it unless RFC 1812, RFC 4443 or the rate limit
+ * forbids that. The interface counts the drop.
  */
 void icmp_reject(struct worker *worker, struct worker_iface *where, struct rte_mbuf *m,
 		 enum drop reason, enum icmp_error error, uint32_t value);

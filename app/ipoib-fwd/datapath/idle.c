@@ -77,7 +77,7 @@ has_backlog(const struct worker *worker)
 		if (worker->senders[i]->count > 0)
 			return true;
 	}
-	return false;
+	return worker->relay.count > 0;
 }
 
 static bool

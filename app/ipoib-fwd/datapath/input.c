@@ -14,21 +14,33 @@ input_transit(struct worker *worker, struct worker_iface *in, const struct route
 {
 	const bool is_ipv6 = packet_is_ipv6(m);
 
-	if (target->type == ROUTE_MARTIAN) {
-		worker_drop(in, m, DROP_MARTIAN_DESTINATION);
-	} else if (target->type == ROUTE_NOT_UNICAST) {
-		worker_drop(in, m, DROP_NOT_UNICAST);
-	} else if (!route_forwards(target)) {
-		icmp_reject(worker, in, m, DROP_NO_ROUTE, ICMP_ERROR_NO_ROUTE, 0);
-	} else if ((is_ipv6 ? ipv6_header(m)->hop_limit : ipv4_header(m)->time_to_live) <= 1) {
-		icmp_reject(worker, in, m, DROP_TTL_EXCEEDED, ICMP_ERROR_TIME_EXCEEDED, 0);
-	} else {
-		if (is_ipv6)
-			ipv6_header(m)->hop_limit--;
-		else
-			ipv4_decrement_ttl(ipv4_header(m));
-		output_route(worker, in, target, m);
+	if (!route_forwards(target)) {
+		output_route(worker, target, m);
+		return;
 	}
+	if ((is_ipv6 ? ipv6_header(m)->hop_limit : ipv4_header(m)->time_to_live) <= 1) {
+		icmp_reject(worker, in, m, DROP_TTL_EXCEEDED, ICMP_ERROR_TIME_EXCEEDED, 0);
+		return;
+	}
+	if (is_ipv6)
+		ipv6_header(m)->hop_limit--;
+	else
+		ipv4_decrement_ttl(ipv4_header(m));
+	output_route(worker, target, m);
+}
+
+bool
+input_accept_source(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m,
+		    bool is_forwarded)
+{
+	const struct ip_addr source = packet_source(m);
+	const enum drop fault = source_check(worker->plan, in->iface, &source, is_forwarded);
+
+	if (fault == DROP_BEYOND_SCOPE)
+		icmp_reject(worker, in, m, fault, ICMP_ERROR_BEYOND_SCOPE, 0);
+	else if (fault != DROP_NONE)
+		worker_drop(in, m, fault);
+	return fault == DROP_NONE;
 }
 
 static enum drop
@@ -47,6 +59,9 @@ check_frame(const struct worker *worker, const struct iface *iface, const struct
 		*link_group = (m->ol_flags & worker->ipoib_layout.rx_multicast) != 0;
 		return DROP_NONE;
 	}
+	/* The port has taken off the tag of a VLAN that is none of ours. */
+	if ((m->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED) != 0)
+		return DROP_UNKNOWN_ETHERTYPE;
 	*link_group = rte_is_multicast_ether_addr(destination);
 	return *link_group || rte_is_same_ether_addr(destination, &iface->port->mac)
 		       ? DROP_NONE
@@ -67,6 +82,7 @@ input_frame(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m)
 	}
 	ether_type = rte_be_to_cpu_16(link_ether_type(m, is_ipoib));
 	rte_pktmbuf_adj(m, link_received_size(is_ipoib));
+	packet_set_origin(m, ORIGIN_PORT, in->iface->index);
 	if (ether_type == RTE_ETHER_TYPE_ARP)
 		resolver_submit_message(worker, in, JOB_ARP, m);
 	else if (ether_type == RTE_ETHER_TYPE_IPV4)

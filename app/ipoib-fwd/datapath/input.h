@@ -17,6 +17,10 @@ void input_ipv4(struct worker *worker, struct worker_iface *in, struct rte_mbuf 
 void input_ipv6(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m,
 		bool link_group);
 
+/* Takes over a checked packet only if it refuses its source, and then returns false. */
+bool input_accept_source(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m,
+			 bool is_forwarded);
+
 /* Forwards or refuses a checked packet that is not for the gateway. */
 void input_transit(struct worker *worker, struct worker_iface *in,
 		   const struct route_target *target, struct rte_mbuf *m);

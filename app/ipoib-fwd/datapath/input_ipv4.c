@@ -15,7 +15,7 @@ receive_locally(struct worker *worker, struct worker_iface *in, struct rte_mbuf 
 	if (host_path_take(worker, in, m))
 		return;
 	if (ipv4_is_fragment(ip))
-		worker_drop(in, m, DROP_LOCAL_FRAGMENT);
+		icmp_receive_fragment(worker, in, m);
 	else if (ip->next_proto_id == IPPROTO_ICMP)
 		icmp_receive(worker, in, m, rte_ipv4_hdr_len(ip));
 	else
@@ -44,6 +44,7 @@ input_ipv4(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m, b
 	enum drop fault = ipv4_check(ip, m->data_len, m->pkt_len);
 	const struct route_target *target;
 	struct ip_addr destination;
+	bool is_dhcp, is_kernels;
 
 	if (fault != DROP_NONE) {
 		worker_drop(in, m, fault);
@@ -52,15 +53,21 @@ input_ipv4(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m, b
 	packet_trim(m, rte_be_to_cpu_16(ip->total_length));
 	destination = packet_destination(m);
 	target = route_lookup(worker->plan, in->iface->routes, &destination);
-	if ((target->type == ROUTE_LOCAL || target->type == ROUTE_NOT_UNICAST) &&
-	    dhcp_relay_take(worker, in, m))
-		return;
-	if (target->type == ROUTE_NOT_UNICAST && host_path_take_group(worker, in, m))
-		return;
-	if (link_group)
+	is_dhcp = (target->type == ROUTE_LOCAL || target->type == ROUTE_NOT_UNICAST) &&
+		  dhcp_relay_wants(in->iface, m);
+	is_kernels = host_path_wants_group(in->iface, &destination);
+	if (link_group && !is_dhcp && !is_kernels) {
 		worker_drop(in, m, DROP_NOT_UNICAST);
-	else if (!ipv4_is_host(ip->src_addr))
-		worker_drop(in, m, DROP_MARTIAN_SOURCE);
+		return;
+	}
+	/* A DHCP client has no address yet. */
+	if ((!is_dhcp || ip->src_addr != INADDR_ANY) &&
+	    !input_accept_source(worker, in, m, route_forwards(target)))
+		return;
+	if (is_dhcp)
+		dhcp_relay_take(worker, in, m);
+	else if (is_kernels)
+		host_path_take_group(worker, in, m);
 	else if (!accept_options(worker, in, m))
 		return;
 	else if (target->type == ROUTE_LOCAL)

@@ -44,7 +44,7 @@ receive_locally(struct worker *worker, struct worker_iface *in, struct rte_mbuf 
 	if (host_path_take(worker, in, m))
 		return;
 	if (payload->is_fragment)
-		worker_drop(in, m, DROP_LOCAL_FRAGMENT);
+		icmp_receive_fragment(worker, in, m);
 	else if (payload->offset == 0 || payload->objection_offset != 0)
 		object(worker, in, m, payload);
 	else if (payload->protocol == IPPROTO_ICMPV6)
@@ -72,14 +72,12 @@ static void
 receive_unicast(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m,
 		const struct route_target *target, const struct ip_payload *payload)
 {
-	const struct ip_addr source = packet_source(m), destination = packet_destination(m);
+	const struct ip_addr destination = packet_destination(m);
 
 	if (target->type == ROUTE_LOCAL && is_usable(worker->plan, in->iface, &destination))
 		receive_locally(worker, in, m, payload);
 	else if (target->type == ROUTE_LOCAL)
 		worker_drop(in, m, DROP_ADDRESS_NOT_USABLE);
-	else if (ip_is_link_local(&source) && route_forwards(target))
-		icmp_reject(worker, in, m, DROP_BEYOND_SCOPE, ICMP_ERROR_BEYOND_SCOPE, 0);
 	else
 		input_transit(worker, in, target, m);
 }
@@ -87,14 +85,15 @@ receive_unicast(struct worker *worker, struct worker_iface *in, struct rte_mbuf 
 static void
 dispatch(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m, bool link_group)
 {
-	const struct ip_addr source = packet_source(m), destination = packet_destination(m);
+	const struct ip_addr destination = packet_destination(m);
 	const struct ip_payload payload = packet_payload(m);
 	const struct route_target *target =
 		route_lookup(worker->plan, in->iface->routes, &destination);
 	const uint8_t type = message_type(m, &payload);
+	const bool is_kernels = host_path_wants_group(in->iface, &destination);
+	const bool is_ping_of_all =
+		type == ICMP6_ECHO_REQUEST && ip_addr_equal(&destination, &ipv6_all_nodes);
 
-	if (target->type == ROUTE_NOT_UNICAST && host_path_take_group(worker, in, m))
-		return;
 	if (type == MLD_LISTENER_QUERY && target->type == ROUTE_NOT_UNICAST)
 		host_path_show(worker, in, m);
 	if (config_iface_has_address(in->iface->config, &destination))
@@ -104,12 +103,14 @@ dispatch(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m, boo
 	     type == MLD_LISTENER_QUERY))
 		resolver_submit_message(worker, in,
 					type == MLD_LISTENER_QUERY ? JOB_MLD_QUERY : JOB_ND, m);
-	else if (!ip_is_routable(&source) && !ip_is_link_local(&source))
-		worker_drop(in, m, link_group ? DROP_NOT_UNICAST : DROP_MARTIAN_SOURCE);
-	else if (type == ICMP6_ECHO_REQUEST && ip_addr_equal(&destination, &ipv6_all_nodes))
-		receive_locally(worker, in, m, &payload);
-	else if (link_group)
+	else if (link_group && !is_kernels && !is_ping_of_all)
 		worker_drop(in, m, DROP_NOT_UNICAST);
+	else if (!input_accept_source(worker, in, m, route_forwards(target)))
+		return;
+	else if (is_kernels)
+		host_path_take_group(worker, in, m);
+	else if (is_ping_of_all)
+		receive_locally(worker, in, m, &payload);
 	else
 		receive_unicast(worker, in, m, target, &payload);
 }

@@ -2,6 +2,10 @@
 
 #include "datapath/next_hop.h"
 
+#include <math.h>
+#include <netinet/icmp6.h>
+#include <netinet/ip_icmp.h>
+
 #include <rte_hash_crc.h>
 
 #include "datapath/packet.h"
@@ -17,28 +21,78 @@ scramble(uint32_t value)
 	return (value ^ value >> 15) * 0x9e3779b1;
 }
 
+static bool
+has_ports(const struct ip_payload *payload, uint32_t readable)
+{
+	return payload->offset != 0 && payload->offset + 2 * sizeof(rte_be16_t) <= readable &&
+	       (payload->protocol == IPPROTO_TCP || payload->protocol == IPPROTO_UDP ||
+		payload->protocol == IPPROTO_SCTP);
+}
+
+/* The header that an ICMP error quotes, if that came from the error's destination. Else NULL. */
+static const uint8_t *
+quoted_header(const uint8_t *header, const struct ip_payload *payload, uint32_t readable)
+{
+	const bool is_ipv6 = ip_version(header) == IP_VERSION_6;
+	const size_t size = is_ipv6 ? sizeof(struct ipv6_header) : sizeof(struct rte_ipv4_hdr);
+	const uint8_t *quoted = header + payload->offset + ICMP_MINLEN;
+	struct ip_addr sender, destination;
+	uint8_t type;
+
+	if (payload->protocol != (is_ipv6 ? IPPROTO_ICMPV6 : IPPROTO_ICMP) ||
+	    payload->is_fragment || payload->offset == 0 ||
+	    payload->offset + ICMP_MINLEN + size > readable)
+		return NULL;
+	type = header[payload->offset];
+	if ((is_ipv6 ? (type & ICMP6_INFOMSG_MASK) != 0 : ICMP_INFOTYPE(type)) ||
+	    ip_version(quoted) != ip_version(header))
+		return NULL;
+	sender = header_source(quoted);
+	destination = header_destination(header);
+	return ip_addr_equal(&sender, &destination) ? quoted : NULL;
+}
+
+static uint32_t
+hash_of(struct ip_addr source, struct ip_addr destination, uint32_t ports)
+{
+	const uint32_t size = ip_is_v6(&source) ? sizeof(source.bytes) : sizeof(source.v4);
+
+	return rte_hash_crc(destination.bytes, size,
+			    rte_hash_crc(source.bytes, size, scramble(ports)));
+}
+
+/*
+ * Several hosts may share an address behind the next hops. An error must reach the one that sent
+ * the packet in it, so it goes the way of that flow's other direction.
+ */
+static uint32_t
+reverse_flow_hash(const uint8_t *quoted, uint32_t readable)
+{
+	const struct ip_payload payload = ip_payload_of(quoted, readable);
+	uint32_t ports = 0;
+
+	if (has_ports(&payload, readable))
+		memcpy(&ports, quoted + payload.offset, sizeof(ports));
+	return hash_of(header_destination(quoted), header_source(quoted),
+		       ports << 16 | ports >> 16);
+}
+
 /* Fragments have no ports but in the first, so all of them go by their addresses. */
 static uint32_t
 flow_hash(const uint8_t *header, uint32_t readable)
 {
 	const struct ip_payload payload = ip_payload_of(header, readable);
-	const struct ipv6_header *ipv6 = (const struct ipv6_header *)header;
-	uint64_t addresses[4];
-	bool is_ipv6 = ip_version(header) == IP_VERSION_6;
-	uint32_t flow = is_ipv6 ? ipv6->version_class_flow & RTE_BE32(IPV6_FLOW_LABEL_MASK) : 0;
+	const uint8_t *quoted = quoted_header(header, &payload, readable);
+	uint32_t flow = 0;
 
-	if (!payload.is_fragment && payload.offset != 0 &&
-	    payload.offset + sizeof(flow) <= readable &&
-	    (payload.protocol == IPPROTO_TCP || payload.protocol == IPPROTO_UDP ||
-	     payload.protocol == IPPROTO_SCTP))
+	if (unlikely(quoted != NULL))
+		return reverse_flow_hash(quoted, readable - (quoted - header));
+	if (!payload.is_fragment && has_ports(&payload, readable))
 		memcpy(&flow, header + payload.offset, sizeof(flow));
-	if (is_ipv6)
-		memcpy(addresses, header + offsetof(struct ipv6_header, source), sizeof(addresses));
-	else
-		memcpy(addresses, header + offsetof(struct rte_ipv4_hdr, src_addr),
-		       sizeof(addresses[0]));
-	return rte_hash_crc(addresses, is_ipv6 ? sizeof(addresses) : sizeof(addresses[0]),
-			    scramble(flow));
+	else if (ip_version(header) == IP_VERSION_6 && payload.protocol != IPPROTO_ICMPV6)
+		flow = ((const struct ipv6_header *)header)->version_class_flow &
+		       RTE_BE32(IPV6_FLOW_LABEL_MASK);
+	return hash_of(header_source(header), header_destination(header), flow);
 }
 
 bool
@@ -46,6 +100,13 @@ next_hop_is_alive(const struct plan *plan, const struct route_target *hop)
 {
 	return adjacency_mtu(&plan->adjacencies[hop - plan->targets]) != 0 &&
 	       iface_is_up(&plan->ifaces[hop->key.iface]);
+}
+
+/* The highest of as many draws as a next hop has weight, without making them all. */
+static uint32_t
+weigh(uint32_t draw, unsigned int weight)
+{
+	return pow(draw / (double)UINT32_MAX, 1.0 / weight) * UINT32_MAX;
 }
 
 /*
@@ -64,6 +125,8 @@ choose_path(const struct plan *plan, const struct config_hop_set *set, uint32_t 
 		uint64_t draw = scramble(
 			flow ^ scramble(via[0] + via[1] + via[2] + via[3] + hop->key.iface));
 
+		if (set->weights[i] != 0)
+			draw = weigh(draw, set->weights[i] + 1);
 		draw |= (uint64_t)next_hop_is_alive(plan, hop) << 32;
 		if (draw >= best_draw) {
 			best_draw = draw;

@@ -4,17 +4,14 @@
 
 #include <time.h>
 
-#include <rte_ip_frag.h>
-
+#include "datapath/fragment.h"
 #include "datapath/icmp.h"
 #include "datapath/next_hop.h"
-#include "datapath/packet.h"
+#include "datapath/relay.h"
 #include "datapath/transmit.h"
 #include "resolver/resolver.h"
 #include "wire/tcp.h"
 
-/* The largest packet at the smallest MTU. One with options as well may be refused. */
-#define MAX_FRAGMENTS (UINT16_MAX / (RTE_ETHER_MIN_MTU - sizeof(struct rte_ipv4_hdr)) + 1)
 #define SECONDS_PER_DAY 86400
 
 void
@@ -37,52 +34,26 @@ output_write_ipv4_header(struct worker *worker, struct rte_mbuf *m, rte_be32_t s
 	ipv4_seal(ipv4_header(m));
 }
 
-static void
-fragment(struct worker *worker, struct worker_iface *out, struct rte_mbuf *m, uint16_t mtu,
-	 uint64_t target)
-{
-	struct rte_mempool *pool = out->tx->port->pool;
-	const uint16_t room = rte_pktmbuf_data_room_size(pool) - RTE_PKTMBUF_HEADROOM;
-	const struct rte_ipv4_hdr *ip = ipv4_header(m);
-	uint32_t start = RTE_IPV4_HDR_OFFSET_UNITS *
-			 (rte_be_to_cpu_16(ip->fragment_offset) & RTE_IPV4_HDR_OFFSET_MASK);
-	struct rte_mbuf *pieces[MAX_FRAGMENTS];
-	int count = -EINVAL;
-
-	/* Past that, the offsets would run over into the flags. */
-	if (start + m->pkt_len <= UINT16_MAX)
-		count = rte_ipv4_fragment_copy_nonseg_packet(m, pieces, RTE_DIM(pieces),
-							     RTE_MIN(mtu, room), pool);
-	if (count < 0) {
-		worker_drop(out, m, count == -ENOMEM ? DROP_NO_MBUF : DROP_NEEDS_FRAGMENTING);
-		return;
-	}
-	rte_pktmbuf_free(m);
-	worker_count(out, COUNT_FRAGMENTED);
-	for (int i = 0; i < count; i++) {
-		ipv4_seal(ipv4_header(pieces[i]));
-		worker_count(out, COUNT_FRAGMENTS_SENT);
-		transmit_packet(worker, out, pieces[i], RTE_ETHER_TYPE_IPV4, target);
-	}
-}
-
-/* The MTU of the way back to a packet's source, as far as it is known. */
+/* The MTU of the narrowest way back to a packet's source, as far as it is known. */
 static uint16_t
 return_mtu(const struct worker *worker, const struct iface *out, const struct rte_mbuf *m)
 {
+	const struct plan *plan = worker->plan;
 	const struct ip_addr source = packet_source(m);
-	const struct route_target *back = route_lookup(worker->plan, out->routes, &source);
-	struct neighbor_key key;
-	struct adjacency *adj;
+	struct neighbor_key keys[CONFIG_MAX_ROUTE_HOPS];
+	const unsigned int count =
+		route_neighbors(plan, route_lookup(plan, out->routes, &source), &source, keys);
+	uint16_t resolved = UINT16_MAX, others = UINT16_MAX;
 
-	if (!route_forwards(back))
-		return UINT16_MAX;
-	if (back->type == ROUTE_MULTIPATH)
-		back = route_hop(worker->plan, back->hops, 0);
-	key = (struct neighbor_key){back->type == ROUTE_CONNECTED ? source : back->key.addr,
-				    back->key.iface};
-	adj = next_hop_find(worker, &key);
-	return adj != NULL ? adjacency_mtu(adj) : iface_mtu(&worker->plan->ifaces[key.iface]);
+	for (const struct neighbor_key *key = keys; key < keys + count; key++) {
+		const struct adjacency *adj = next_hop_find(worker, key);
+
+		if (adj != NULL)
+			resolved = RTE_MIN(resolved, adjacency_mtu(adj));
+		else if (iface_is_up(&plan->ifaces[key->iface]))
+			others = RTE_MIN(others, iface_mtu(&plan->ifaces[key->iface]));
+	}
+	return resolved != UINT16_MAX ? resolved : others;
 }
 
 static void
@@ -107,10 +78,10 @@ clamp_mss(struct worker *worker, struct worker_iface *out, struct rte_mbuf *m, u
 }
 
 static void
-record_hop(const struct iface *out, struct rte_mbuf *m)
+record_hop(const struct plan *plan, const struct iface *out, struct rte_mbuf *m)
 {
 	const struct ip_addr destination = packet_destination(m);
-	const struct ip_addr *own = iface_source_for(out, &destination);
+	const struct ip_addr *own = icmp_source_for(plan, out, &destination);
 	struct timespec now;
 
 	clock_gettime(CLOCK_REALTIME_COARSE, &now);
@@ -132,8 +103,9 @@ output_deliver(struct worker *worker, struct worker_iface *out, struct adjacency
 		icmp_reject(worker, out, m, DROP_LINK_DOWN, ICMP_ERROR_NO_HOST, 0);
 		return;
 	}
-	if (m->pkt_len > mtu &&
-	    (is_ipv6 || (ipv4_header(m)->fragment_offset & RTE_BE16(RTE_IPV4_HDR_DF_FLAG)) != 0)) {
+	if (!relay_admit(worker, out, adj, m))
+		return;
+	if (m->pkt_len > mtu && !fragment_is_allowed(m)) {
 		icmp_reject(worker, out, m, DROP_TOO_BIG, ICMP_ERROR_TOO_BIG, mtu);
 		return;
 	}
@@ -141,9 +113,9 @@ output_deliver(struct worker *worker, struct worker_iface *out, struct adjacency
 	if (worker->plan->config->mss_ceiling != 0)
 		clamp_mss(worker, out, m, mtu);
 	if (!is_ipv6 && ipv4_has_options(ipv4_header(m)))
-		record_hop(out->iface, m);
+		record_hop(worker->plan, out->iface, m);
 	if (m->pkt_len > mtu)
-		fragment(worker, out, m, mtu, target);
+		fragment_and_send(worker, out, m, mtu, target);
 	else
 		transmit_packet(worker, out, m, is_ipv6 ? RTE_ETHER_TYPE_IPV6 : RTE_ETHER_TYPE_IPV4,
 				target);
@@ -162,12 +134,36 @@ send_to(struct worker *worker, const struct next_hop *hop, struct rte_mbuf *m)
 		resolver_submit_unresolved(worker, &hop->key, m);
 }
 
+static void
+refuse(struct worker *worker, const struct route_target *target, struct rte_mbuf *m)
+{
+	struct worker_iface *from = &worker->ifaces[packet_iface(m)];
+
+	switch (target->type) {
+	case ROUTE_NONE:
+		icmp_reject(worker, from, m, DROP_NO_ROUTE, ICMP_ERROR_NO_ROUTE, 0);
+		break;
+	case ROUTE_PROHIBIT:
+		icmp_reject(worker, from, m, DROP_ROUTE_PROHIBITED, ICMP_ERROR_PROHIBITED, 0);
+		break;
+	case ROUTE_BLACKHOLE:
+		worker_drop(from, m, DROP_ROUTE_BLACKHOLE);
+		break;
+	case ROUTE_NOT_UNICAST:
+		worker_drop(from, m, DROP_NOT_UNICAST);
+		break;
+	default:
+		worker_drop(from, m, DROP_MARTIAN_DESTINATION);
+	}
+}
+
 /* An unknown host in a subnet with two sides is sought on each that the packet did not come from.
  */
-void
-output_route(struct worker *worker, const struct worker_iface *from,
-	     const struct route_target *target, struct rte_mbuf *m)
+static void
+forward(struct worker *worker, const struct route_target *target, struct rte_mbuf *m)
 {
+	const struct worker_iface *from =
+		packet_origin(m) == ORIGIN_PORT ? &worker->ifaces[packet_iface(m)] : NULL;
 	struct next_hop hop = next_hop_choose(worker, target, ipv4_header(m), m->data_len);
 
 	if (hop.adjacency == NULL && target->type == ROUTE_CONNECTED &&
@@ -184,7 +180,7 @@ output_route(struct worker *worker, const struct worker_iface *from,
 				send_to(worker, &other, copy);
 		}
 	}
-	if (from != NULL && from->barred == &worker->ifaces[hop.key.iface])
+	if (from == &worker->ifaces[hop.key.iface] && from->iface->config->relay == RELAY_NO)
 		icmp_reject(worker, &worker->ifaces[hop.key.iface], m, DROP_RELAY_REFUSED,
 			    ICMP_ERROR_PROHIBITED, 0);
 	else
@@ -192,19 +188,27 @@ output_route(struct worker *worker, const struct worker_iface *from,
 }
 
 void
-output_own(struct worker *worker, struct worker_iface *scope, struct rte_mbuf *m)
+output_route(struct worker *worker, const struct route_target *target, struct rte_mbuf *m)
+{
+	if (route_forwards(target))
+		forward(worker, target, m);
+	else
+		refuse(worker, target, m);
+}
+
+void
+output_own(struct worker *worker, struct worker_iface *scope, enum origin origin,
+	   struct rte_mbuf *m)
 {
 	struct next_hop on_link = {{packet_destination(m), scope->iface->index}, NULL};
-	const struct route_target *target =
-		route_lookup(worker->plan, scope->iface->routes, &on_link.key.addr);
 
+	packet_set_origin(m, origin, scope->iface->index);
 	if (ip_is_link_local(&on_link.key.addr)) {
 		on_link.adjacency = next_hop_find(worker, &on_link.key);
 		send_to(worker, &on_link, m);
-	} else if (route_forwards(target)) {
-		output_route(worker, NULL, target, m);
 	} else {
-		worker_drop(scope, m,
-			    target->type == ROUTE_NONE ? DROP_NO_ROUTE : DROP_MARTIAN_SOURCE);
+		output_route(worker,
+			     route_lookup(worker->plan, scope->iface->routes, &on_link.key.addr),
+			     m);
 	}
 }

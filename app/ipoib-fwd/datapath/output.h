@@ -5,15 +5,19 @@
 
 /* The slow path's way out. Each function takes over an IP packet, and runs on any worker. */
 
+#include "datapath/packet.h"
 #include "datapath/worker.h"
 #include "tables/route.h"
 
-/* Sends a packet along a target that forwards. It came from an interface, or from NULL if own. */
-void output_route(struct worker *worker, const struct worker_iface *from,
-		  const struct route_target *target, struct rte_mbuf *m);
+/* Sends a packet along its route, or refuses it as the route says. Its origin must be set. */
+void output_route(struct worker *worker, const struct route_target *target, struct rte_mbuf *m);
 
-/* Sends a packet of the gateway's own, by an interface's table or, if link-local, on its link. */
-void output_own(struct worker *worker, struct worker_iface *scope, struct rte_mbuf *m);
+/*
+ * Sends a packet of the gateway's own or of its kernel's, by an interface's table or, if it is
+ * link-local, on its link.
+ */
+void output_own(struct worker *worker, struct worker_iface *scope, enum origin origin,
+		struct rte_mbuf *m);
 
 /* Sends a packet to a resolved neighbour: whole, in fragments, or not but with an error. */
 void output_deliver(struct worker *worker, struct worker_iface *out, struct adjacency *adj,

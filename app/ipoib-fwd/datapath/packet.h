@@ -43,10 +43,43 @@ packet_destination(const struct rte_mbuf *m)
 }
 
 static inline struct ip_addr
+header_source(const void *header)
+{
+	if (ip_version(header) == IP_VERSION_6)
+		return ip_addr_v6(((const struct ipv6_header *)header)->source);
+	return ip_addr_v4(((const struct rte_ipv4_hdr *)header)->src_addr);
+}
+
+static inline struct ip_addr
 packet_source(const struct rte_mbuf *m)
 {
-	return packet_is_ipv6(m) ? ip_addr_v6(ipv6_header(m)->source)
-				 : ip_addr_v4(ipv4_header(m)->src_addr);
+	return header_source(ipv6_header(m));
+}
+
+enum origin {
+	ORIGIN_PORT,
+	ORIGIN_KERNEL,
+	ORIGIN_GATEWAY,
+};
+
+/* A packet keeps this while it is held, so that it can still be judged and answered afterwards. */
+static inline void
+packet_set_origin(struct rte_mbuf *m, enum origin origin, unsigned int iface)
+{
+	m->hash.usr = origin << 16 | iface;
+}
+
+static inline enum origin
+packet_origin(const struct rte_mbuf *m)
+{
+	return m->hash.usr >> 16;
+}
+
+/* The index of the interface that it came from, or whose table routes it. */
+static inline unsigned int
+packet_iface(const struct rte_mbuf *m)
+{
+	return (uint16_t)m->hash.usr;
 }
 
 static inline struct ip_payload
@@ -59,6 +92,15 @@ static inline uint8_t *
 packet_bytes(const struct rte_mbuf *m, uint32_t offset)
 {
 	return rte_pktmbuf_mtod_offset(m, uint8_t *, offset);
+}
+
+static inline void
+packet_copy_out(const struct rte_mbuf *m, uint32_t offset, uint32_t size, void *to)
+{
+	const void *bytes = rte_pktmbuf_read(m, offset, size, to);
+
+	if (bytes != to && bytes != NULL)
+		memcpy(to, bytes, size);
 }
 
 /* Cuts off what follows the first length bytes, such as Ethernet's padding. */

@@ -11,6 +11,18 @@
 /* A port, or a peer behind it, that is full for this long is stuck. */
 #define TX_PATIENCE_MS 1000
 
+/* How many of a backlog's first packets may stay. Chains for a stalled peer could empty a pool. */
+static uint16_t
+count_within_limit(const struct worker_port *tx)
+{
+	unsigned int mbufs = 0;
+	uint16_t count = 0;
+
+	while (count < tx->count && (mbufs += tx->backlog[count]->nb_segs) <= TX_BACKLOG)
+		count++;
+	return count;
+}
+
 /* Says how many packets the port took: none, if another lcore is using the queue. */
 static uint16_t
 offer(struct worker_port *tx)
@@ -19,11 +31,12 @@ offer(struct worker_port *tx)
 	rte_spinlock_t *lock = port->tx_locks != NULL ? &port->tx_locks[tx->queue].lock : NULL;
 	uint16_t sent = 0, taken;
 
-	/* With a full backlog the alternative to waiting would be to drop. */
-	if (lock != NULL && tx->count > TX_BACKLOG)
+	if (lock != NULL && !rte_spinlock_trylock(lock)) {
+		if (count_within_limit(tx) == tx->count)
+			return 0;
+		/* With a full backlog the alternative to waiting would be to drop. */
 		rte_spinlock_lock(lock);
-	else if (lock != NULL && !rte_spinlock_trylock(lock))
-		return 0;
+	}
 	do {
 		taken = rte_eth_tx_burst(port->id, tx->queue, tx->backlog + sent, tx->count - sent);
 		sent += taken;
@@ -71,7 +84,7 @@ keep_refused(struct worker *worker, struct worker_port *tx, uint16_t sent)
 	memmove(tx->backlog, tx->backlog + sent, tx->count * sizeof(struct rte_mbuf *));
 	if (tx->deadline == 0)
 		tx->deadline = worker->now + TX_PATIENCE_MS;
-	transmit_abandon(worker, tx, worker->now >= tx->deadline ? 0 : TX_BACKLOG,
+	transmit_abandon(worker, tx, worker->now >= tx->deadline ? 0 : count_within_limit(tx),
 			 DROP_TX_QUEUE_FULL);
 }
 

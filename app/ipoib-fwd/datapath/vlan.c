@@ -20,13 +20,30 @@ classify(const struct plan_port *port, struct rte_mbuf *m)
 {
 	int vlan;
 
-	if (unlikely((m->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED) != 0))
+	if (unlikely((m->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED) != 0)) {
+		m->ol_flags &= ~RTE_MBUF_F_RX_VLAN_STRIPPED;
 		return port->vlans[m->vlan_tci % VLAN_IDS];
+	}
 	vlan = link_vlan(m);
 	if (vlan < 0)
 		return port->untagged;
 	remove_tag(m);
 	return port->vlans[vlan];
+}
+
+bool
+vlan_remove_priority_tag(struct rte_mbuf *m)
+{
+	if ((m->ol_flags & RTE_MBUF_F_RX_VLAN_STRIPPED) != 0) {
+		if (m->vlan_tci % VLAN_IDS != 0)
+			return false;
+		m->ol_flags &= ~RTE_MBUF_F_RX_VLAN_STRIPPED;
+		return true;
+	}
+	if (link_vlan(m) != 0)
+		return false;
+	remove_tag(m);
+	return true;
 }
 
 void

@@ -9,6 +9,7 @@
 #include "datapath/capture.h"
 #include "datapath/forward.h"
 #include "datapath/idle.h"
+#include "datapath/relay.h"
 #include "datapath/transmit.h"
 #include "eal.h"
 #include "resolver/resolver.h"
@@ -58,6 +59,7 @@ worker_free(struct worker *worker)
 {
 	for (unsigned int i = 0; i < worker->sender_count; i++)
 		rte_pktmbuf_free_bulk(worker->senders[i]->backlog, worker->senders[i]->count);
+	relay_queue_free(&worker->relay);
 	resolver_ring_free(worker->to_resolver);
 	idle_fini(&worker->idle);
 	rte_free(worker);
@@ -115,14 +117,19 @@ adopt_iface(struct worker *worker, const struct plan *plan, const struct iface *
 	if (iface->config == NULL || iface->port == NULL)
 		return;
 	own->tx = &worker->ports[iface->port->index];
-	own->barred = iface->config->relay == RELAY_NO ? own : NULL;
+	relay_adopt(own);
+	fair_limiter_set(&own->error_limiter, plan->config->icmp_error_rate, ICMP_ERROR_BURST);
+	fair_limiter_set(&own->too_big_limiter, plan->config->icmp_error_rate, UINT32_MAX);
 	own->framing = iface->framing;
 	own->templates[0] = link_template(worker, iface, RTE_ETHER_TYPE_IPV4);
 	own->templates[1] = link_template(worker, iface, RTE_ETHER_TYPE_IPV6);
 	own->examiner = (struct examiner){
 		.adjacencies = plan->adjacencies,
 		.ipv4 = iface->routes->ipv4,
-		.multicast_flag = worker->ipoib_layout.rx_multicast,
+		.sources = &plan->sources[iface->index],
+		.ipv4_limit = iface->routes->ipv4_limit,
+		.unusual_flags = iface->framing == FRAMING_IPOIB ? worker->ipoib_layout.rx_multicast
+								 : RTE_MBUF_F_RX_VLAN_STRIPPED,
 		.mac = iface->port->mac,
 		.is_ipoib = iface->framing == FRAMING_IPOIB,
 		.has_ipv6 = iface->has_ipv6,
@@ -151,8 +158,6 @@ worker_adopt(struct worker *worker)
 	worker->clamps_mss = plan->config->mss_ceiling != 0;
 	for (unsigned int i = 0; i < IFACE_SLOTS; i++)
 		adopt_iface(worker, plan, &plan->ifaces[i], &worker->ifaces[i]);
-	limiter_set(&worker->error_limiter, plan->config->icmp_error_rate, ICMP_ERROR_BURST);
-	limiter_set(&worker->too_big_limiter, plan->config->icmp_error_rate, UINT32_MAX);
 	/* Orders every use of the former plan before the store that lets it be freed. */
 	__atomic_store_n(&worker->plan, plan, __ATOMIC_RELEASE);
 }
@@ -185,6 +190,10 @@ worker_round(struct worker *worker)
 		worker_adopt(worker);
 	for (unsigned int i = 0; i < worker->queue_count; i++)
 		work += receive(worker, &worker->queues[i]);
+	if (unlikely(worker->relay.count > 0 && worker->relay.reviewed != worker->now))
+		relay_review(worker);
+	if (unlikely(worker->reassembly.count > 0))
+		reassembly_expire(worker);
 	if (unlikely(worker->has_submitted)) {
 		worker->has_submitted = false;
 		resolver_notify(gateway);

@@ -8,17 +8,22 @@
 #include <rte_interrupts.h>
 
 #include "counters.h"
+#include "datapath/fair_limiter.h"
 #include "datapath/host_queues.h"
 #include "datapath/limiter.h"
+#include "datapath/reassembly.h"
 #include "gateway.h"
 
 #define BURST_SIZE 32
-/* What may wait for a busy port. Later packets are still offered once, and then dropped. */
+/* How many mbufs may wait for a busy port. Later packets are still offered once, and then dropped.
+ */
 #define TX_BACKLOG 512
 #define TX_ROOM (TX_BACKLOG + 4 * BURST_SIZE)
+#define RELAY_QUEUE_MBUFS 256
 #define SPENT_TARGETS 256
 #define RESOLVER_RING_SIZE 1024
 #define RESOLVER_WORKER 0
+#define NO_LINK UINT32_MAX
 
 /* What one worker has for sending on one port. */
 struct worker_port {
@@ -39,7 +44,9 @@ struct worker_port {
 struct examiner {
 	struct adjacency *adjacencies;
 	struct trie ipv4;
-	uint64_t multicast_flag; /* IPoIB */
+	const struct source_ranges *sources;
+	uint32_t ipv4_limit; /* the table's */
+	uint64_t unusual_flags; /* a group's on IPoIB, and a stripped tag's on Ethernet */
 	struct rte_ether_addr mac; /* Ethernet */
 	bool is_ipoib;
 	bool has_ipv6;
@@ -59,12 +66,16 @@ struct link_template {
 struct worker_iface {
 	const struct iface *iface;
 	struct worker_port *tx; /* NULL while the port is closed */
-	const struct worker_iface *barred; /* itself if it does not relay, or else NULL */
+	uint32_t link; /* the same for IPoIB interfaces with one P_Key, and otherwise unique */
+	uint32_t guarded_link; /* its link if packets that stay on that are judged, or else NO_LINK
+				*/
 	enum framing framing;
 	struct link_template templates[2]; /* for IPv4 and for IPv6 */
 	struct examiner examiner __rte_cache_aligned;
 	struct counters counters;
-	struct limiter host_limiters[HOST_CLASSES];
+	struct fair_limiter host_limiters[HOST_CLASSES];
+	struct fair_limiter error_limiter;
+	struct fair_limiter too_big_limiter; /* so that a scan cannot stop path MTU discovery */
 } __rte_cache_aligned;
 
 struct worker_queue {
@@ -85,6 +96,18 @@ struct idle_state {
 	uint64_t since;
 };
 
+/* Packets between two hosts of a partition, until the SA has said whether those may talk. */
+struct relay_queue {
+	unsigned int count;
+	unsigned int mbufs;
+	bool is_releasing;
+	uint64_t reviewed; /* when they were last judged */
+	struct relay_wait {
+		struct rte_mbuf *m;
+		uint64_t deadline;
+	} waiting[RELAY_QUEUE_MBUFS];
+};
+
 struct burst;
 
 struct worker {
@@ -101,8 +124,7 @@ struct worker {
 	struct rte_pmd_ipoib_mbuf_layout ipoib_layout;
 	const struct neighbor_index *neighbors;
 	struct rte_ring *to_resolver;
-	struct limiter error_limiter;
-	struct limiter too_big_limiter; /* its own, so that a scan cannot stop path MTU discovery */
+	struct relay_queue relay;
 	uint16_t next_ip_id;
 	struct idle_state idle;
 	unsigned int queue_count;
@@ -111,6 +133,8 @@ struct worker {
 	struct worker_queue queues[CONFIG_MAX_PORTS * CONFIG_MAX_QUEUES];
 	struct worker_port ports[CONFIG_MAX_PORTS]; /* by the port's index */
 	struct worker_iface ifaces[IFACE_SLOTS]; /* by the interface's index */
+	struct host_shares host_shares;
+	struct reassembly reassembly;
 };
 
 /* Logs the cause if it returns NULL. */

@@ -9,6 +9,7 @@ fwd_core_sources += files(
 	'readdress.c',
 	'route.c',
 	'route_build.c',
+	'source_check.c',
 	'target.c',
 	'trie.c',
 )

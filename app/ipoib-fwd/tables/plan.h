@@ -13,6 +13,7 @@
 #include "tables/iface.h"
 #include "tables/merge.h"
 #include "tables/neighbor.h"
+#include "tables/source_check.h"
 #include "tables/trie.h"
 
 /* Enough for two plans that have no interface in common. */
@@ -25,6 +26,8 @@ enum route_type {
 	ROUTE_LOCAL,
 	ROUTE_NOT_UNICAST,
 	ROUTE_MARTIAN,
+	ROUTE_BLACKHOLE,
+	ROUTE_PROHIBIT,
 	/* These forward. */
 	ROUTE_CONNECTED,
 	ROUTE_NEXT_HOP,
@@ -50,6 +53,9 @@ struct route_table {
 	struct trie ipv4;
 	struct trie ipv6;
 	const char *name;
+	/* The trie is right for IPv4 addresses whose first byte is below this, but for 0 and 127.
+	 */
+	uint32_t ipv4_limit;
 };
 
 struct plan_port {
@@ -76,6 +82,7 @@ struct plan {
 	struct plan_port ports[CONFIG_MAX_PORTS]; /* by the port's index */
 	struct iface *listed[CONFIG_MAX_IFACES]; /* in the config's order */
 	struct iface ifaces[IFACE_SLOTS];
+	struct source_ranges sources[IFACE_SLOTS]; /* by the interface's index */
 	const struct config *written; /* as the file has it */
 	struct merger *merger; /* holds the config; NULL if that is the written one */
 	struct plan *original; /* of a copy, which shares all that stands before the ports */

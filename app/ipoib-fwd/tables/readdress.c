@@ -64,6 +64,7 @@ copy_iface(struct plan *copy, const struct iface *old, unsigned int position)
 
 		iface->subnets[i] = same >= 0 ? old->subnets[same] : NULL;
 	}
+	source_ranges_build(&copy->sources[iface->index], copy->config, config);
 }
 
 /* Gives the plan that it was made from. */

@@ -19,7 +19,9 @@ route_lookup(const struct plan *plan, const struct route_table *table,
 	const struct route_target *target;
 	enum route_type type;
 
-	if (!ip_is_routable(destination))
+	if (!ip_is_routable(destination) ||
+	    (!ip_is_v6(destination) && destination->bytes[0] >= IPV4_FIRST_GROUP &&
+	     table->ipv4_limit == IPV4_FIRST_GROUP))
 		return &plan->targets[ip_is_group(destination) ? ROUTE_NOT_UNICAST : ROUTE_MARTIAN];
 	target = route_match(plan, table, destination);
 	if (target->type != ROUTE_CONNECTED)
@@ -28,6 +30,41 @@ route_lookup(const struct plan *plan, const struct route_table *table,
 	if (type == ROUTE_CONNECTED && target->other_side != target->key.iface)
 		type = type_in_subnet(plan->ifaces[target->other_side].config, destination);
 	return type == ROUTE_CONNECTED ? target : &plan->targets[type];
+}
+
+bool
+route_uses_iface(const struct plan *plan, const struct route_target *target, unsigned int iface)
+{
+	if (target->type == ROUTE_CONNECTED)
+		return target->key.iface == iface || target->other_side == iface;
+	if (target->type != ROUTE_MULTIPATH)
+		return target->type == ROUTE_NEXT_HOP && target->key.iface == iface;
+	for (unsigned int i = 0; i < target->hops->count; i++) {
+		if (route_hop(plan, target->hops, i)->key.iface == iface)
+			return true;
+	}
+	return false;
+}
+
+unsigned int
+route_neighbors(const struct plan *plan, const struct route_target *target,
+		const struct ip_addr *host, struct neighbor_key keys[CONFIG_MAX_ROUTE_HOPS])
+{
+	switch (target->type) {
+	case ROUTE_CONNECTED:
+		keys[0] = (struct neighbor_key){*host, target->key.iface};
+		keys[1] = (struct neighbor_key){*host, target->other_side};
+		return target->other_side == target->key.iface ? 1 : 2;
+	case ROUTE_NEXT_HOP:
+		keys[0] = target->key;
+		return 1;
+	case ROUTE_MULTIPATH:
+		for (unsigned int i = 0; i < target->hops->count; i++)
+			keys[i] = route_hop(plan, target->hops, i)->key;
+		return target->hops->count;
+	default:
+		return 0;
+	}
 }
 
 const struct route_target *

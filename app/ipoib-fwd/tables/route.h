@@ -7,6 +7,9 @@
 
 #include "tables/plan.h"
 
+/* The first byte of 224.0.0.0. */
+#define IPV4_FIRST_GROUP 224
+
 /* Returns 0 or -ENOMEM. Either way, routes_free() undoes it. */
 int routes_build(struct plan *plan);
 void routes_free(struct plan *plan);
@@ -51,6 +54,15 @@ route_match(const struct plan *plan, const struct route_table *table, const stru
 /* Unlike the tries, this also tells own, broadcast and impossible addresses. Never NULL. */
 const struct route_target *route_lookup(const struct plan *plan, const struct route_table *table,
 					const struct ip_addr *destination);
+
+/* Whether any of a target's next hops, or either side of its subnet, is on an interface. */
+bool route_uses_iface(const struct plan *plan, const struct route_target *target,
+		      unsigned int iface);
+
+/* Lists the neighbours to which a target may send a host's packets, and says how many. */
+unsigned int route_neighbors(const struct plan *plan, const struct route_target *target,
+			     const struct ip_addr *host,
+			     struct neighbor_key keys[CONFIG_MAX_ROUTE_HOPS]);
 
 /* NULL unless the neighbour is a next hop. */
 const struct route_target *route_find_hop(const struct plan *plan, const struct neighbor_key *key);

@@ -13,6 +13,21 @@
 #define MAX_BLOCKS 16384
 #define BLOCK_LENGTH 24
 
+/*
+ * These are unicast, but are routed only where an address or a route lies within them. A default
+ * route does not count (RFC 3879, section 4).
+ */
+static const struct ip_prefix ipv4_reserved = {{.family = AF_INET, .bytes = {240}}, 4};
+static const struct ip_prefix ipv6_site_local = {{.family = AF_INET6, .bytes = {0xfe, 0xc0}}, 10};
+
+/* No route may lead to these. The tries say so, which spares the fast loop a test. */
+static const struct ip_prefix never_routed[] = {
+	{{.family = AF_INET, .bytes = {IPV4_FIRST_GROUP}}, 4},
+	{{.family = AF_INET6}, 16},
+	{{.family = AF_INET6, .bytes = {0xfe, 0x80}}, 10},
+	{{.family = AF_INET6, .bytes = {0xff}}, 8},
+};
+
 struct subnet {
 	struct ip_prefix network;
 	unsigned int table;
@@ -68,8 +83,12 @@ add_next_hops(struct plan *plan)
 static uint32_t
 add_hop_set(struct plan *plan, const struct config_hop_set *set)
 {
+	static const enum route_type refusals[] = {[REFUSAL_UNREACHABLE] = ROUTE_NONE,
+						   [REFUSAL_BLACKHOLE] = ROUTE_BLACKHOLE,
+						   [REFUSAL_PROHIBIT] = ROUTE_PROHIBIT};
+
 	if (set->count == 0)
-		return ROUTE_NONE;
+		return refusals[set->refusal];
 	if (set->count == 1)
 		return plan->hop_targets[set->hops[0]];
 	for (uint32_t i = 0; i < set->count; i++)
@@ -204,11 +223,35 @@ enter_special_addresses(struct plan *plan, const struct iface *iface)
 	return 0;
 }
 
+/* IPv4's ranges would take 8 MiB of each trie, so only a table that uses 240/4 has them. */
+static int
+enter_martians(struct plan *plan, const struct ip_prefix *range)
+{
+	for (unsigned int table = 0; table < plan->config->table_count; table++) {
+		if ((ip_is_v6(&range->addr) || plan->tables[table].ipv4_limit > IPV4_FIRST_GROUP) &&
+		    trie_add(trie_for(plan, table, &range->addr), range, value_of(ROUTE_MARTIAN)) <
+			    0)
+			return -ENOMEM;
+	}
+	return 0;
+}
+
+static void
+note_reserved(struct plan *plan, unsigned int table, const struct ip_prefix *prefix)
+{
+	/* 255/8 is left to the slow path, because it holds the broadcast address. */
+	if (ip_prefix_contains(&ipv4_reserved, &prefix->addr))
+		plan->tables[table].ipv4_limit = UINT8_MAX;
+}
+
 static int
 enter_prefixes_of_length(struct builder *b, uint8_t length, bool has_routes)
 {
 	const struct config *config = b->plan->config;
 
+	if ((length == ipv4_reserved.length && enter_martians(b->plan, &ipv4_reserved) < 0) ||
+	    (length == ipv6_site_local.length && enter_martians(b->plan, &ipv6_site_local) < 0))
+		return -ENOMEM;
 	for (unsigned int i = 0; has_routes && i < config->route_count; i++) {
 		const struct config_route *route = &config->routes[i];
 
@@ -255,13 +298,25 @@ fill_tries(struct builder *b)
 
 	for (unsigned int table = 0; table < config->table_count; table++) {
 		plan->tables[table].name = config->tables[table].name.text;
+		plan->tables[table].ipv4_limit = IPV4_FIRST_GROUP;
 		if (create_trie(b, table, AF_INET) < 0 || create_trie(b, table, AF_INET6) < 0)
 			return -ENOMEM;
 	}
-	for (unsigned int i = 0; i < config->route_count; i++)
+	for (unsigned int i = 0; i < config->route_count; i++) {
 		has_routes[config->routes[i].prefix.length] = true;
+		note_reserved(plan, config->routes[i].table, &config->routes[i].prefix);
+	}
+	for (const struct config_iface *iface = config->ifaces;
+	     iface < config->ifaces + config->iface_count; iface++) {
+		for (unsigned int i = 0; i < iface->address_count; i++)
+			note_reserved(plan, iface->table, &iface->addresses[i].prefix);
+	}
 	for (unsigned int length = 1; length <= IPV6_BITS; length++) {
 		if (enter_prefixes_of_length(b, length, has_routes[length]) < 0)
+			return -ENOMEM;
+	}
+	for (size_t i = 0; i < RTE_DIM(never_routed); i++) {
+		if (enter_martians(plan, &never_routed[i]) < 0)
 			return -ENOMEM;
 	}
 	for (unsigned int i = 0; i < config->iface_count; i++) {
@@ -290,6 +345,9 @@ build(struct builder *b)
 		for (unsigned int j = 0; j < config->ifaces[i].address_count; j++)
 			add_subnet(b, plan->listed[i], j);
 	}
+	for (unsigned int i = 0; i < config->iface_count; i++)
+		source_ranges_build(&plan->sources[plan->listed[i]->index], config,
+				    &config->ifaces[i]);
 	return create_adjacencies(b) < 0 ? -ENOMEM : fill_tries(b);
 }
 

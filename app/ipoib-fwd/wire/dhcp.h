@@ -3,7 +3,9 @@
 #ifndef FWD_WIRE_DHCP_H
 #define FWD_WIRE_DHCP_H
 
-/* The fixed part of a DHCP message (RFC 2131), which is all that a relay looks at. */
+/* The fixed part of a DHCP message (RFC 2131), and the one option that the relay reads. */
+
+#include <stddef.h>
 
 #include <rte_byteorder.h>
 
@@ -29,5 +31,8 @@ struct dhcp_header {
 	uint8_t server_name[64];
 	uint8_t boot_file[128];
 } __attribute__((packed));
+
+/* The server's identifier (option 54) in a message of this size, or 0 if it has none. */
+rte_be32_t dhcp_server_id(const struct dhcp_header *message, size_t size);
 
 #endif /* FWD_WIRE_DHCP_H */

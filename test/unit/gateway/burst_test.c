@@ -124,16 +124,23 @@ expect_right_verdict(const struct examiner *examiner, const struct rte_mbuf *m,
 {
 	const uint16_t offset = link_received_size(examiner->is_ipoib);
 	struct rte_ipv4_hdr ip = *rte_pktmbuf_mtod_offset(m, struct rte_ipv4_hdr *, offset);
+	const struct ip_addr destination = ip_addr_v4(ip.dst_addr);
 	bool plain = m->data_len >= offset && m->data_len == m->pkt_len && !ipv4_has_options(&ip) &&
 		     link_ether_type(m, examiner->is_ipoib) == htons(RTE_ETHER_TYPE_IPV4) &&
 		     (m->ol_flags & MULTICAST_FLAG) == 0 &&
 		     (examiner->is_ipoib ||
 		      rte_is_same_ether_addr(&frame_of(m)->ether.dst_addr, &examiner->mac)) &&
 		     ipv4_check(&ip, m->data_len - offset, m->data_len - offset) == DROP_NONE &&
-		     ip.time_to_live > 1 && ipv4_is_host(ip.src_addr) && ipv4_is_host(ip.dst_addr);
+		     ip.time_to_live > 1 && ip_is_routable(&destination) &&
+		     destination.bytes[0] < 240;
 
 	assert_int_equal(burst->lengths[i], plain ? ntohs(ip.total_length) : NOT_PLAIN);
 	if (plain) {
+		const struct ip_addr source = ip_addr_v4(ip.src_addr);
+
+		assert_true((burst->unchecked & RTE_BIT32(i)) != 0 ||
+			    source_check(rig->plan, rig->plan->listed[WEST], &source, true) ==
+				    DROP_NONE);
 		ip.time_to_live--;
 		ip.hdr_checksum = 0;
 		ip.hdr_checksum = rte_ipv4_cksum(&ip);
@@ -148,7 +155,7 @@ all_paths_agree(void **state __rte_unused)
 	struct examiner examiner = rig->workers[0]->ifaces[WEST].examiner;
 	unsigned int plain = 0, all = 0;
 
-	examiner.multicast_flag = MULTICAST_FLAG;
+	examiner.unusual_flags = MULTICAST_FLAG;
 	for (int round = 0; round < 10000; round++) {
 		const unsigned int count = round % 3 ? BURST_SIZE : 1 + random_below(BURST_SIZE);
 		struct rte_mbuf *frames[BURST_SIZE];

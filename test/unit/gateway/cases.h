@@ -9,6 +9,8 @@
 
 int run_ipv4_cases(void);
 int run_ipv6_cases(void);
+int run_source_cases(void);
+int run_icmp_cases(void);
 int run_service_cases(void);
 int run_reload_cases(void);
 int run_host_cases(void);

@@ -169,6 +169,19 @@ a_flood_harms_neither_routing_nor_forwarding(void **state __rte_unused)
 }
 
 static void
+a_flood_leaves_other_hosts_their_way_to_the_kernel(void **state __rte_unused)
+{
+	rig_start(WEST_TWIN "[host]\nrate = 300\n");
+	for (int i = 0; i < 10; i++) {
+		const uint64_t *limited = &rig_counters(WEST)->drops[DROP_HOST_RATE_LIMITED];
+
+		for (const uint64_t before = *limited; *limited < before + 100; take_up(HOST_OTHER))
+			rig_receive(WEST, udp_frame(A, OWN, 40));
+		expect_up(WEST, udp_frame("198.51.100.3", OWN, 40), HOST_OTHER);
+	}
+}
+
+static void
 each_limit_has_its_counter(void **state __rte_unused)
 {
 	rig_start(WEST_TWIN "[host]\nrate = 0\nrouting_rate = 1\n");
@@ -234,6 +247,7 @@ run_host_cases(void)
 		RIG_TEST(only_what_is_the_kernels_goes_up),
 		RIG_TEST(a_session_is_one_that_the_kernel_speaks_in),
 		RIG_TEST(a_flood_harms_neither_routing_nor_forwarding),
+		RIG_TEST(a_flood_leaves_other_hosts_their_way_to_the_kernel),
 		RIG_TEST(each_limit_has_its_counter),
 		RIG_TEST(the_kernels_packets_leave_as_they_are),
 		RIG_TEST(any_bytes_from_a_twin_are_sent_or_counted),

@@ -188,8 +188,8 @@ withholds_errors_where_rfc_1812_does(void **state __rte_unused)
 	frame_of(m)->ip.next_proto_id = IPPROTO_ICMP;
 	frame_of(m)->payload[0] = ICMP_DEST_UNREACH;
 	expect_silent_drop(sealed(m), DROP_NO_ROUTE);
-	expect_silent_drop(udp_frame("198.51.100.255", "192.0.2.128", 40), DROP_NO_ROUTE);
-	expect_silent_drop(udp_frame("198.51.100.1", "192.0.2.128", 40), DROP_NO_ROUTE);
+	expect_silent_drop(udp_frame("198.51.100.255", "192.0.2.128", 40), DROP_MARTIAN_SOURCE);
+	expect_silent_drop(udp_frame("198.51.100.1", "192.0.2.128", 40), DROP_MARTIAN_SOURCE);
 }
 
 static void
@@ -306,6 +306,25 @@ a_full_port_costs_bounded_mbufs_for_a_bounded_time(void **state __rte_unused)
 }
 
 static void
+a_full_port_keeps_chains_by_their_mbufs(void **state __rte_unused)
+{
+	const uint64_t *drops = &rig_counters(EAST)->drops[DROP_TX_QUEUE_FULL];
+	struct worker *worker = rig->workers[RESOLVER_WORKER];
+
+	rig_introduce(EAST, B);
+	worker->ports[EAST].port->takes_chains = true;
+	while (worker->ports[EAST].count == 0)
+		rig_receive(WEST, udp_frame(A, B, 40));
+	while (*drops == 0) {
+		struct rte_mbuf *m = udp_frame(A, B, 40);
+
+		frame_of(m)->ip.total_length = htons(100);
+		rig_receive(WEST, lengthened(sealed(m), 100));
+	}
+	assert_int_equal(worker->ports[EAST].count, TX_BACKLOG / 2);
+}
+
+static void
 fragments_a_long_chain_and_keeps_its_place_in_the_flow(void **state __rte_unused)
 {
 	struct rte_mbuf *m = udp_frame(A, B, sizeof(struct rte_ipv4_hdr));
@@ -362,13 +381,23 @@ handles_options(void **state __rte_unused)
 			 21);
 }
 
+static uint64_t
+dropped_sent_or_held(void)
+{
+	uint64_t count = rig_all_drops() + rte_mempool_in_use_count(test_pool);
+
+	for (int i = 0; i < REASSEMBLY_SLOTS; i++)
+		count += rig->workers[RESOLVER_WORKER]->reassembly.slots[i].fragments;
+	return count;
+}
+
 static void
 a_damaged_packet_is_sent_held_or_counted(void **state __rte_unused)
 {
 	rig_introduce(WEST, A);
 	rig_introduce(EAST, B);
 	for (int round = 0; round < 20000; round++) {
-		uint64_t before = rig_all_drops() + rte_mempool_in_use_count(test_pool);
+		uint64_t before = dropped_sent_or_held();
 		struct rte_mbuf *m =
 			round % 2 ? echo_request(1)
 				  : with_options("\x44\x0c\x05\x01\0\0\0\0\0\0\0\0", round % 4 * 6);
@@ -376,7 +405,7 @@ a_damaged_packet_is_sent_held_or_counted(void **state __rte_unused)
 		m->data_len = mutate(frame_of(m), m->data_len);
 		m->pkt_len = m->data_len;
 		rig_receive(WEST, random_below(4) > 0 ? sealed(m) : m);
-		assert_true(rig_all_drops() + rte_mempool_in_use_count(test_pool) > before);
+		assert_true(dropped_sent_or_held() > before);
 		rig_discard_sent();
 	}
 }
@@ -403,6 +432,8 @@ run_ipv4_cases(void)
 						set_up, rig_stop),
 		cmocka_unit_test_setup_teardown(
 			fragments_a_long_chain_and_keeps_its_place_in_the_flow, set_up, rig_stop),
+		cmocka_unit_test_setup_teardown(a_full_port_keeps_chains_by_their_mbufs, set_up,
+						rig_stop),
 		cmocka_unit_test_setup_teardown(handles_options, set_up, rig_stop),
 		cmocka_unit_test_setup_teardown(a_damaged_packet_is_sent_held_or_counted, set_up,
 						rig_stop),

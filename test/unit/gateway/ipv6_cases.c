@@ -152,7 +152,7 @@ drops_in_silence_what_deserves_no_error(void **state __rte_unused)
 			   DROP_IPV6_BAD_EXTENSION);
 	expect_silent_drop(with_headers(OWN, IPPROTO_DSTOPTS, "\x11\x09", 2),
 			   DROP_IPV6_BAD_EXTENSION);
-	expect_silent_drop(with_headers(OWN, IPPROTO_FRAGMENT, "\x3a\0\0\x01", 4),
+	expect_silent_drop(with_headers(OWN, IPPROTO_FRAGMENT, "\x11\0\0\x01", 4),
 			   DROP_LOCAL_FRAGMENT);
 }
 

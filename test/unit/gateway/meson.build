@@ -6,7 +6,8 @@ gateway_test_sources = {
 	'codec': [],
 	'config': [],
 	'neighbor': [],
-	'router': files('host_cases.c', 'ipv4_cases.c', 'ipv6_cases.c', 'mirror_cases.c',
+	'router': files('host_cases.c', 'icmp_cases.c', 'source_cases.c',
+		'ipv4_cases.c', 'ipv6_cases.c', 'mirror_cases.c',
 		'reload_cases.c', 'request_cases.c', 'rig.c', 'service_cases.c', 'shortage_cases.c'),
 }
 foreach name, helpers : gateway_test_sources

@@ -271,6 +271,42 @@ relays_dhcp_both_ways(void **state __rte_unused)
 	}
 }
 
+static struct rte_mbuf *
+offer(const char *source, const char *named_server)
+{
+	const struct dhcp_header reply = {DHCP_OP_REPLY, .relay_ip = address("198.51.100.1").v4};
+	struct rte_mbuf *m = dhcp_frame(source, "198.51.100.1", reply);
+	const struct ip_addr id = address(named_server);
+
+	memcpy(mempcpy((uint8_t *)(dhcp_of(frame_of(m)) + 1) + 8, "\0\x36\x04", 3), id.bytes, 4);
+	return m;
+}
+
+static void
+relays_a_reply_only_from_where_its_server_is(void **state __rte_unused)
+{
+	const char *real = "203.0.113.3";
+
+	rig_start(WEST_SECTION "dhcp_relay = " B "\n" EAST_SECTION
+			       "[interface north]\ndevice = net_ring_2\naddress = 192.0.2.1/24\n");
+	relayed(WEST, offer(real, B), "255.255.255.255", 68);
+	relayed(WEST, offer(B, real), "255.255.255.255", 68);
+	rig_receive(EAST, offer(real, real));
+	assert_int_equal(rig_counters(EAST)->drops[DROP_DHCP_UNKNOWN_SERVER], 1);
+	expect_silent_drop(offer(B, B), DROP_DHCP_WRONG_INTERFACE);
+	expect_silent_drop(offer(A, B), DROP_DHCP_WRONG_INTERFACE);
+	rig_receive(NORTH, offer(B, B));
+	assert_int_equal(rig_counters(NORTH)->drops[DROP_DHCP_WRONG_INTERFACE], 1);
+	for (int round = 0; round < 10000; round++) {
+		struct rte_mbuf *m = offer(real, B);
+		uint64_t before = rig_all_drops();
+
+		mutate(dhcp_of(frame_of(m)) + 1, 20);
+		rig_receive(EAST, m);
+		assert_int_equal(rig_discard_sent() + rig_all_drops(), before + 1);
+	}
+}
+
 /* Both ask with the same transaction and no hardware address before either is answered. */
 static void
 relays_dhcp_replies_to_the_interface_that_asked(void **state __rte_unused)
@@ -306,6 +342,7 @@ run_service_cases(void)
 		RIG_TEST(relays_within_an_interface_as_configured),
 		RIG_TEST(stands_in_only_for_hosts_that_are_on_the_other_side),
 		RIG_TEST(relays_dhcp_both_ways),
+		RIG_TEST(relays_a_reply_only_from_where_its_server_is),
 		RIG_TEST(relays_dhcp_replies_to_the_interface_that_asked),
 	};
 
