@@ -228,6 +228,21 @@ a_receive_pool_for_one_thread_is_refused(void **state __rte_unused)
 	pool_destroy(single);
 }
 
+/* As net_mlx5 does. Only the host's one region lacks the flag. */
+static void
+memory_is_registered_with_relaxed_ordering(void **state __rte_unused)
+{
+#ifdef RTE_ARCH_X86
+	if (__builtin_cpu_is("haswell") || __builtin_cpu_is("broadwell")) {
+		run_command("softib status --json | jq -e '[.nodes.n1.clients[].relaxed_mr] | add "
+			    "== 0'");
+		return;
+	}
+#endif
+	run_command("softib status --json | jq -e '[.nodes.n1.clients[] | .mr - .relaxed_mr] | add "
+		    "== 1'");
+}
+
 int
 main(void)
 {
@@ -239,6 +254,7 @@ main(void)
 		native_test(a_receive_pool_may_lie_in_pieces_outside_eal),
 		native_test(a_receive_pool_may_have_pinned_or_large_buffers),
 		native_test(a_receive_pool_for_one_thread_is_refused),
+		native_test(memory_is_registered_with_relaxed_ordering),
 	};
 
 	return run_with_eal(tests, RTE_DIM(tests));

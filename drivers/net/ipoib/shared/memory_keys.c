@@ -31,10 +31,24 @@ ipoib_memory_keys_init(struct ipoib_memory_keys *keys, struct ibv_pd *pd, const 
 	pthread_mutex_init(&keys->lock, NULL);
 }
 
+/*
+ * Some hosts receive at the full rate only with relaxed PCIe ordering, and an adapter without it
+ * ignores the flag. DPDK's net_mlx5 asks for it on all CPUs but these two, which gain nothing.
+ */
+static unsigned int
+access_flags(void)
+{
+#ifdef RTE_ARCH_X86
+	if (__builtin_cpu_is("haswell") || __builtin_cpu_is("broadwell"))
+		return IBV_ACCESS_LOCAL_WRITE;
+#endif
+	return IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_RELAXED_ORDERING;
+}
+
 struct ibv_mr *
 ipoib_memory_register(const struct ipoib_memory_keys *keys, void *start, size_t len)
 {
-	struct ibv_mr *mr = ibv_reg_mr(keys->pd, start, len, IBV_ACCESS_LOCAL_WRITE);
+	struct ibv_mr *mr = ibv_reg_mr(keys->pd, start, len, access_flags());
 
 	if (mr == NULL)
 		errno = -ipoib_log_pinning_failure(keys->name, "register memory", len, errno);
