@@ -98,7 +98,7 @@ send_to(struct rig *rig, const struct rte_mbuf *model, unsigned int to)
 	return port_xstat(port, "tx_held") == held;
 }
 
-/* Sends until every path or connection is in use, and leaves the send ring at a batch's start. */
+/* Sends until every path or connection is in use, and leaves the send ring empty. */
 static void
 reach_all(struct rig *rig)
 {

@@ -17,7 +17,7 @@ done <<-EOF
 	ud_native doorbells 0.031
 	ud_native send_completions 0.031
 	ud_native_burst1 doorbells 1.000
-	ud_native_burst1 send_completions 0.031
+	ud_native_burst1 send_completions 1.000
 	ud_native_inline wqe_bytes 128.0
 	ud_native_compact_av wqe_bytes 64.0
 	rc_native wqe_bytes 64.0

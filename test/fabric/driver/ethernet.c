@@ -160,7 +160,6 @@ arp_changes_form_in_both_directions(void **state __rte_unused)
 	send_frame(frame);
 	expect_datagram(
 		arp_datagram("0001", ours, OWN_IP, (struct rte_pmd_ipoib_addr){0}, HOST_IP));
-	expect_xstat("rx_drop_own_multicast", 1);
 }
 
 static void

@@ -309,7 +309,7 @@ note_wqe(uint32_t block)
 		note((const void *)rte_be_to_cpu_64(segment->addr), len);
 	}
 	if (wqe.ctrl.fm_ce_se != 0)
-		complete(MLX5_CQE_REQ);
+		complete(MLX5_CQE_REQ)->wqe_counter = rte_cpu_to_be_16(block);
 	return ipoib_blocks_for(ipoib_wqe_units(&wqe.ctrl));
 }
 

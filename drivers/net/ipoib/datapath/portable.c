@@ -54,12 +54,6 @@ unit_of(const struct ipoib_sq *sq, uint32_t block, uint32_t unit)
 			   unit % IPOIB_UNITS_PER_BLOCK * IPOIB_WQE_UNIT);
 }
 
-static bool
-is_nop(const struct mlx5_wqe_ctrl_seg *ctrl)
-{
-	return (uint8_t)rte_be_to_cpu_32(ctrl->opmod_idx_opcode) == MLX5_OPCODE_NOP;
-}
-
 static void
 read_send(const struct ipoib_sq *sq, uint16_t block, struct ibv_send_wr *request,
 	  struct ibv_sge *segments)
@@ -118,14 +112,11 @@ ipoib_portable_send(struct ipoib_sq *sq, struct ipoib_cq *cq)
 		       used < SEGMENTS_PER_CALL) {
 			const struct mlx5_wqe_ctrl_seg *ctrl = ipoib_sq_block(sq, sq->handed_over);
 
-			if (!is_nop(ctrl)) {
-				read_send(sq, sq->handed_over, &requests[count], &segments[used]);
-				used += requests[count++].num_sge;
-			}
+			read_send(sq, sq->handed_over, &requests[count], &segments[used]);
+			used += requests[count++].num_sge;
 			sq->handed_over += ipoib_blocks_for(ipoib_wqe_units(ctrl));
 		}
-		if (count > 0)
-			post_sends(sq, cq, requests, count);
+		post_sends(sq, cq, requests, count);
 	}
 }
 
@@ -163,10 +154,6 @@ ipoib_portable_fetch_sent(struct ipoib_cq *cq, struct ipoib_sq *sq)
 				retire_one(cq, sq);
 		}
 	} while (count == RTE_DIM(wcs));
-	/* Verbs has no NOP. One is done when all before it are. */
-	while (!sq->refused && sq->retired != sq->handed_over &&
-	       is_nop(ipoib_sq_block(sq, sq->retired)))
-		retire_one(cq, sq);
 }
 
 /* Returns the index of the entry that follows. */

@@ -114,7 +114,6 @@ reset(struct ipoib_queue_pair *pair)
 	/* A failure that the other side has reported meanwhile needs no second reset. */
 	__atomic_fetch_and(&pair->device->tables->failed_queues, ~RTE_BIT32(pair->txq.index),
 			   __ATOMIC_RELAXED);
-	ipoib_txq_finish_batch(&pair->txq);
 	/*
 	 * A reset would cut the flush short, and hide which packets were not sent. Both fail only
 	 * if the adapter is gone, and then it uses no buffer either.
@@ -129,6 +128,7 @@ reset(struct ipoib_queue_pair *pair)
 	ipoib_txq_reclaim(&pair->txq);
 	pair->txq.posted = 0;
 	pair->txq.completed = 0;
+	pair->txq.reported = 0;
 	ipoib_qp_rewind(&pair->txq.sq, &pair->rxq.rq);
 }
 
@@ -178,7 +178,6 @@ ipoib_queue_pair_resume(struct ipoib_queue_pair *pair)
 	ipoib_gate_close(&txq->gate);
 	if (!ipoib_ud_qp_has_send_error(pair->qp))
 		return false;
-	ipoib_txq_finish_batch(txq);
 	if (!await_drain(txq) || ipoib_ud_qp_resume(pair->qp) != 0)
 		return false;
 	IPOIB_LOG(WARNING, pair->device->name,
@@ -200,8 +199,10 @@ ipoib_queue_pair_finish_sending(struct ipoib_queue_pair *pair)
 
 	ipoib_gate_close(&txq->gate);
 	for (int step = 0; step < FINISH_STEPS && txq->syndrome == 0; step++) {
+		const bool has_sent_all = ipoib_txq_in_flight(txq) == 0;
+
 		ipoib_txq_clean_up(txq, UINT32_MAX);
-		if (txq->posted == txq->completed)
+		if (has_sent_all)
 			return;
 		rte_delay_us_sleep(FINISH_STEP_US);
 	}

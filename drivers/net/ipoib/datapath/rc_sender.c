@@ -143,8 +143,7 @@ append(struct ipoib_rc_sender *sender, struct rc_wqe *wqe, uint32_t segments,
 {
 	const uint32_t blocks = ipoib_blocks_for(1 + segments);
 
-	wqe->ctrl =
-		ipoib_wqe_ctrl(&sender->sq, sender->posted, MLX5_OPCODE_SEND, 1 + segments, false);
+	wqe->ctrl = ipoib_wqe_ctrl(&sender->sq, sender->posted, 1 + segments);
 	ipoib_sq_write(&sender->sq, sender->posted, wqe, blocks);
 	for (uint32_t i = 0; i < blocks; i++)
 		sender->mbufs[(sender->posted + i) & IPOIB_RC_MASK] = i == 0 ? to_free : NULL;

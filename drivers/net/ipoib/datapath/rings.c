@@ -118,8 +118,7 @@ ipoib_cq_request_event(struct ipoib_cq *cq)
 	rte_wmb();
 	__atomic_store_n((volatile rte_be64_t *)RTE_PTR_ADD(cq->uar, MLX5_CQ_DOORBELL),
 			 rte_cpu_to_be_64((uint64_t)request << 32 | cq->number), __ATOMIC_RELAXED);
-	/* Pushes the store to the register out of its buffer, before any later store to it. */
-	rte_wmb();
+	ipoib_flush_register();
 }
 
 int
@@ -159,6 +158,23 @@ ipoib_srq_destroy(struct ipoib_rq *rq)
 	*rq = (struct ipoib_rq){0};
 }
 
+/*
+ * As Linux does, has the adapter keep a queue pair's own multicast from it. Verbs cannot be asked
+ * whether the adapter can. Where it cannot, the echo is dropped on receipt, like that of the port's
+ * other queue pairs.
+ */
+static struct ibv_qp *
+create_ud_qp(struct ibv_qp_init_attr_ex attr)
+{
+	struct ibv_qp_init_attr_ex without_echo = attr;
+	struct ibv_qp *qp;
+
+	without_echo.comp_mask |= IBV_QP_INIT_ATTR_CREATE_FLAGS;
+	without_echo.create_flags = IBV_QP_CREATE_BLOCK_SELF_MCAST_LB;
+	qp = ibv_create_qp_ex(attr.pd->context, &without_echo);
+	return qp != NULL ? qp : ibv_create_qp_ex(attr.pd->context, &attr);
+}
+
 static struct ibv_qp *
 create_verbs_qp(const struct ipoib_device *device, const struct ipoib_qp_shape *shape)
 {
@@ -187,9 +203,10 @@ create_verbs_qp(const struct ipoib_device *device, const struct ipoib_qp_shape *
 		.create_flags = MLX5DV_QP_CREATE_DISABLE_SCATTER_TO_CQE,
 	};
 
-	if (connected && device->direct)
-		return mlx5dv_create_qp(attr.pd->context, &attr, &dv_attr);
-	return ibv_create_qp_ex(attr.pd->context, &attr);
+	if (!connected)
+		return create_ud_qp(attr);
+	return device->direct ? mlx5dv_create_qp(attr.pd->context, &attr, &dv_attr)
+			      : ibv_create_qp_ex(attr.pd->context, &attr);
 }
 
 static int

@@ -15,7 +15,7 @@
 
 #include "datapath/device.h"
 
-/* Descriptors are refilled, signalled and freed this many at a time. */
+/* Descriptors are refilled and freed this many at a time. */
 #define IPOIB_BATCH 32u
 /* Vector loops take this many packets at a time. */
 #define IPOIB_QUAD 4u
@@ -144,16 +144,20 @@ ipoib_cqe_qpn(const struct mlx5_cqe64 *cqe)
 	return rte_be_to_cpu_32(cqe->sop_drop_qpn) & 0xffffff;
 }
 
+/* A fresh ring has the first lap's owner bit, and an invalid opcode to tell it by. */
+static inline bool
+ipoib_cqe_has_come(uint8_t op_own, uint8_t owner)
+{
+	return (op_own & MLX5_CQE_OWNER_MASK) == owner && op_own >> 4 != MLX5_CQE_INVALID;
+}
+
 /* The completion with this number, or NULL if it has not come yet. */
 static inline const struct mlx5_cqe64 *
 ipoib_cqe_at(const struct mlx5_cqe64 *cqes, uint32_t size, uint32_t index)
 {
 	const struct mlx5_cqe64 *cqe = &cqes[index & (size - 1)];
-	const uint8_t op_own = ipoib_cqe_op_own(cqe);
 
-	/* A fresh ring has the first lap's owner bit, and an invalid opcode to tell it by. */
-	if ((op_own & MLX5_CQE_OWNER_MASK) != ipoib_cq_owner(index, size) ||
-	    op_own >> 4 == MLX5_CQE_INVALID)
+	if (!ipoib_cqe_has_come(ipoib_cqe_op_own(cqe), ipoib_cq_owner(index, size)))
 		return NULL;
 	/* Orders the load of the owner bit before the loads of the CQE's other fields. */
 	rte_io_rmb();
@@ -218,13 +222,11 @@ ipoib_wqe_units(const struct mlx5_wqe_ctrl_seg *ctrl)
 }
 
 static inline struct mlx5_wqe_ctrl_seg
-ipoib_wqe_ctrl(const struct ipoib_sq *sq, uint16_t block, uint8_t opcode, uint32_t units,
-	       bool signalled)
+ipoib_wqe_ctrl(const struct ipoib_sq *sq, uint16_t block, uint32_t units)
 {
 	return (struct mlx5_wqe_ctrl_seg){
-		.opmod_idx_opcode = rte_cpu_to_be_32((uint32_t)block << 8 | opcode),
+		.opmod_idx_opcode = rte_cpu_to_be_32((uint32_t)block << 8 | MLX5_OPCODE_SEND),
 		.qpn_ds = rte_cpu_to_be_32(sq->qpn << 8 | units),
-		.fm_ce_se = signalled ? MLX5_WQE_CTRL_CQ_UPDATE : 0,
 	};
 }
 
@@ -247,6 +249,20 @@ ipoib_sq_write(const struct ipoib_sq *sq, uint32_t block, const void *wqe, uint3
 		       MLX5_SEND_WQE_BB);
 }
 
+/*
+ * Pushes a store to a register out of its write-combining buffer, as rdma-core's
+ * mmio_flush_writes() does. On arm64, rte_wmb() would only order it.
+ */
+static inline void
+ipoib_flush_register(void)
+{
+#ifdef RTE_ARCH_ARM64
+	__asm__ volatile("dsb st" ::: "memory");
+#else
+	rte_wmb();
+#endif
+}
+
 /* The first half of a doorbell. Several queues may do this, and then share one rte_wmb(). */
 static inline void
 ipoib_sq_hand_over(struct ipoib_sq *sq, uint32_t end)
@@ -265,8 +281,7 @@ ipoib_sq_ring(struct ipoib_sq *sq, const void *last_wqe)
 	memcpy(&ctrl, last_wqe, sizeof(ctrl));
 	/* In one piece, since queue pairs of other threads may have the same register. */
 	__atomic_store_n(sq->doorbell, ctrl, __ATOMIC_RELAXED);
-	/* Pushes the store to the register out of its buffer, before any later store to it. */
-	rte_wmb();
+	ipoib_flush_register();
 }
 
 #endif /* IPOIB_RINGS_H */

@@ -47,12 +47,6 @@ ipoib_txq_configure(struct ipoib_txq *txq, uint16_t descriptors)
 	txq->depth = RTE_MIN((uint32_t)descriptors, IPOIB_TX_SLOTS - IPOIB_BATCH);
 }
 
-static bool
-ends_batch(uint32_t slot)
-{
-	return slot % IPOIB_BATCH == IPOIB_BATCH - 1;
-}
-
 static void
 write_plain_slot(struct ipoib_txq *txq, uint32_t slot)
 {
@@ -60,9 +54,8 @@ write_plain_slot(struct ipoib_txq *txq, uint32_t slot)
 	const size_t offset = ipoib_tx_data_offset(txq->form);
 	struct ipoib_tx_wqe *wqe = ipoib_sq_block(&txq->sq, slot * txq->slot_blocks);
 
-	wqe->ctrl = ipoib_wqe_ctrl(&txq->sq, 0, MLX5_OPCODE_SEND,
-				   offset / IPOIB_WQE_UNIT + ipoib_tx_plain_segments(framing),
-				   ends_batch(slot));
+	wqe->ctrl = ipoib_wqe_ctrl(&txq->sq, 0,
+				   offset / IPOIB_WQE_UNIT + ipoib_tx_plain_segments(framing));
 	wqe->av = (struct mlx5_wqe_av){.key.qkey.qkey = rte_cpu_to_be_32(txq->qkey)};
 	if (framing == IPOIB_FRAMING_ETHERNET)
 		ipoib_header_seg_write(RTE_PTR_ADD(wqe, offset), &txq->buffers,
@@ -76,6 +69,8 @@ ipoib_txq_arm(struct ipoib_txq *txq, uint32_t qkey)
 	for (uint32_t slot = 0; slot < IPOIB_TX_SLOTS; slot++)
 		write_plain_slot(txq, slot);
 	memset(txq->mixed, 0, sizeof(txq->mixed));
+	/* A restarted queue goes on in the middle of a batch, whose first slots are empty. */
+	txq->mixed[(txq->posted & IPOIB_TX_MASK) / IPOIB_BATCH] = txq->posted != txq->completed;
 }
 
 static void
@@ -94,9 +89,8 @@ ipoib_txq_post(struct ipoib_txq *txq, struct ipoib_tx_wqe *wqe, uint32_t segment
 	const uint32_t slots = IPOIB_TX_WQE_BLOCKS / txq->slot_blocks;
 	const uint32_t block = txq->posted * txq->slot_blocks;
 
-	wqe->ctrl = ipoib_wqe_ctrl(&txq->sq, block, MLX5_OPCODE_SEND,
-				   offsetof(struct ipoib_tx_wqe, data) / IPOIB_WQE_UNIT + segments,
-				   ends_batch(txq->posted) || ends_batch(txq->posted + slots - 1));
+	wqe->ctrl = ipoib_wqe_ctrl(&txq->sq, block,
+				   offsetof(struct ipoib_tx_wqe, data) / IPOIB_WQE_UNIT + segments);
 	ipoib_sq_write(&txq->sq, block, wqe, IPOIB_TX_WQE_BLOCKS);
 	txq->last = txq->posted;
 	occupy_slot(txq, to_free);
@@ -137,85 +131,51 @@ ipoib_tx_give_up(struct ipoib_txq *txq, const struct mlx5_cqe64 *cqe)
 	ipoib_tables_request_recovery(txq->tables, txq->index);
 }
 
-/* Each NOP fills a slot, as in DPDK's mlx5 regex and crypto drivers. */
-void
-ipoib_txq_finish_batch(struct ipoib_txq *txq)
-{
-	if (txq->posted % IPOIB_BATCH == 0)
-		return;
-	while (txq->posted % IPOIB_BATCH != 0) {
-		const uint32_t block = txq->posted * txq->slot_blocks;
-
-		*(struct mlx5_wqe_ctrl_seg *)ipoib_sq_block(&txq->sq, block) = ipoib_wqe_ctrl(
-			&txq->sq, block, MLX5_OPCODE_NOP, txq->slot_blocks * IPOIB_UNITS_PER_BLOCK,
-			ends_batch(txq->posted));
-		txq->last = txq->posted;
-		occupy_slot(txq, NULL);
-	}
-	ipoib_tx_ring_doorbell(txq, txq->slot_blocks);
-	if (txq->sq.portable != NULL)
-		ipoib_portable_send(&txq->sq, &txq->cq);
-}
-
-static void
-fetch_completions(struct ipoib_txq *txq)
+/* Returns the first completion with an error, or NULL. */
+static const struct mlx5_cqe64 *
+read_completions(struct ipoib_txq *txq)
 {
 	if (txq->sq.portable != NULL)
 		ipoib_portable_fetch_sent(&txq->cq, &txq->sq);
-}
-
-static bool
-holds_packets(const struct ipoib_txq *txq, uint32_t first, uint32_t end)
-{
-	while (first != end && txq->mbufs[first & IPOIB_TX_MASK] == NULL)
-		first++;
-	return first != end;
+	return ipoib_tx_read_completions(txq, txq->slot_blocks);
 }
 
 uint32_t
 ipoib_txq_clean_up(struct ipoib_txq *txq, uint32_t limit)
 {
-	const struct mlx5_cqe64 *cqe;
+	const struct mlx5_cqe64 *error = read_completions(txq);
+	const uint32_t end = txq->completed + ipoib_tx_sent_slots(txq, txq->slot_blocks);
 	uint32_t freed = 0;
 
-	ipoib_txq_finish_batch(txq);
-	fetch_completions(txq);
-	while ((cqe = ipoib_cq_peek(&txq->cq)) != NULL) {
-		if (ipoib_cqe_opcode(cqe) != MLX5_CQE_REQ) {
-			ipoib_tx_give_up(txq, cqe);
-			break;
-		}
-		txq->mixed[(txq->completed & IPOIB_TX_MASK) / IPOIB_BATCH] = true;
-		for (uint32_t i = 0; i < IPOIB_BATCH && freed < limit; i++)
-			freed += empty_slot(txq, txq->completed + i);
-		if (holds_packets(txq, txq->completed, txq->completed + IPOIB_BATCH))
-			break;
-		ipoib_txq_complete_mixed_batch(txq);
-		txq->cq.consumed++;
-		ipoib_cq_acknowledge(&txq->cq);
+	for (uint32_t slot = txq->completed; slot != end && freed < limit; slot++) {
+		txq->mixed[(slot & IPOIB_TX_MASK) / IPOIB_BATCH] = true;
+		freed += empty_slot(txq, slot);
+		if (slot % IPOIB_BATCH == IPOIB_BATCH - 1)
+			ipoib_txq_complete_mixed_batch(txq);
 	}
+	ipoib_cq_acknowledge(&txq->cq);
+	if (error != NULL)
+		ipoib_tx_give_up(txq, error);
 	return freed;
 }
 
 uint32_t
 ipoib_txq_in_flight(struct ipoib_txq *txq)
 {
-	const uint32_t in_use = txq->posted - txq->completed;
-
-	fetch_completions(txq);
-	return in_use - RTE_MIN(in_use, ipoib_cq_count(&txq->cq) * IPOIB_BATCH);
+	read_completions(txq);
+	return txq->posted - txq->completed - ipoib_tx_sent_slots(txq, txq->slot_blocks);
 }
 
 bool
 ipoib_txq_is_drained(struct ipoib_txq *txq)
 {
+	const uint32_t in_flight = ipoib_txq_in_flight(txq);
 	const struct mlx5_cqe64 *last;
 
-	fetch_completions(txq);
 	if (txq->sq.portable != NULL)
 		return !txq->sq.is_busy;
 	if (ipoib_cq_peek(&txq->cq) == NULL)
-		return txq->posted == txq->completed;
+		return in_flight == 0;
 	last = ipoib_cq_at(&txq->cq, txq->cq.consumed + ipoib_cq_count(&txq->cq) - 1);
 	return rte_be_to_cpu_16(last->wqe_counter) == (uint16_t)(txq->last * txq->slot_blocks);
 }
@@ -235,19 +195,16 @@ count_last_slots(struct ipoib_txq *txq, uint32_t slots, enum ipoib_counter reaso
 static void
 count_unsent(struct ipoib_txq *txq)
 {
-	const uint32_t unconfirmed = ipoib_txq_in_flight(txq);
-	const struct mlx5_cqe64 *cqe;
+	const struct mlx5_cqe64 *error = read_completions(txq);
 
-	for (uint32_t i = txq->cq.consumed; (cqe = ipoib_cq_at(&txq->cq, i)) != NULL; i++) {
+	if (error != NULL) {
 		const uint16_t blocks =
-			txq->posted * txq->slot_blocks - rte_be_to_cpu_16(cqe->wqe_counter);
+			txq->posted * txq->slot_blocks - rte_be_to_cpu_16(error->wqe_counter);
 
-		if (ipoib_cqe_opcode(cqe) == MLX5_CQE_REQ_ERR) {
-			count_last_slots(txq, blocks / txq->slot_blocks, IPOIB_TX_COMPLETION_ERROR);
-			return;
-		}
+		count_last_slots(txq, blocks / txq->slot_blocks, IPOIB_TX_COMPLETION_ERROR);
+	} else {
+		count_last_slots(txq, ipoib_txq_in_flight(txq), IPOIB_TX_QUEUE_RESET);
 	}
-	count_last_slots(txq, unconfirmed, IPOIB_TX_QUEUE_RESET);
 }
 
 void
@@ -256,8 +213,10 @@ ipoib_txq_reclaim(struct ipoib_txq *txq)
 	count_unsent(txq);
 	txq->cq.consumed += ipoib_cq_count(&txq->cq);
 	ipoib_cq_acknowledge(&txq->cq);
-	while (txq->completed != txq->posted)
-		empty_slot(txq, txq->completed++);
+	for (uint32_t slot = txq->completed; slot != txq->posted; slot++)
+		empty_slot(txq, slot);
+	txq->completed = RTE_ALIGN_FLOOR(txq->posted, IPOIB_BATCH);
+	txq->reported = txq->posted * txq->slot_blocks;
 	txq->syndrome = 0;
 	/* The application may free the pool once the port has stopped. */
 	txq->pool = NULL;

@@ -4,10 +4,11 @@
  * A transmit queue: the send ring of one UD queue pair, and the connections that are lent to it.
  *
  * The ring is cut into slots of two basic blocks or, with compact address vectors, of one. Slots
- * are written once, for a plain packet: one mbuf, no GRH, and a completion asked for in the last
- * slot of each batch. Sending a plain packet then changes only a few fields, and freeing a batch of
- * them is a copy of pointers. Any other packet marks its batch as mixed, and such a batch is freed
- * singly and written afresh.
+ * are written once, for a plain packet: one mbuf and no GRH. Sending a plain packet then changes
+ * only a few fields, and freeing a batch of them is a copy of pointers. Any other packet marks its
+ * batch as mixed, and such a batch is freed singly and written afresh.
+ *
+ * The last WQE of each burst asks for a completion, which stands for all before it.
  */
 
 #ifndef IPOIB_TX_QUEUE_H
@@ -21,7 +22,7 @@
 #define IPOIB_TX_SLOTS 2048u
 #define IPOIB_TX_MASK (IPOIB_TX_SLOTS - 1)
 #define IPOIB_TX_MAX_SEGMENTS 4
-/* More than a batch, so that a full set always includes a WQE that asks for a completion. */
+/* More than a batch, since those of an unfinished one wait for later traffic. */
 #define IPOIB_TX_COPY_BUFFERS (2 * IPOIB_BATCH)
 /* Stands in a slot for the mbuf of a packet that was copied. */
 #define IPOIB_TX_COPY_MARK ((struct rte_mbuf *)1)
@@ -78,7 +79,7 @@ typedef uint32_t ipoib_tx_fn(struct ipoib_txq *txq, struct rte_mbuf **pkts, uint
 struct ipoib_txq {
 	struct ipoib_gate gate;
 	uint32_t posted; /* in slots, like the next three */
-	uint32_t completed;
+	uint32_t completed; /* a multiple of a batch */
 	uint32_t depth;
 	uint32_t last; /* where the latest WQE starts */
 	ipoib_tx_fn *put;
@@ -89,7 +90,8 @@ struct ipoib_txq {
 	/* Plain packets come from this pool and lie in this memory. Both follow the traffic. */
 	struct rte_mempool *pool;
 
-	uint32_t slot_blocks;
+	uint16_t slot_blocks;
+	uint16_t reported; /* the basic block up to which completions have been read */
 	struct ipoib_key_range range;
 	struct ipoib_cq cq;
 	struct ipoib_sq sq;
@@ -151,14 +153,9 @@ void ipoib_txq_reclaim(struct ipoib_txq *txq);
 void ipoib_txq_post(struct ipoib_txq *txq, struct ipoib_tx_wqe *wqe, uint32_t segments,
 		    struct rte_mbuf *to_free);
 void ipoib_txq_complete_mixed_batch(struct ipoib_txq *txq);
-/*
- * Frees sent packets, up to `limit`, and returns how many. Has the adapter report the others as
- * soon as they are sent, where otherwise up to 31 would wait for later traffic.
- */
+/* Frees sent packets, up to `limit`, and returns how many. A burst frees whole batches only. */
 uint32_t ipoib_txq_clean_up(struct ipoib_txq *txq, uint32_t limit);
-/* Makes the last WQE one that asks for a completion. */
-void ipoib_txq_finish_batch(struct ipoib_txq *txq);
-/* After that: whether the adapter is done with every WQE, having sent or flushed it. */
+/* Whether the adapter is done with every WQE, having sent or flushed it. */
 bool ipoib_txq_is_drained(struct ipoib_txq *txq);
 /* How many descriptors are in use, not counting those that the adapter has reported as done. */
 uint32_t ipoib_txq_in_flight(struct ipoib_txq *txq);

@@ -121,14 +121,19 @@ static __rte_always_inline bool
 put_alone(struct ipoib_txq *txq, struct rte_mbuf **pkt, enum ipoib_framing framing,
 	  enum ipoib_tx_form form)
 {
-	if (ipoib_cq_peek(&txq->cq) != NULL || txq->connections.busy_count != 0 ||
-	    ipoib_txq_room(txq) == 0)
+	const uint32_t slot_blocks = ipoib_tx_slot_blocks(form);
+	void *wqe;
+
+	/* With less than a batch in the ring there is room, and nothing to free. */
+	if (txq->posted - txq->completed >= IPOIB_BATCH || txq->connections.busy_count != 0 ||
+	    ipoib_tx_read_completions(txq, slot_blocks) != NULL)
 		return false;
 	ipoib_tx_forget_freed_memory(txq);
+	wqe = ipoib_tx_next_wqe(txq, form);
 	if (post_plain(txq, pkt, 1, framing, form) == 0)
 		return false;
 	txq->last = txq->posted - 1;
-	ipoib_tx_ring_doorbell(txq, ipoib_tx_slot_blocks(form));
+	ipoib_tx_ring_doorbell(txq, wqe, slot_blocks);
 	return true;
 }
 
