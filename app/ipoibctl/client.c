@@ -52,33 +52,75 @@ send_part(const char *bytes, size_t size, void *fd)
 	return send(*(int *)fd, bytes, size, MSG_NOSIGNAL) == (ssize_t)size ? 0 : -1;
 }
 
-static size_t
-receive_part(void *buffer, size_t size, void *fd)
+static int
+no_answer(void)
 {
-	return recv(*(int *)fd, buffer, size, 0);
+	if (errno == EAGAIN)
+		return log_failure("no answer within %d s; see the gateway's log",
+				   PATIENCE_SECONDS);
+	return log_failure("no complete answer; is that the socket of a running ipoib-fwd?");
 }
 
-static size_t
-receive_byte_of_line(void *buffer, size_t size, void *fd)
+/* It stops at the value's last byte. */
+static json_t *
+read_value(FILE *in)
 {
-	size = receive_part(buffer, 1, fd);
-	return size == 1 && *(char *)buffer == '\n' ? 0 : size;
+	return json_loadf(in, JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, NULL);
+}
+
+/* A reply starts with {"COMMAND":[ or with {"error": and has no spaces. */
+static int
+read_start(struct answer *answer, const char *command)
+{
+	char key[16];
+	int end = 0;
+
+	if (fscanf(answer->in, "{\"%15[a-z]\":%n", key, &end) != 1 || end == 0)
+		return -1;
+	if (strcmp(key, "error") != 0)
+		return strcmp(key, command) == 0 && getc(answer->in) == '[' ? 0 : -1;
+	answer->error = read_value(answer->in);
+	return json_is_string(answer->error) ? 0 : -1;
+}
+
+int
+client_ask(struct answer *answer, int fd, json_t *request, bool more_follows)
+{
+	int ret = -1;
+
+	errno = 0;
+	*answer = (struct answer){.in = fdopen(fd, "r")};
+	if (answer->in != NULL && (!more_follows || setvbuf(answer->in, NULL, _IONBF, 0) == 0) &&
+	    json_dump_callback(request, send_part, &fd, JSON_COMPACT) == 0 &&
+	    send_part("\n", 1, &fd) == 0)
+		ret = read_start(answer, json_string_value(json_object_get(request, "command")));
+	if (ret < 0)
+		no_answer();
+	json_decref(request);
+	return ret;
 }
 
 json_t *
-client_ask(int fd, json_t *request, bool more_follows)
+client_next_row(struct answer *answer)
 {
-	json_t *reply = NULL;
+	json_t *row = NULL;
+	int next;
 
 	errno = 0;
-	if (json_dump_callback(request, send_part, &fd, JSON_COMPACT) == 0 &&
-	    send_part("\n", 1, &fd) == 0)
-		reply = json_load_callback(more_follows ? receive_byte_of_line : receive_part, &fd,
-					   0, NULL);
-	if (reply == NULL && errno == EAGAIN)
-		log_line("no answer within %d s; see the gateway's log", PATIENCE_SECONDS);
-	else if (reply == NULL)
-		log_line("no complete answer; is that the socket of a running ipoib-fwd?");
-	json_decref(request);
-	return reply;
+	next = getc(answer->in);
+	if (next == ']' && getc(answer->in) == '}')
+		answer->is_whole = getc(answer->in) == '\n';
+	else if (answer->rows++ > 0 ? next == ',' : ungetc(next, answer->in) == '{')
+		row = read_value(answer->in);
+	if (row == NULL && !answer->is_whole)
+		no_answer();
+	return row;
+}
+
+void
+client_close(struct answer *answer)
+{
+	json_decref(answer->error);
+	if (answer->in != NULL)
+		fclose(answer->in);
 }

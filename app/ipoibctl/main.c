@@ -6,7 +6,6 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "capture.h"
 #include "client.h"
@@ -17,6 +16,7 @@
 #define EXIT_NO_GATEWAY 3
 #define EXIT_UNRESOLVED 4
 #define MAX_ARGUMENTS 2
+#define ROW_INDENT "    "
 
 struct options {
 	const char *socket_path;
@@ -70,37 +70,89 @@ static const char usage[] =
 	"Exit status: 0 done, 1 failed, 2 wrong usage, 3 no gateway answered, 4 not resolved.\n";
 
 static int
-show(const struct command *command, json_t *reply, bool as_json)
+write_indented(const char *text, size_t size, void *context __attribute__((unused)))
 {
-	json_t *rows = json_object_get(reply, command->name), *first = json_array_get(rows, 0);
-	const char *reason = json_string_value(json_object_get(first, "reason"));
+	fwrite(text, 1, size, stdout);
+	/* Jansson writes a line's end on its own, and escapes those in strings. */
+	if (size == 1 && *text == '\n')
+		fputs(ROW_INDENT, stdout);
+	return 0;
+}
 
-	if (as_json) {
-		json_dumpf(reply, stdout, JSON_INDENT(2));
-		putchar('\n');
-	} else if (reason != NULL) {
-		log_line("%s: %s", json_string_value(json_object_get(first, "address")), reason);
-	} else {
-		view_print(view_find(command->name), rows);
+static void
+print_json_row(const json_t *row, bool is_first)
+{
+	fputs(is_first ? "\n" ROW_INDENT : ",\n" ROW_INDENT, stdout);
+	json_dump_callback(row, write_indented, NULL, JSON_INDENT(2));
+}
+
+static void
+warn_of_downed_interfaces(json_t *row)
+{
+	const json_t *reason;
+	const char *name;
+
+	json_object_foreach(json_object_get(row, "down"), name, reason)
+		log_line("the reload took interface %s down: %s; the gateway's log has the cure",
+			 name, json_string_value(reason));
+}
+
+static int
+show(const struct command *command, struct answer *answer, bool as_json)
+{
+	const struct view *view = view_find(command->name);
+	bool unresolved = false;
+	struct table table;
+	json_t *row;
+
+	table_begin(&table, view->headings);
+	if (as_json)
+		printf("{\n  \"%s\": [", command->name);
+	while (!ferror(stdout) && (row = client_next_row(answer)) != NULL) {
+		const char *reason = json_string_value(json_object_get(row, "reason"));
+
+		unresolved = reason != NULL;
+		if (as_json)
+			print_json_row(row, answer->rows == 1);
+		else if (unresolved)
+			log_line("%s: %s", json_string_value(json_object_get(row, "address")),
+				 reason);
+		else
+			view->add_row(&table, row);
+		warn_of_downed_interfaces(row);
+		json_decref(row);
 	}
+	if (as_json && answer->is_whole)
+		puts(answer->rows > 0 ? "\n  ]\n}" : "]\n}");
+	if (!as_json && !unresolved && answer->is_whole)
+		table_print(&table);
+	table_free(&table);
 	if (fflush(stdout) != 0 || ferror(stdout)) {
 		log_line("cannot write the output: %s", strerror(errno));
 		return EXIT_FAILURE;
 	}
-	return reason != NULL ? EXIT_UNRESOLVED : EXIT_SUCCESS;
+	if (!answer->is_whole)
+		return EXIT_NO_GATEWAY;
+	return unresolved ? EXIT_UNRESOLVED : EXIT_SUCCESS;
 }
 
 static int
-capture(int fd, const char *path, unsigned long count)
+capture(struct answer *answer, const char *path, unsigned long count)
 {
-	FILE *out = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
+	json_t *row;
+	FILE *out;
 	int ret;
 
+	while ((row = client_next_row(answer)) != NULL)
+		json_decref(row);
+	if (!answer->is_whole)
+		return EXIT_NO_GATEWAY;
+	out = strcmp(path, "-") == 0 ? stdout : fopen(path, "we");
 	if (out == NULL) {
 		log_line("cannot write %s: %s", path, strerror(errno));
 		return EXIT_FAILURE;
 	}
-	ret = capture_copy(fd, out, count);
+	ret = capture_copy(fileno(answer->in), out, count);
 	return fclose(out) == 0 && ret == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -121,24 +173,23 @@ build_request(const struct command *command, const struct options *options)
 	return request;
 }
 
-/* Takes over the request. */
+/* Takes over the connection and the request. */
 static int
 converse(int fd, const struct command *command, json_t *request, const struct options *options)
 {
 	const bool is_capture = strcmp(command->name, "capture") == 0;
-	json_t *reply = client_ask(fd, request, is_capture);
-	const char *error = json_string_value(json_object_get(reply, "error"));
 	int status = EXIT_FAILURE;
+	struct answer answer;
 
-	if (reply == NULL)
-		return EXIT_NO_GATEWAY;
-	if (!json_is_array(json_object_get(reply, command->name)))
-		log_line("%s", error != NULL ? error : "the gateway refused, and gave no reason");
+	if (client_ask(&answer, fd, request, is_capture) < 0)
+		status = EXIT_NO_GATEWAY;
+	else if (answer.error != NULL)
+		log_line("%s", json_string_value(answer.error));
 	else if (is_capture)
-		status = capture(fd, options->arguments[1], options->count);
+		status = capture(&answer, options->arguments[1], options->count);
 	else
-		status = show(command, reply, options->as_json);
-	json_decref(reply);
+		status = show(command, &answer, options->as_json);
+	client_close(&answer);
 	return status;
 }
 
@@ -146,7 +197,7 @@ static int
 run(const struct command *command, const struct options *options)
 {
 	json_t *request = NULL;
-	int fd, status;
+	int fd;
 
 	if (options->argument_count >= command->required &&
 	    options->argument_count <= command->allowed)
@@ -161,9 +212,7 @@ run(const struct command *command, const struct options *options)
 		json_decref(request);
 		return EXIT_NO_GATEWAY;
 	}
-	status = converse(fd, command, request, options);
-	close(fd);
-	return status;
+	return converse(fd, command, request, options);
 }
 
 static unsigned long

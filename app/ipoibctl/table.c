@@ -11,12 +11,20 @@
 #include "log.h"
 
 #define COLUMN_GAP 2
+#define ROWS_PER_PART 8192
 
 static void
 out_of_memory(void)
 {
 	log_line("out of memory");
 	exit(EXIT_FAILURE);
+}
+
+static void
+free_cells(struct table *table)
+{
+	while (table->count > 0)
+		free(table->cells[--table->count]);
 }
 
 void
@@ -37,6 +45,10 @@ table_add(struct table *table, const char *format, ...)
 	char *cell;
 	int length;
 
+	if (table->count == ROWS_PER_PART * table->columns) {
+		table_print(table);
+		free_cells(table);
+	}
 	if (table->count == table->room) {
 		table->room = 2 * table->room + TABLE_MAX_COLUMNS;
 		table->cells = reallocarray(table->cells, table->room, sizeof(*table->cells));
@@ -57,7 +69,7 @@ table_add(struct table *table, const char *format, ...)
 }
 
 void
-table_end(struct table *table)
+table_print(const struct table *table)
 {
 	for (size_t i = 0; i < table->count; i++) {
 		size_t column = i % table->columns;
@@ -66,7 +78,12 @@ table_end(struct table *table)
 			puts(table->cells[i]);
 		else
 			printf("%-*s", (int)table->widths[column] + COLUMN_GAP, table->cells[i]);
-		free(table->cells[i]);
 	}
+}
+
+void
+table_free(struct table *table)
+{
+	free_cells(table);
 	free(table->cells);
 }

@@ -3,7 +3,10 @@
 #ifndef IPOIBCTL_TABLE_H
 #define IPOIBCTL_TABLE_H
 
-/* Text in aligned columns. Cells are added row by row, from left to right. */
+/*
+ * Text in aligned columns. Cells are added row by row, from left to right. A long table is printed
+ * in parts as it grows, and a column may then widen from one part to the next.
+ */
 
 #include <stddef.h>
 
@@ -21,7 +24,8 @@ struct table {
 void table_begin(struct table *table, const char *const *headings);
 void table_add(struct table *table, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* Prints the table and frees its cells. */
-void table_end(struct table *table);
+/* Prints the rows that remain. */
+void table_print(const struct table *table);
+void table_free(struct table *table);
 
 #endif /* IPOIBCTL_TABLE_H */

@@ -55,6 +55,8 @@ add_interface_state(struct table *table, json_t *row, const char *address)
 		active += json_is_true(json_object_get(member, "active"));
 	if (json_is_string(reason))
 		table_add(table, "down (%s)", text_of(reason));
+	else if (json_is_false(json_object_get(row, "sa_answers")))
+		table_add(table, "up (the SA does not answer)");
 	else if (unusable != NULL)
 		table_add(table, "up (address %s)", text_of(unusable));
 	else if (active < i)
@@ -108,7 +110,8 @@ add_route(struct table *table, json_t *row)
 		table_add(table, ABSENT);
 		table_add(table, ABSENT);
 		add_text(table, row, "table");
-		table_add(table, "%s (unreachable)", text_of(json_object_get(row, "type")));
+		table_add(table, "%s (%s)", text_of(json_object_get(row, "type")),
+			  text_of(json_object_get(row, "refusal")));
 	}
 	json_array_foreach(json_object_get(row, "next_hops"), i, hop) {
 		add_text(table, row, "destination");
@@ -192,6 +195,19 @@ add_twin(struct table *table, const json_t *twin)
 }
 
 static void
+add_skips(struct table *table, const json_t *skips, const char *fate)
+{
+	const json_t *skip;
+	size_t i;
+
+	json_array_foreach(skips, i, skip) {
+		table_add(table, "%s_%s", fate, text_of(json_object_get(skip, "kind")));
+		table_add(table, "%s: %s", text_of(json_object_get(skip, "prefix")),
+			  text_of(json_object_get(skip, "reason")));
+	}
+}
+
+static void
 add_host(struct table *table, json_t *row)
 {
 	const json_t *value;
@@ -206,11 +222,8 @@ add_host(struct table *table, json_t *row)
 		table_add(table, "%s", name);
 		add_number(table, row, name, 0);
 	}
-	json_array_foreach(json_object_get(row, "first_skipped"), i, value) {
-		table_add(table, "skipped_%s", text_of(json_object_get(value, "kind")));
-		table_add(table, "%s: %s", text_of(json_object_get(value, "prefix")),
-			  text_of(json_object_get(value, "reason")));
-	}
+	add_skips(table, json_object_get(row, "first_skipped"), "skipped");
+	add_skips(table, json_object_get(row, "first_ignored"), "ignored");
 }
 
 #define INTERFACE_HEADINGS                                                                 \
@@ -241,17 +254,4 @@ view_find(const char *command)
 			return &views[i];
 	}
 	return NULL;
-}
-
-void
-view_print(const struct view *view, json_t *rows)
-{
-	struct table table;
-	json_t *row;
-	size_t i;
-
-	table_begin(&table, view->headings);
-	json_array_foreach(rows, i, row)
-		view->add_row(&table, row);
-	table_end(&table);
 }

@@ -17,6 +17,5 @@ struct view {
 
 /* NULL if there is no such command. */
 const struct view *view_find(const char *command);
-void view_print(const struct view *view, json_t *rows);
 
 #endif /* IPOIBCTL_VIEWS_H */

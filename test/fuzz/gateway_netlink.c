@@ -111,7 +111,7 @@ check_merger(void)
 		fuzz_reach(TAKEN_ADDRESS);
 	if (merger->routes > 0)
 		fuzz_reach(TAKEN_ROUTE);
-	if (merger->skip_count > 0)
+	if (merger->skipped.count > 0)
 		fuzz_reach(SKIPPED);
 	merger_free(merger);
 }

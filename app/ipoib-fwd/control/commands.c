@@ -11,7 +11,7 @@
 #include "ports/monitor.h"
 
 /* So that captures, which never time out, leave room for other clients. */
-#define MAX_CAPTURES (SERVER_MAX_CLIENTS / 2)
+#define MAX_CAPTURES 8
 
 void
 command_mode(struct request *request, struct report *report)

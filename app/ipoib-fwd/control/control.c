@@ -7,16 +7,18 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "control/log_queue.h"
 #include "control/metrics.h"
 #include "control/notify.h"
 #include "control/reload.h"
 #include "control/request.h"
 #include "datapath/worker.h"
 #include "dpdk_compat.h"
+#include "eal.h"
 #include "log.h"
-#include "ports/monitor.h"
+#include "tables/readdress.h"
 
-#define LINK_POLL_MS 100
+#define PORT_POLL_MS 100
 /* While a client waits for something that no descriptor signals. */
 #define BUSY_POLL_MS 5
 
@@ -86,6 +88,15 @@ control_reload(struct control *control)
 	return 0;
 }
 
+/* The link thread goes first, because it may be waiting for the lcores to take up a plan. */
+static void
+stop(struct control *control)
+{
+	notify_systemd("STOPPING=1");
+	links_stop(&control->links);
+	gateway_stop(control->gateway);
+}
+
 static void
 take_signal(struct control *control)
 {
@@ -96,7 +107,16 @@ take_signal(struct control *control)
 	if (signal.ssi_signo == SIGHUP)
 		control_reload(control);
 	else
-		gateway_stop(control->gateway);
+		stop(control);
+}
+
+/* The link thread leaves the plans that it replaces, because a turn of this one may use them. */
+static void
+free_replaced_plans(struct gateway *gateway)
+{
+	gateway_lock(gateway);
+	plan_free_earlier_copies(gateway_plan(gateway));
+	gateway_unlock(gateway);
 }
 
 static thread_result_t
@@ -104,40 +124,54 @@ run(void *context)
 {
 	struct control *control = context;
 	struct gateway *gateway = control->gateway;
-	struct pollfd fds[2 + 2 * SERVER_FDS + HOST_FDS] = {{control->signals, POLLIN, 0},
-							    {gateway->port_events, POLLIN, 0}};
-	struct pollfd *command_fds = fds + 2, *metrics_fds = command_fds + SERVER_FDS;
-	struct pollfd *host_fds = metrics_fds + SERVER_FDS;
-	uint64_t links_due = 0;
+	struct pollfd fds[3 + 2 * SERVER_FDS] = {{control->signals, POLLIN, 0},
+						 {control->links.news, POLLIN, 0}};
+	struct pollfd *route_fd = fds + 2, *command_fds = route_fd + 1;
+	struct pollfd *metrics_fds = command_fds + SERVER_FDS;
+	uint64_t ports_due = 0;
 	eventfd_t events;
 
 	while (!gateway_is_stopping(gateway)) {
 		bool busy = server_prepare(&control->commands, command_fds);
 
-		busy |= host_prepare(&control->host, host_fds);
+		busy |= updates_prepare(&control->updates, route_fd);
 		server_prepare(&control->metrics, metrics_fds);
-		if (poll(fds, RTE_DIM(fds), busy ? BUSY_POLL_MS : LINK_POLL_MS) < 0)
+		if (poll(fds, RTE_DIM(fds), busy ? BUSY_POLL_MS : PORT_POLL_MS) < 0)
 			continue;
-		if ((fds[1].revents != 0 && eventfd_read(gateway->port_events, &events) == 0) ||
-		    worker_clock() >= links_due) {
-			monitor_poll(gateway);
+		if ((fds[1].revents != 0 && eventfd_read(control->links.news, &events) == 0) ||
+		    worker_clock() >= ports_due) {
+			free_replaced_plans(gateway);
 			reattach_poll(&control->reattach, gateway);
 			pools_collect(gateway);
-			links_due = worker_clock() + LINK_POLL_MS / 2;
+			ports_due = worker_clock() + PORT_POLL_MS / 2;
 		}
-		host_serve(&control->host, host_fds);
+		updates_serve(&control->updates, route_fd);
 		server_serve(&control->metrics, metrics_fds);
 		server_serve(&control->commands, command_fds);
 		if (fds[0].revents != 0)
 			take_signal(control);
 	}
-	notify_systemd("STOPPING=1");
 	return 0;
+}
+
+static int
+start_threads(struct control *control)
+{
+	int ret;
+
+	if (links_start(&control->links, &control->host) < 0)
+		return -1;
+	ret = control_thread_create(&control->thread, "fwd-control", run, control);
+	if (ret == 0)
+		return 0;
+	links_stop(&control->links);
+	return log_failure("cannot start a thread: %s", strerror(-ret));
 }
 
 static void
 close_all(struct control *control)
 {
+	watch_close(&control->updates.watch);
 	host_close(&control->host);
 	server_hang_up(&control->commands);
 	server_hang_up(&control->metrics);
@@ -155,22 +189,24 @@ control_start(struct control *control, struct gateway *gateway, const char *conf
 
 	*control = (struct control){.gateway = gateway, .config_path = config_path};
 	control->host.gateway = gateway;
+	updates_init(&control->updates, &control->host);
 	server_init(&control->commands, &request_protocol, control, listener);
 	server_init(&control->metrics, &metrics_protocol, control, -1);
 	control->signals = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 	if (control->signals < 0)
 		return log_failure("cannot watch signals: %s", strerror(errno));
-	ret = metrics_listen(&control->metrics, &gateway->config->metrics);
+	/* This also leads DPDK's lines into the gateway's log. */
+	eal_divert_log(NULL);
+	ret = log_queue_start();
+	if (ret == 0)
+		ret = metrics_listen(&control->metrics, &gateway->config->metrics);
 	if (ret == 0)
 		ret = host_open_twins(&control->host, gateway->config);
 	if (ret == 0) {
 		host_follow_config(&control->host);
-		host_catch_up(&control->host);
-		/* From here on a plan is the lcores' to take up, and the thread waits for them. */
-		gateway->running = true;
-		ret = control_thread_create(&control->thread, "fwd-control", run, control);
-		if (ret != 0)
-			ret = log_failure("cannot start a thread: %s", strerror(-ret));
+		/* The twins get their carrier only when their routes are in use. */
+		updates_catch_up(&control->updates);
+		ret = start_threads(control);
 	}
 	if (ret < 0)
 		close_all(control);

@@ -4,15 +4,17 @@
 #define FWD_CONTROL_CONTROL_H
 
 /*
- * The control thread. It takes signals, watches the links, mirrors the kernel, serves clients and
- * applies reloads, one thing at a time, so none of that needs a lock. Lcores never wait for it.
+ * The control thread. It takes signals, mirrors the kernel's routes, serves clients and applies
+ * reloads, one thing at a time, so none of that needs a lock. Neither lcores nor the link thread
+ * wait for it.
  */
 
 #include <pthread.h>
 
+#include "control/links.h"
 #include "control/reattach.h"
 #include "control/server.h"
-#include "host/host.h"
+#include "host/updates.h"
 
 struct control {
 	struct gateway *gateway;
@@ -24,6 +26,8 @@ struct control {
 	struct server commands;
 	struct server metrics;
 	struct host host;
+	struct links links;
+	struct updates updates;
 	struct reattach reattach;
 };
 

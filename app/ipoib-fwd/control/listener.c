@@ -12,8 +12,6 @@
 #include "control/address.h"
 #include "log.h"
 
-#define BACKLOG 64
-
 static int
 new_socket(void)
 {
@@ -78,7 +76,7 @@ listener_open(struct listener *listener, const char *path)
 	/* On Linux the file takes the socket's mode, so it is never open to others. */
 	if (fchmod(listener->fd, S_IRUSR | S_IWUSR) < 0 ||
 	    bind(listener->fd, (const struct sockaddr *)address, sizeof(*address)) < 0 ||
-	    listen(listener->fd, BACKLOG) < 0) {
+	    listen(listener->fd, SOMAXCONN) < 0) {
 		log_line("cannot listen on %s: %s; choose another path with --socket",
 			 address->sun_path, strerror(errno));
 		close(listener->fd);

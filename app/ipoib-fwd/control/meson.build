@@ -2,7 +2,9 @@
 fwd_core_sources += files(
 	'commands.c',
 	'control.c',
+	'links.c',
 	'listener.c',
+	'listing.c',
 	'log_queue.c',
 	'metrics.c',
 	'notify.c',

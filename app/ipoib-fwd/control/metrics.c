@@ -8,8 +8,9 @@
 #include <unistd.h>
 
 #include "control/control.h"
+#include "control/log_queue.h"
 #include "control/report.h"
-#include "datapath/worker.h"
+#include "datapath/next_hop.h"
 #include "log.h"
 
 #define PREFIX "ipoib_fwd_"
@@ -97,6 +98,15 @@ write_ports(FILE *out, const struct plan *plan)
 	describe(out, "mtu_bytes", "gauge", "The largest IP packet that any neighbour takes.");
 	for (unsigned int i = 0; i < plan->config->iface_count; i++)
 		sample(out, "mtu_bytes", plan->listed[i], NULL, NULL, iface_mtu(plan->listed[i]));
+	describe(out, "sa_answers", "gauge", "Whether the subnet administrator answers.");
+	for (unsigned int i = 0; i < plan->config->iface_count; i++) {
+		const struct iface *iface = plan->listed[i];
+
+		if (iface->framing == FRAMING_IPOIB)
+			sample(out, "sa_answers", iface, NULL, NULL,
+			       iface->port != NULL &&
+				       rte_pmd_ipoib_sa_answers(iface->port->id) == 1);
+	}
 	describe(out, "port_total", "counter",
 		 "The driver's statistics that are not zero, its drops among them.");
 	for (const struct plan_port *port = plan->ports; port < plan->ports + RTE_DIM(plan->ports);
@@ -109,6 +119,17 @@ write_ports(FILE *out, const struct plan *plan)
 			       json_integer_value(value));
 		json_decref(stats);
 	}
+}
+
+static void
+write_next_hops(FILE *out, const struct plan *plan)
+{
+	const struct route_target *hops = plan->targets + FIRST_HOP_TARGET;
+
+	describe(out, "next_hop_up", "gauge", "Whether a router of some route answers.");
+	for (const struct route_target *hop = hops; hop < hops + plan->hop_count; hop++)
+		sample(out, "next_hop_up", &plan->ifaces[hop->key.iface], "address",
+		       ip_addr_text(&hop->key.addr).text, next_hop_is_alive(plan, hop));
 }
 
 static void
@@ -144,18 +165,21 @@ write_tables(FILE *out, const struct control *control, const struct plan *plan)
 }
 
 static void
-write_mirror(FILE *out, const struct host *host, const struct merger *merger)
+write_mirror(FILE *out, const struct updates *updates, const struct merger *merger)
 {
 	write_number(out, "mirrored_addresses", "gauge", "The kernel's addresses in use.",
 		     merger->addresses);
 	write_number(out, "mirrored_routes", "gauge", "The kernel's routes in use.",
 		     merger->routes);
 	write_number(out, "mirror_skipped", "gauge",
-		     "The kernel's addresses and routes that cannot be used.", merger->skip_count);
+		     "The kernel's addresses and routes that cannot be used.",
+		     merger->skipped.count);
+	write_number(out, "mirror_ignored", "gauge",
+		     "The kernel's routes that are for its own packets.", merger->ignored.count);
 	write_number(out, "mirror_resyncs_total", "counter", "Readings of all the kernel's routes.",
-		     host->watch.resyncs);
+		     updates->watch.resyncs);
 	write_number(out, "mirror_overruns_total", "counter",
-		     "Times that the kernel's messages were lost.", host->watch.overruns);
+		     "Times that the kernel's messages were lost.", updates_overruns(updates));
 }
 
 static bool
@@ -185,9 +209,12 @@ answer(struct control *control, const char *request, size_t size)
 	if (found) {
 		write_counters(out, control->gateway, plan);
 		write_ports(out, plan);
+		write_next_hops(out, plan);
 		write_tables(out, control, plan);
+		write_number(out, "log_dropped_lines_total", "counter",
+			     "Lines that the log had no room for.", log_dropped_lines());
 		if (plan->merger != NULL)
-			write_mirror(out, &control->host, plan->merger);
+			write_mirror(out, &control->updates, plan->merger);
 	} else {
 		fputs("expected GET /metrics\n", out);
 	}

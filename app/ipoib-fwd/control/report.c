@@ -51,9 +51,9 @@ report_end(struct report *report, size_t *size)
 {
 	if (report->out == NULL)
 		return NULL;
-	if (report->name != NULL && report->rows == 0)
+	if (report->name != NULL && !report->goes_on && report->rows == 0)
 		fprintf(report->out, "{\"%s\":[", report->name);
-	if (report->name != NULL)
+	if (report->name != NULL && !report->goes_on)
 		fputs("]}\n", report->out);
 	report->failed |= ferror(report->out) != 0;
 	if (fclose(report->out) != 0 || report->failed) {

@@ -17,6 +17,7 @@ struct report {
 	size_t size;
 	size_t rows;
 	bool failed;
+	bool goes_on; /* in another part, so its list stays open */
 };
 
 void report_begin(struct report *report, const char *name);
@@ -39,13 +40,11 @@ json_t *json_number_or_null(unsigned int number);
 /* JSON cannot carry text that is not UTF-8, so such text has its high bytes replaced. */
 json_t *json_any_text(const char *text);
 
-void report_interfaces(const struct gateway *gateway, struct report *report);
-void report_neighbors(const struct gateway *gateway, struct report *report);
-void report_routes(const struct gateway *gateway, struct report *report);
-void report_groups(const struct gateway *gateway, struct report *report);
-void report_stats(const struct gateway *gateway, struct report *report);
+void report_interfaces(struct gateway *gateway, struct report *report);
+void report_groups(struct gateway *gateway, struct report *report);
+void report_stats(struct gateway *gateway, struct report *report);
 
-json_t *report_iface_row(const struct gateway *gateway, const struct iface *iface);
+json_t *report_iface_row(struct gateway *gateway, const struct iface *iface);
 json_t *report_neighbor_row(const struct iface *iface, const struct neighbor_info *neighbor);
 /* A port's own statistics that are not zero. */
 json_t *report_port_stats(const struct port *port);

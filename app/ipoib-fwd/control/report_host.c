@@ -21,12 +21,12 @@ twin_row(const struct twin *twin, const struct config_iface *iface)
 }
 
 static json_t *
-skipped_rows(const struct merger *merger)
+skip_rows(const struct merger_skips *skips)
 {
 	json_t *rows = json_array();
 
-	for (const struct merger_skip *skip = merger->named;
-	     skip < merger->named + merger->named_count; skip++)
+	for (const struct merger_skip *skip = skips->named;
+	     skip < skips->named + skips->named_count; skip++)
 		rows = json_with_item(rows, json_pack("{s:s, s:s, s:s}", "kind",
 						      skip->is_address ? "address" : "route",
 						      "prefix", ip_prefix_text(&skip->prefix).text,
@@ -34,25 +34,33 @@ skipped_rows(const struct merger *merger)
 	return rows;
 }
 
-void
-command_host(struct request *request, struct report *report)
+static json_t *
+host_row(const struct control *control, const struct merger *merger)
 {
-	const struct host *host = &request->control->host;
-	const struct merger *merger = gateway_plan(host->gateway)->merger;
-	json_t *twins;
+	const struct updates *updates = &control->updates;
+	const struct host *host = &control->host;
+	json_t *twins = json_array();
 
-	if (merger == NULL)
-		return;
-	twins = json_array();
 	for (const struct twin *twin = host->twins; twin < host->twins + host->twin_count; twin++)
 		twins = json_with_item(
 			twins, twin_row(twin, config_find_twin(&merger->config, twin->name.text)));
-	report_add(report,
-		   json_pack("{s:o, s:b, s:i, s:i, s:o, s:I, s:I, s:I, s:I}", "host_interfaces",
-			     twins, "current", host_is_current(host), "routes", merger->routes,
-			     "skipped", merger->skip_count, "first_skipped", skipped_rows(merger),
-			     "updates", (json_int_t)host->updates, "last_update_ms",
-			     (json_int_t)host->update_ms, "resyncs",
-			     (json_int_t)host->watch.resyncs, "overruns",
-			     (json_int_t)host->watch.overruns));
+	return json_pack(
+		"{s:o, s:b, s:i, s:i, s:o, s:i, s:o, s:I, s:I, s:I, s:I}", "host_interfaces", twins,
+		"current", updates_are_current(updates), "routes", merger->routes, "skipped",
+		merger->skipped.count, "first_skipped", skip_rows(&merger->skipped), "ignored",
+		merger->ignored.count, "first_ignored", skip_rows(&merger->ignored), "updates",
+		(json_int_t)updates->count, "last_update_ms", (json_int_t)updates->last_ms,
+		"resyncs", (json_int_t)updates->watch.resyncs, "overruns",
+		(json_int_t)updates_overruns(updates));
+}
+
+void
+command_host(struct request *request, struct report *report)
+{
+	struct gateway *gateway = request->control->gateway;
+
+	gateway_lock(gateway);
+	if (gateway_plan(gateway)->merger != NULL)
+		report_add(report, host_row(request->control, gateway_plan(gateway)->merger));
+	gateway_unlock(gateway);
 }

@@ -5,10 +5,13 @@
 #include <arpa/inet.h>
 #include <stdlib.h>
 
-#include "control/report.h"
+#include "control/listing.h"
 #include "datapath/worker.h"
 #include "ports/device.h"
 #include "tables/target.h"
+
+/* Each part takes a pass through the table. */
+#define NEIGHBORS_PER_PART 4096
 
 static json_t *
 gid_text(const struct rte_pmd_ipoib_addr *addr)
@@ -74,12 +77,15 @@ with_port(json_t *row, const struct gateway *gateway, const struct port *port)
 				  : json_string(info.mode == RTE_PMD_IPOIB_MODE_CONNECTED
 							? "connected"
 							: "datagram"));
+	row = json_with(row, "sa_answers",
+			is_ipoib ? json_boolean(rte_pmd_ipoib_sa_answers(port->id) == 1)
+				 : json_null());
 	row = json_with(row, "rx_interrupts", json_boolean(port->has_interrupts));
 	return json_with(json_with(row, "lcores", lcores), "members", members);
 }
 
-json_t *
-report_iface_row(const struct gateway *gateway, const struct iface *iface)
+static json_t *
+iface_row(const struct gateway *gateway, const struct iface *iface)
 {
 	static const struct port closed = {.link.state = "device closed"};
 	const struct port *port = iface->port != NULL ? iface->port : &closed;
@@ -99,8 +105,19 @@ report_iface_row(const struct gateway *gateway, const struct iface *iface)
 	return with_port(with_addresses(row, iface), gateway, port);
 }
 
+json_t *
+report_iface_row(struct gateway *gateway, const struct iface *iface)
+{
+	json_t *row;
+
+	gateway_lock(gateway);
+	row = iface_row(gateway, iface);
+	gateway_unlock(gateway);
+	return row;
+}
+
 void
-report_interfaces(const struct gateway *gateway, struct report *report)
+report_interfaces(struct gateway *gateway, struct report *report)
 {
 	const struct plan *plan = gateway_plan(gateway);
 
@@ -127,23 +144,44 @@ report_neighbor_row(const struct iface *iface, const struct neighbor_info *neigh
 			 peer.lid);
 }
 
-void
-report_neighbors(const struct gateway *gateway, struct report *report)
+/* Sorts the lowest keys after a given one into a list that has room for two parts. Counts them. */
+static uint32_t
+find_next_neighbors(const struct neighbor_table *table, const struct neighbor_key *after,
+		    struct neighbor_info *list)
+{
+	const struct neighbor_info *highest = NULL;
+	uint32_t cursor = 0, count = 0;
+
+	while (neighbor_table_next(table, &cursor, &list[count])) {
+		count += (after->addr.family == 0 ||
+			  neighbor_key_compare(&list[count], after) > 0) &&
+			 (highest == NULL || neighbor_key_compare(&list[count], highest) < 0);
+		if (count < 2 * NEIGHBORS_PER_PART)
+			continue;
+		qsort(list, count, sizeof(*list), neighbor_key_compare);
+		count = NEIGHBORS_PER_PART;
+		highest = &list[count - 1];
+	}
+	qsort(list, count, sizeof(*list), neighbor_key_compare);
+	return RTE_MIN(count, (uint32_t)NEIGHBORS_PER_PART);
+}
+
+bool
+report_some_neighbors(const struct gateway *gateway, struct listing_place *place,
+		      struct report *report)
 {
 	const struct plan *plan = gateway_plan(gateway);
-	uint32_t limit = plan->config->neighbors.limit, cursor = 0, count = 0;
-	struct neighbor_info *list = calloc(limit, sizeof(*list));
+	struct neighbor_info *list = calloc(2 * NEIGHBORS_PER_PART, sizeof(*list));
+	const uint32_t count =
+		list != NULL ? find_next_neighbors(gateway->neighbors, &place->neighbor, list) : 0;
 
-	if (list == NULL) {
-		report->failed = true;
-		return;
-	}
-	while (count < limit && neighbor_table_next(gateway->neighbors, &cursor, &list[count]))
-		count++;
-	qsort(list, count, sizeof(*list), neighbor_key_compare);
-	for (uint32_t i = 0; i < count; i++)
+	report->failed |= list == NULL;
+	for (uint32_t i = 0; i < count; i++) {
 		report_add(report, report_neighbor_row(&plan->ifaces[list[i].key.iface], &list[i]));
+		place->neighbor = list[i].key;
+	}
 	free(list);
+	return count == NEIGHBORS_PER_PART;
 }
 
 static void
@@ -172,7 +210,7 @@ report_groups_of(const struct iface *iface, struct report *report)
 }
 
 void
-report_groups(const struct gateway *gateway, struct report *report)
+report_groups(struct gateway *gateway, struct report *report)
 {
 	const struct plan *plan = gateway_plan(gateway);
 

@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
-#include "control/report.h"
+#include "control/listing.h"
 #include "datapath/next_hop.h"
 
+#define ROUTES_PER_PART 512
+
 static json_t *
-route_row(const struct ip_prefix *prefix, const char *type, const char *table, json_t *hops)
+route_row(const struct ip_prefix *prefix, const char *type, const char *table, json_t *hops,
+	  const char *refusal)
 {
-	return json_pack("{s:s, s:s, s:s, s:o}", "destination", ip_prefix_text(prefix).text, "type",
-			 type, "table", table, "next_hops", hops);
+	return json_pack("{s:s, s:s, s:s, s:o, s:s?}", "destination", ip_prefix_text(prefix).text,
+			 "type", type, "table", table, "next_hops", hops, "refusal", refusal);
 }
 
 static void
@@ -22,42 +25,77 @@ report_subnets(const struct iface *iface, struct report *report)
 		    network.length < ip_bits(own))
 			report_add(report, route_row(&network, "connected", iface->routes->name,
 						     json_pack("[{s:n, s:s}]", "via", "interface",
-							       iface_name(iface))));
+							       iface_name(iface)),
+						     NULL));
 	}
 }
 
 static json_t *
 hops_row(const struct plan *plan, const struct config_route *route)
 {
+	static const char *const refusals[] = {[REFUSAL_UNREACHABLE] = "unreachable",
+					       [REFUSAL_BLACKHOLE] = "blackhole",
+					       [REFUSAL_PROHIBIT] = "prohibit"};
 	const struct config_hop_set *set = &plan->config->hop_sets[route->hop_set];
 	json_t *hops = json_array();
 
 	for (unsigned int i = 0; i < set->count; i++) {
 		const struct route_target *hop = route_hop(plan, set, i);
-		json_t *row = json_pack("{s:s, s:s}", "via", ip_addr_text(&hop->key.addr).text,
-					"interface", iface_name(&plan->ifaces[hop->key.iface]));
+		json_t *row = json_pack("{s:s, s:s, s:b}", "via", ip_addr_text(&hop->key.addr).text,
+					"interface", iface_name(&plan->ifaces[hop->key.iface]),
+					"alive", next_hop_is_alive(plan, hop));
 
 		if (set->count > 1)
-			row = json_with(row, "alive", json_boolean(next_hop_is_alive(plan, hop)));
+			row = json_with(row, "weight", json_integer(set->weights[i] + 1));
 		hops = json_with_item(hops, row);
 	}
 	return route_row(&route->prefix, route->line == CONFIG_MIRRORED ? "kernel" : "static",
-			 plan->tables[route->table].name, hops);
+			 plan->tables[route->table].name, hops,
+			 set->count == 0 ? refusals[set->refusal] : NULL);
 }
 
-void
-report_routes(const struct gateway *gateway, struct report *report)
+static unsigned int
+first_route_after(const struct config *config, const struct listing_place *place)
+{
+	unsigned int low = 0, high = config->route_count;
+
+	while (low < high) {
+		const unsigned int middle = low + (high - low) / 2;
+		const struct config_route *route = &config->routes[middle];
+
+		if (route->table < place->table ||
+		    (route->table == place->table && place->route.addr.family != 0 &&
+		     ip_prefix_compare(&route->prefix, &place->route) <= 0))
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+bool
+report_some_routes(const struct gateway *gateway, struct listing_place *place,
+		   struct report *report)
 {
 	const struct plan *plan = gateway_plan(gateway);
 	const struct config *config = plan->config;
-	unsigned int next = 0;
+	const unsigned int first = first_route_after(config, place);
+	unsigned int next = first;
 
-	for (unsigned int table = 0; table < config->table_count; table++) {
-		for (unsigned int i = 0; i < config->iface_count; i++) {
-			if (config->ifaces[i].table == table)
+	while (place->table < config->table_count) {
+		for (unsigned int i = 0; !place->has_subnets && i < config->iface_count; i++) {
+			if (config->ifaces[i].table == place->table)
 				report_subnets(plan->listed[i], report);
 		}
-		for (; next < config->route_count && config->routes[next].table == table; next++)
+		place->has_subnets = true;
+		for (; next < config->route_count && config->routes[next].table == place->table;
+		     next++) {
+			if (next - first == ROUTES_PER_PART)
+				return true;
 			report_add(report, hops_row(plan, &config->routes[next]));
+			place->route = config->routes[next].prefix;
+		}
+		*place = (struct listing_place){.table = place->table + 1};
 	}
+	return false;
 }

@@ -47,7 +47,7 @@ report_port_stats(const struct port *port)
 }
 
 void
-report_stats(const struct gateway *gateway, struct report *report)
+report_stats(struct gateway *gateway, struct report *report)
 {
 	const struct plan *plan = gateway_plan(gateway);
 

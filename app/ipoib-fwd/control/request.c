@@ -3,20 +3,22 @@
 #include "control/request.h"
 
 #include "control/control.h"
+#include "control/listing.h"
 
 /* With its newline. */
 #define REQUEST_MAX_SIZE 1024
 
 static const struct command {
 	const char *name;
-	void (*report)(const struct gateway *gateway, struct report *report);
+	void (*report)(struct gateway *gateway, struct report *report);
+	listing_part *list;
 	void (*act)(struct request *request, struct report *report);
 } commands[] = {
-	{"interfaces", report_interfaces, NULL}, {"neighbors", report_neighbors, NULL},
-	{"routes", report_routes, NULL},	 {"groups", report_groups, NULL},
-	{"stats", report_stats, NULL},		 {"host", NULL, command_host},
-	{"resolve", NULL, command_resolve},	 {"mode", NULL, command_mode},
-	{"reload", NULL, command_reload},	 {"capture", NULL, command_capture},
+	{"interfaces", .report = report_interfaces}, {"neighbors", .list = report_some_neighbors},
+	{"routes", .list = report_some_routes},	     {"groups", .report = report_groups},
+	{"stats", .report = report_stats},	     {"host", .act = command_host},
+	{"resolve", .act = command_resolve},	     {"mode", .act = command_mode},
+	{"reload", .act = command_reload},	     {"capture", .act = command_capture},
 };
 
 const struct iface *
@@ -45,6 +47,8 @@ run(struct request *request, const char *name, struct report *report)
 		report->name = command->name;
 		if (command->report != NULL)
 			command->report(request->control->gateway, report);
+		else if (command->list != NULL)
+			listing_start(request, report, command->list);
 		else
 			command->act(request, report);
 		return;

@@ -84,7 +84,7 @@ no_answer(const struct iface *iface, const struct neighbor_info *host,
 
 /* A silent SA blocks the control thread, so commands that end together share one wait. */
 static enum sa_verdict
-ask_sa(const struct port *port, const struct rte_pmd_ipoib_info *info, const struct ip_addr *gid)
+ask_sa(const struct port *port, const struct rte_pmd_ipoib_info *info, const uint8_t *gid)
 {
 	static const struct port *silent_port;
 	static uint64_t silent_until;
@@ -92,12 +92,22 @@ ask_sa(const struct port *port, const struct rte_pmd_ipoib_info *info, const str
 
 	if (port == silent_port && worker_clock() < silent_until)
 		return SA_SILENT;
-	verdict = sa_query_path(info, gid->bytes);
+	verdict = sa_query_path(info, gid);
 	if (verdict == SA_SILENT) {
 		silent_port = port;
 		silent_until = worker_clock() + SA_SILENCE_MS;
 	}
 	return verdict;
+}
+
+/* A host needs a path from the SA before it can answer, so its silence then proves nothing. */
+static json_t *
+silent_sa(const struct iface *iface, const struct neighbor_info *host)
+{
+	return failure(iface, host, "path",
+		       "no path from the SA, because the SA does not answer on %s. The host may be "
+		       "healthy; check the subnet manager with sminfo",
+		       iface_name(iface));
 }
 
 /* A host that was heard before has a known GID, about which the SA can tell more. */
@@ -109,7 +119,14 @@ diagnose(const struct iface *iface, const struct neighbor_info *host, bool answe
 	enum sa_verdict verdict;
 
 	port_ipoib_info(iface->port, &info);
-	verdict = ip_is_unspecified(&gid) ? SA_HAS_PATH : ask_sa(iface->port, &info, &gid);
+	if (rte_pmd_ipoib_sa_answers(iface->port->id) != 1)
+		return silent_sa(iface, host);
+	/* The driver takes seconds to notice a silence, so a path to our own port tests the SA. */
+	if (ip_is_unspecified(&gid))
+		return ask_sa(iface->port, &info, info.addr.gid) == SA_SILENT
+			       ? silent_sa(iface, host)
+			       : no_answer(iface, host, &info);
+	verdict = ask_sa(iface->port, &info, gid.bytes);
 	if (verdict == SA_OTHER_PARTITION)
 		return failure(
 			iface, host, "partition",

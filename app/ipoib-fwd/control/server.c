@@ -11,7 +11,8 @@
 
 /* How long a client may take over its request, and over each part of the reply. */
 #define CLIENT_PATIENCE_MS 10000
-#define STALL_MS 1000
+/* The same for its request, while another waits for its slot. */
+#define CROWDED_PATIENCE_MS 1000
 #define ACCEPT_PAUSE_MS 100
 
 static void
@@ -48,17 +49,20 @@ is_overdue(const struct client *client, uint64_t now)
 	return client->reply.sequel == NULL && now >= client->active_at + CLIENT_PATIENCE_MS;
 }
 
-/* A free slot, or else that of the client that has been silent longest; -1 while all stream. */
+/* A free slot, or else that of the client that has stalled longest. -1 if a newcomer must wait. */
 static int
 slot_for_newcomer(const struct server *server)
 {
-	const uint64_t now = worker_clock();
 	int slot = -1;
 
 	for (int i = 0; i < SERVER_MAX_CLIENTS; i++) {
 		const struct client *client = &server->clients[i];
+		const unsigned int patience =
+			client->reply.text == NULL ? CROWDED_PATIENCE_MS : CLIENT_PATIENCE_MS;
 
-		if ((client->reply.sequel == NULL || now >= client->active_at + STALL_MS) &&
+		if (client->fd < 0)
+			return i;
+		if (server->polled_at >= client->active_at + patience &&
 		    (slot < 0 || client->active_at < server->clients[slot].active_at))
 			slot = i;
 	}
@@ -135,12 +139,12 @@ awaits_sequel(const struct client *client)
 }
 
 bool
-server_prepare(const struct server *server, struct pollfd fds[SERVER_FDS])
+server_prepare(struct server *server, struct pollfd fds[SERVER_FDS])
 {
-	const bool accepts =
-		worker_clock() >= server->paused_until && slot_for_newcomer(server) >= 0;
-	bool busy = false;
+	bool busy = false, accepts;
 
+	server->polled_at = worker_clock();
+	accepts = server->polled_at >= server->paused_until && slot_for_newcomer(server) >= 0;
 	for (int i = 0; i < SERVER_MAX_CLIENTS; i++) {
 		const struct client *client = &server->clients[i];
 
@@ -158,9 +162,6 @@ server_prepare(const struct server *server, struct pollfd fds[SERVER_FDS])
 void
 server_serve(struct server *server, const struct pollfd fds[SERVER_FDS])
 {
-	/* A request may take long, which is not the other clients' fault. */
-	const uint64_t now = worker_clock();
-
 	for (int i = 0; i < SERVER_MAX_CLIENTS; i++) {
 		struct client *client = &server->clients[i];
 		bool keep;
@@ -168,7 +169,7 @@ server_serve(struct server *server, const struct pollfd fds[SERVER_FDS])
 		if (awaits_sequel(client))
 			keep = fds[i].revents == 0 && write_reply(client);
 		else if (fds[i].revents == 0)
-			keep = client->fd < 0 || !is_overdue(client, now);
+			keep = client->fd < 0 || !is_overdue(client, server->polled_at);
 		else if (client->reply.text == NULL)
 			keep = read_request(server, client);
 		else

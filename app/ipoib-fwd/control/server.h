@@ -12,7 +12,7 @@
 
 #include "gateway.h"
 
-#define SERVER_MAX_CLIENTS 16
+#define SERVER_MAX_CLIENTS 64
 #define SERVER_FDS (SERVER_MAX_CLIENTS + 1)
 #define SERVER_MAX_REQUEST 4096
 
@@ -53,6 +53,7 @@ struct server {
 	struct control *control;
 	int listener; /* may be -1 */
 	uint64_t paused_until;
+	uint64_t polled_at; /* clients are judged as of then, since the gateway may be slow too */
 	struct client clients[SERVER_MAX_CLIENTS];
 };
 
@@ -61,7 +62,7 @@ void server_init(struct server *server, const struct protocol *protocol, struct 
 void server_hang_up(struct server *server);
 
 /* Says what to poll for. Returns whether a reply waits for something else. */
-bool server_prepare(const struct server *server, struct pollfd fds[SERVER_FDS]);
+bool server_prepare(struct server *server, struct pollfd fds[SERVER_FDS]);
 void server_serve(struct server *server, const struct pollfd fds[SERVER_FDS]);
 
 #endif /* FWD_CONTROL_SERVER_H */

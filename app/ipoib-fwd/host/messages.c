@@ -2,6 +2,8 @@
 
 #include "host/messages.h"
 
+#include <net/if.h>
+
 #include "host/netlink.h"
 
 _Static_assert((int)IFA_MAX <= (int)RTA_MAX, "one list serves both kinds of attribute");
@@ -82,21 +84,32 @@ message_address(const struct nlmsghdr *message, struct ip_prefix *address)
 	       address->length <= ip_bits(&address->addr);
 }
 
+bool
+message_takes_link_down(const struct nlmsghdr *message)
+{
+	const struct ifinfomsg *link = mnl_nlmsg_get_payload(message);
+
+	return message->nlmsg_len >= mnl_nlmsg_size(sizeof(*link)) &&
+	       (link->ifi_change & ~link->ifi_flags & IFF_UP) != 0;
+}
+
 /* RTA_VIA names an IPv6 router for an IPv4 route. */
 static void
-add_hop(struct mirror_route *route, const struct mirror *mirror, uint32_t ifindex,
+add_hop(struct mirror_route *route, const struct mirror *mirror, struct mirror_hop hop,
 	const struct attributes *attrs)
 {
-	struct mirror_hop hop = {.ifindex = ifindex};
-
-	if (mirror_find_twin(mirror, ifindex) < 0 || route->hop_count == CONFIG_MAX_ROUTE_HOPS ||
-	    (!address_in(attrs->of[RTA_GATEWAY], 0, route->prefix.addr.family, &hop.via) &&
-	     !address_in(attrs->of[RTA_VIA], sizeof(struct rtvia), AF_INET6, &hop.via)))
+	if (mirror_find_twin(mirror, hop.ifindex) < 0 || route->hop_count == CONFIG_MAX_ROUTE_HOPS)
 		return;
+	if (!address_in(attrs->of[RTA_GATEWAY], 0, route->prefix.addr.family, &hop.via) &&
+	    !address_in(attrs->of[RTA_VIA], sizeof(struct rtvia), AF_INET6, &hop.via)) {
+		if (route->hop_count == 0)
+			route->kind = MIRROR_NO_ROUTER;
+		return;
+	}
 	route->hops[route->hop_count++] = hop;
 	if (attrs->of[RTA_ENCAP] != NULL)
 		route->kind = MIRROR_ENCAPSULATES;
-	else if (route->kind == MIRROR_FOREIGN)
+	else if (route->kind != MIRROR_ENCAPSULATES)
 		route->kind = MIRROR_FORWARDS;
 }
 
@@ -111,26 +124,50 @@ add_multipath(struct mirror_route *route, const struct mirror *mirror, const str
 			attributes_in(hop + 1, hop->rtnh_len - sizeof(*hop));
 
 		if ((hop->rtnh_flags & RTNH_F_DEAD) == 0)
-			add_hop(route, mirror, hop->rtnh_ifindex, &attrs);
+			add_hop(route, mirror,
+				(struct mirror_hop){.ifindex = hop->rtnh_ifindex,
+						    .weight = hop->rtnh_hops},
+				&attrs);
 		left -= RTNH_ALIGN(hop->rtnh_len);
 		hop = RTNH_NEXT(hop);
 	}
 }
 
 static void
-find_way(struct mirror_route *route, const struct mirror *mirror, uint8_t type,
-	 const struct attributes *attrs)
+find_hops(struct mirror_route *route, const struct mirror *mirror, const struct attributes *attrs)
 {
-	if (type == RTN_BLACKHOLE || type == RTN_UNREACHABLE || type == RTN_PROHIBIT)
-		route->kind = MIRROR_REFUSES;
-	else if (type != RTN_UNICAST)
-		return;
-	else if (attrs->of[RTA_MULTIPATH] != NULL)
+	route->kind = MIRROR_ELSEWHERE;
+	if (attrs->of[RTA_MULTIPATH] != NULL)
 		add_multipath(route, mirror, attrs->of[RTA_MULTIPATH]);
 	else if (attrs->of[RTA_OIF] != NULL)
-		add_hop(route, mirror, number_in(attrs->of[RTA_OIF], 0), attrs);
+		add_hop(route, mirror,
+			(struct mirror_hop){.ifindex = number_in(attrs->of[RTA_OIF], 0)}, attrs);
 	else if (attrs->of[RTA_NH_ID] != NULL)
 		route->kind = MIRROR_OPAQUE;
+}
+
+/* The kernel gives a route through a blackhole nexthop object that type too. */
+static void
+find_way(struct mirror_route *route, const struct mirror *mirror, const struct rtmsg *header,
+	 const struct attributes *attrs)
+{
+	const uint8_t type = header->rtm_type;
+
+	if (type == RTN_UNICAST) {
+		find_hops(route, mirror, attrs);
+	} else if (type == RTN_BLACKHOLE || type == RTN_PROHIBIT) {
+		route->kind = MIRROR_REFUSES;
+		route->refusal = type == RTN_BLACKHOLE ? REFUSAL_BLACKHOLE : REFUSAL_PROHIBIT;
+	} else if (type == RTN_UNREACHABLE || type == RTN_THROW) {
+		route->kind = MIRROR_REFUSES;
+	}
+	if (header->rtm_protocol != RTPROT_KERNEL)
+		return;
+	/* These come with addresses. The gateway has the twins' subnets already. */
+	if (route->kind == MIRROR_ELSEWHERE && !ip_is_link_local(&route->prefix.addr))
+		route->kind = MIRROR_OTHER_SUBNET;
+	else if (mirror_is_ignored(route))
+		route->kind = MIRROR_FOREIGN;
 }
 
 bool
@@ -140,10 +177,9 @@ message_route(const struct nlmsghdr *message, const struct mirror *mirror,
 	struct mirror_route *route = &room->route;
 	struct attributes attrs;
 	const struct rtmsg *header = take_apart(message, sizeof(*header), &attrs);
+	uint32_t table;
 
 	if (header == NULL || (header->rtm_family != AF_INET && header->rtm_family != AF_INET6) ||
-	    number_in(attrs.of[RTA_TABLE], header->rtm_table) != RT_TABLE_MAIN ||
-	    header->rtm_src_len != 0 || header->rtm_tos != 0 ||
 	    (header->rtm_flags & RTM_F_CLONED) != 0)
 		return false;
 	*route = (struct mirror_route){.prefix.length = header->rtm_dst_len,
@@ -153,6 +189,15 @@ message_route(const struct nlmsghdr *message, const struct mirror *mirror,
 	    route->prefix.length > ip_bits(&route->prefix.addr))
 		return false;
 	route->prefix = ip_prefix_network(&route->prefix);
-	find_way(route, mirror, header->rtm_type, &attrs);
-	return true;
+	find_way(route, mirror, header, &attrs);
+	table = number_in(attrs.of[RTA_TABLE], header->rtm_table);
+	if (table == RT_TABLE_MAIN && header->rtm_src_len == 0 && header->rtm_tos == 0)
+		return true;
+	*route = (struct mirror_route){
+		.prefix = route->prefix,
+		.metric = route->metric,
+		.kind = route->hop_count > 0 ? MIRROR_SELECTIVE : MIRROR_FOREIGN,
+		.table = table,
+	};
+	return table != RT_TABLE_UNSPEC;
 }

@@ -15,9 +15,12 @@ uint32_t message_ifindex(const struct nlmsghdr *message);
 /* False unless it is a sound message about an IP address. */
 bool message_address(const struct nlmsghdr *message, struct ip_prefix *address);
 
+/* For RTM_NEWLINK. */
+bool message_takes_link_down(const struct nlmsghdr *message);
+
 /*
- * False unless it is a sound message about an IP route in the main table that goes by destination
- * alone. Only the hops that lead to a router behind one of the mirror's twins are kept.
+ * False unless it is a sound message about an IP route. Only the hops that lead to a router behind
+ * one of the mirror's twins are kept.
  */
 bool message_route(const struct nlmsghdr *message, const struct mirror *mirror,
 		   union mirror_route_room *room);

@@ -17,16 +17,25 @@ union datagram {
 };
 
 struct mnl_socket *
+netlink_open_bus(int bus)
+{
+	struct mnl_socket *socket = mnl_socket_open2(bus, SOCK_CLOEXEC);
+
+	if (socket != NULL && mnl_socket_bind(socket, 0, MNL_SOCKET_AUTOPID) == 0)
+		return socket;
+	netlink_close(socket);
+	return NULL;
+}
+
+struct mnl_socket *
 netlink_open(const int *groups)
 {
 	const int size = NEWS_BUFFER;
-	struct mnl_socket *socket = mnl_socket_open2(NETLINK_ROUTE, SOCK_CLOEXEC);
+	struct mnl_socket *socket = netlink_open_bus(NETLINK_ROUTE);
 	int fd;
 
-	if (socket == NULL || mnl_socket_bind(socket, 0, MNL_SOCKET_AUTOPID) < 0) {
-		netlink_close(socket);
+	if (socket == NULL)
 		return NULL;
-	}
 	fd = mnl_socket_get_fd(socket);
 	/* In a user namespace, only what net.core.rmem_max allows can be had. */
 	if (setsockopt(fd, SOL_SOCKET, SO_RCVBUFFORCE, &size, sizeof(size)) < 0)
@@ -75,7 +84,7 @@ int
 netlink_ask(struct mnl_socket *socket, union netlink_request *request, netlink_handler *handler,
 	    void *context)
 {
-	static uint32_t sequence;
+	static __thread uint32_t sequence;
 	bool interrupted = false;
 	union datagram datagram;
 	int size;

@@ -18,6 +18,8 @@ union netlink_request {
 
 typedef void netlink_handler(void *context, const struct nlmsghdr *message);
 
+/* For requests alone. Sets errno if it gives NULL. */
+struct mnl_socket *netlink_open_bus(int bus);
 /* Joins the groups in a list that ends with RTNLGRP_NONE. Sets errno if it gives NULL. */
 struct mnl_socket *netlink_open(const int *groups);
 /* Takes NULL too. */

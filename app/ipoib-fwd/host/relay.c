@@ -22,6 +22,7 @@
 struct relay {
 	struct gateway *gateway;
 	struct host_queues *queues;
+	struct vrrp_watch *vrrp;
 	pthread_t thread;
 	int epoll_fd;
 	bool stopping;
@@ -30,12 +31,22 @@ struct relay {
 };
 
 static void
+note_vrrp(struct relay *relay, const struct host_packet *packet, bool from_kernel)
+{
+	if (packet->length <= sizeof(packet->bytes) &&
+	    vrrp_note_packet(relay->vrrp, packet->iface, packet->bytes, packet->length, from_kernel,
+			     worker_clock()))
+		eventfd_write(relay->gateway->port_events, 1);
+}
+
+static void
 write_queue(struct relay *relay, struct host_queue *queue)
 {
 	struct host_packet *packet;
 
 	for (int i = 0; i < PACKETS_PER_TURN && (packet = host_ring_take(queue->full)) != NULL;
 	     i++) {
+		note_vrrp(relay, packet, false);
 		if (write(relay->fds[packet->iface], packet->bytes, packet->length) < 0)
 			__atomic_fetch_add(&relay->queues->refused[packet->iface], 1,
 					   __ATOMIC_RELAXED);
@@ -66,6 +77,8 @@ read_twin(struct relay *relay, uint32_t iface)
 			epoll_ctl(relay->epoll_fd, EPOLL_CTL_DEL, fd, NULL);
 		packet->iface = iface;
 		packet->length = length;
+		if (length > 0)
+			note_vrrp(relay, packet, true);
 		host_ring_put(length > 0 ? queue->full : queue->empty, packet);
 		if (length <= 0)
 			break;
@@ -132,8 +145,10 @@ relay_set_twins(struct relay *relay, const int fds[IFACE_SLOTS])
 {
 	pthread_mutex_lock(&relay->lock);
 	for (unsigned int i = 0; i < IFACE_SLOTS; i++) {
-		if (relay->fds[i] >= 0 && relay->fds[i] != fds[i])
-			epoll_ctl(relay->epoll_fd, EPOLL_CTL_DEL, relay->fds[i], NULL);
+		if (relay->fds[i] < 0 || relay->fds[i] == fds[i])
+			continue;
+		epoll_ctl(relay->epoll_fd, EPOLL_CTL_DEL, relay->fds[i], NULL);
+		vrrp_forget(relay->vrrp, i);
 	}
 	for (unsigned int i = 0; i < IFACE_SLOTS; i++) {
 		if (fds[i] >= 0 && relay->fds[i] != fds[i] && watch(relay, fds[i], i) < 0)
@@ -144,7 +159,7 @@ relay_set_twins(struct relay *relay, const int fds[IFACE_SLOTS])
 }
 
 struct relay *
-relay_start(struct gateway *gateway)
+relay_start(struct gateway *gateway, struct vrrp_watch *vrrp)
 {
 	struct relay *relay = malloc(sizeof(*relay));
 	int ret;
@@ -155,6 +170,7 @@ relay_start(struct gateway *gateway)
 	}
 	*relay = (struct relay){.gateway = gateway,
 				.queues = gateway->host_queues,
+				.vrrp = vrrp,
 				.epoll_fd = epoll_create1(EPOLL_CLOEXEC),
 				.lock = PTHREAD_MUTEX_INITIALIZER};
 	memset(relay->fds, -1, sizeof(relay->fds));

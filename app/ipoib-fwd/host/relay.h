@@ -10,11 +10,12 @@
  */
 
 #include "gateway.h"
+#include "host/vrrp.h"
 
 struct relay;
 
 /* Needs the gateway's host queues. Logs the cause if it returns NULL. */
-struct relay *relay_start(struct gateway *gateway);
+struct relay *relay_start(struct gateway *gateway, struct vrrp_watch *vrrp);
 /* Takes NULL too. */
 void relay_stop(struct relay *relay);
 

@@ -10,41 +10,21 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "host/fence.h"
 #include "host/messages.h"
 #include "log.h"
 
-#define ALL_IPV4 "/proc/sys/net/ipv4/conf/all/"
+#define RP_FILTER_LOOSE 2
 
 /* Kernels before 6.0 ignore it, and the twin has a carrier for a moment. */
 #ifndef IFF_NO_CARRIER
 #define IFF_NO_CARRIER 0x0040
 #endif
 
-static bool
-setting_is(const char *path, char value)
-{
-	FILE *setting = fopen(path, "re");
-	bool is_so;
-
-	if (setting == NULL)
-		return false;
-	is_so = fgetc(setting) == value;
-	fclose(setting);
-	return is_so;
-}
-
 const char *
 twin_kernel_fault(void)
 {
-	if (setting_is(ALL_IPV4 "arp_ignore", '0'))
-		return "the kernel would answer ARP for the gateway's addresses on its own "
-		       "interfaces, such as an ib0 on the same fabric. Set "
-		       "net.ipv4.conf.all.arp_ignore to 1";
-	if (setting_is(ALL_IPV4 "arp_announce", '0') || setting_is(ALL_IPV4 "arp_announce", '1'))
-		return "the kernel would ask by ARP from the gateway's addresses on its own "
-		       "interfaces, and so draw their traffic there. Set "
-		       "net.ipv4.conf.all.arp_announce to 2";
-	return NULL;
+	return fence_fault();
 }
 
 static struct ifinfomsg *
@@ -73,9 +53,8 @@ forbid_link_local(const struct twin *twin, struct mnl_socket *requests)
 	netlink_ask(requests, &request, NULL, NULL);
 }
 
-/* Otherwise deleting a subnet's first address would take keepalived's with it. */
 static void
-promote_secondaries(const struct twin *twin, struct mnl_socket *requests)
+configure_ipv4(const struct twin *twin, struct mnl_socket *requests)
 {
 	union netlink_request request;
 	struct nlattr *families, *ipv4, *settings;
@@ -84,7 +63,10 @@ promote_secondaries(const struct twin *twin, struct mnl_socket *requests)
 	families = mnl_attr_nest_start(&request.header, IFLA_AF_SPEC);
 	ipv4 = mnl_attr_nest_start(&request.header, AF_INET);
 	settings = mnl_attr_nest_start(&request.header, IFLA_INET_CONF);
+	/* Otherwise deleting a subnet's first address would take keepalived's with it. */
 	mnl_attr_put_u32(&request.header, IPV4_DEVCONF_PROMOTE_SECONDARIES, 1);
+	/* The kernel's own way back to a neighbour may be by an ib0 in the same subnet. */
+	mnl_attr_put_u32(&request.header, IPV4_DEVCONF_RP_FILTER, RP_FILTER_LOOSE);
 	mnl_attr_nest_end(&request.header, settings);
 	mnl_attr_nest_end(&request.header, ipv4);
 	mnl_attr_nest_end(&request.header, families);
@@ -120,7 +102,7 @@ create(struct twin *twin, struct mnl_socket *requests)
 	netlink_begin(&request, RTM_GETADDR, NLM_F_DUMP, sizeof(struct ifaddrmsg));
 	netlink_ask(requests, &request, on_found_address, twin);
 	forbid_link_local(twin, requests);
-	promote_secondaries(twin, requests);
+	configure_ipv4(twin, requests);
 	link = begin_link(&request, RTM_SETLINK, twin);
 	link->ifi_flags = IFF_UP;
 	link->ifi_change = IFF_UP;

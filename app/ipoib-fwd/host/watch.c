@@ -7,59 +7,35 @@
 #include <rte_common.h>
 
 #include "host/messages.h"
-#include "log.h"
 
-static const int no_groups[] = {RTNLGRP_NONE};
-static const int link_groups[] = {RTNLGRP_LINK, RTNLGRP_IPV4_IFADDR, RTNLGRP_IPV6_IFADDR,
-				  RTNLGRP_NONE};
 static const int route_groups[] = {RTNLGRP_IPV4_ROUTE, RTNLGRP_IPV6_ROUTE, RTNLGRP_NEXTHOP,
 				   RTNLGRP_NONE};
 static const int ipv6_route_groups[] = {RTNLGRP_IPV6_ROUTE, RTNLGRP_NONE};
 
 struct dump {
 	const struct mirror *mirror;
+	struct mnl_socket *requests;
 	struct mirror_routes routes;
 	bool out_of_memory;
 	unsigned int ipv6_changes; /* that the kernel made meanwhile */
 	bool may_have_gaps;
 };
 
-int
-watch_open(struct watch *watch, struct mirror *mirror)
-{
-	*watch = (struct watch){.mirror = mirror,
-				.requests = netlink_open(no_groups),
-				.link_news = netlink_open(link_groups),
-				.route_news = netlink_open(route_groups)};
-	if (watch->requests != NULL && watch->link_news != NULL && watch->route_news != NULL)
-		return 0;
-	return log_failure("cannot open a netlink socket: %s; host interfaces need AF_NETLINK",
-			   strerror(errno));
-}
+struct lookup {
+	const struct mirror *mirror;
+	const struct mirror_route *wanted;
+	bool is_gone;
+};
 
 void
 watch_close(struct watch *watch)
 {
-	netlink_close(watch->requests);
-	netlink_close(watch->link_news);
-	netlink_close(watch->route_news);
-	*watch = (struct watch){0};
-}
-
-/* IPv4 routes go with their link, their source address or their nexthop object, and unannounced. */
-static void
-on_link_news(void *context, const struct nlmsghdr *message)
-{
-	struct watch *watch = context;
-
-	if (mirror_find_twin(watch->mirror, message_ifindex(message)) < 0)
-		return;
-	watch->twins_stale = true;
-	watch->routes_stale |= message->nlmsg_type != RTM_NEWADDR;
+	netlink_close(watch->news);
+	watch->news = NULL;
 }
 
 static void
-on_route_news(void *context, const struct nlmsghdr *message)
+on_news(void *context, const struct nlmsghdr *message)
 {
 	const uint16_t type = message->nlmsg_type;
 	enum mirror_change change = MIRROR_DELETE;
@@ -67,7 +43,7 @@ on_route_news(void *context, const struct nlmsghdr *message)
 	union mirror_route_room room;
 	enum mirror_result result;
 
-	watch->routes_stale |= type == RTM_DELNEXTHOP;
+	watch->stale |= type == RTM_DELNEXTHOP;
 	if ((type != RTM_NEWROUTE && type != RTM_DELROUTE) ||
 	    !message_route(message, watch->mirror, &room))
 		return;
@@ -75,26 +51,16 @@ on_route_news(void *context, const struct nlmsghdr *message)
 		change = (message->nlmsg_flags & NLM_F_REPLACE) != 0 ? MIRROR_REPLACE : MIRROR_ADD;
 	result = mirror_change_route(&watch->mirror->routes, change, &room.route);
 	watch->changed |= result == MIRROR_CHANGED;
-	watch->routes_stale |= result == MIRROR_UNSURE || result == MIRROR_NO_MEMORY;
+	watch->stale |= result == MIRROR_UNSURE || result == MIRROR_NO_MEMORY;
 }
 
 void
-watch_read_links(struct watch *watch)
+watch_read(struct watch *watch)
 {
-	if (netlink_read(watch->link_news, on_link_news, watch) == 0)
+	if (netlink_read(watch->news, on_news, watch) == 0)
 		return;
 	watch->overruns++;
-	watch->twins_stale = true;
-	watch->routes_stale = true;
-}
-
-void
-watch_read_routes(struct watch *watch)
-{
-	if (netlink_read(watch->route_news, on_route_news, watch) == 0)
-		return;
-	watch->overruns++;
-	watch->routes_stale = true;
+	watch->stale = true;
 }
 
 static void
@@ -117,37 +83,96 @@ on_ipv6_change(void *context, const struct nlmsghdr *message)
 			       ++dump->ipv6_changes >= NETLINK_READS_PER_TURN;
 }
 
+/* The kernel would not have chosen a worse route if it still had the wanted one. */
+static void
+on_chosen_route(void *context, const struct nlmsghdr *message)
+{
+	struct lookup *lookup = context;
+	const struct mirror_route *wanted = lookup->wanted;
+	union mirror_route_room room;
+	const struct mirror_route *chosen = &room.route;
+
+	if (message_route(message, lookup->mirror, &room) && chosen->table == wanted->table)
+		lookup->is_gone = chosen->prefix.length == wanted->prefix.length
+					  ? chosen->metric > wanted->metric
+					  : chosen->prefix.length < wanted->prefix.length;
+}
+
+/* Whether a route with the same or a longer prefix has the address too. */
+static bool
+may_be_hidden(const struct dump *dump, const struct mirror_route *route, const struct ip_addr *addr)
+{
+	for (unsigned int length = route->prefix.length; length <= IPV6_BITS; length++) {
+		const struct ip_prefix cover =
+			ip_prefix_network(&(struct ip_prefix){*addr, length});
+
+		if (mirror_has_prefix(&dump->routes, &cover) ||
+		    (length > route->prefix.length &&
+		     mirror_has_prefix(&dump->mirror->routes, &cover)))
+			return true;
+	}
+	return false;
+}
+
+/* Asks for the way to the route's last address, which a longer prefix seldom covers. */
+static bool
+is_gone(const struct dump *dump, const struct mirror_route *route)
+{
+	struct lookup lookup = {dump->mirror, route, false};
+	struct ip_addr last = route->prefix.addr;
+	union netlink_request request;
+
+	for (unsigned int bit = route->prefix.length; bit < IPV6_BITS; bit++)
+		last.bytes[bit / 8] |= 0x80 >> bit % 8;
+	*(struct rtmsg *)netlink_begin(&request, RTM_GETROUTE, 0, sizeof(struct rtmsg)) =
+		(struct rtmsg){AF_INET6, IPV6_BITS, .rtm_flags = RTM_F_FIB_MATCH};
+	mnl_attr_put(&request.header, RTA_DST, IPV6_ADDR_SIZE, last.bytes);
+	switch (netlink_ask(dump->requests, &request, on_chosen_route, &lookup)) {
+	case -ENETUNREACH:
+		return route->table == MIRROR_MAIN_TABLE;
+	case -EHOSTUNREACH:
+	case -EACCES:
+	case -EINVAL:
+		/* A route refuses the address, and the kernel does not say which. */
+		return route->table == MIRROR_MAIN_TABLE && route->kind != MIRROR_REFUSES &&
+		       !may_be_hidden(dump, route, &last);
+	default:
+		return lookup.is_gone;
+	}
+}
+
 static void
 fill_gap(void *context, const struct mirror_route *route)
 {
 	struct dump *dump = context;
 
-	if (ip_is_v6(&route->prefix.addr))
+	if (ip_is_v6(&route->prefix.addr) && !mirror_has_route(&dump->routes, route) &&
+	    !is_gone(dump, route))
 		dump->out_of_memory |=
 			mirror_change_route(&dump->routes, MIRROR_ADD, route) == MIRROR_NO_MEMORY;
 }
 
 static int
-dump_family(struct watch *watch, struct dump *dump, uint8_t family)
+dump_family(struct dump *dump, uint8_t family)
 {
 	union netlink_request request;
 	struct rtmsg *route = netlink_begin(&request, RTM_GETROUTE, NLM_F_DUMP, sizeof(*route));
 	int ret;
 
 	route->rtm_family = family;
-	ret = netlink_ask(watch->requests, &request, on_listed_route, dump);
+	ret = netlink_ask(dump->requests, &request, on_listed_route, dump);
 	return ret == -EINTR ? 0 : ret;
 }
 
 /*
  * What changes under a dump is in the news. But Linux resumes a dump of IPv6 routes by counting
- * them, and so passes over an untouched one for each that was deleted ahead of it. Such a dump
- * therefore cannot show that an IPv6 route has gone.
+ * them, and so passes over an untouched one for each that was deleted ahead of it. The kernel is
+ * therefore asked about each known route that such a dump lacks.
  */
 static int
-dump_routes(struct watch *watch, struct dump *dump)
+dump_routes(struct dump *dump)
 {
-	int ret = dump_family(watch, dump, AF_INET);
+	int ret = dump_family(dump, AF_INET);
 	struct mnl_socket *changes;
 
 	if (ret < 0)
@@ -155,12 +180,12 @@ dump_routes(struct watch *watch, struct dump *dump)
 	changes = netlink_open(ipv6_route_groups);
 	if (changes == NULL)
 		return -errno;
-	ret = dump_family(watch, dump, AF_INET6);
+	ret = dump_family(dump, AF_INET6);
 	if (netlink_read(changes, on_ipv6_change, dump) < 0)
 		dump->may_have_gaps = true;
 	netlink_close(changes);
 	if (dump->may_have_gaps)
-		mirror_walk(&watch->mirror->routes, fill_gap, dump);
+		mirror_walk(&dump->mirror->routes, fill_gap, dump);
 	return dump->out_of_memory ? -ENOMEM : ret;
 }
 
@@ -168,21 +193,22 @@ dump_routes(struct watch *watch, struct dump *dump)
 int
 watch_resync(struct watch *watch)
 {
-	struct mnl_socket *news = netlink_open(route_groups);
 	struct dump dump = {.mirror = watch->mirror};
 	int ret;
 
-	if (news == NULL)
+	watch_close(watch);
+	watch->news = netlink_open(route_groups);
+	dump.requests = watch->news != NULL ? netlink_open_bus(NETLINK_ROUTE) : NULL;
+	if (dump.requests == NULL)
 		return -errno;
-	netlink_close(watch->route_news);
-	watch->route_news = news;
-	ret = dump_routes(watch, &dump);
+	ret = dump_routes(&dump);
 	if (ret == 0) {
 		RTE_SWAP(watch->mirror->routes, dump.routes);
-		watch->routes_stale = dump.may_have_gaps;
+		watch->stale = dump.may_have_gaps;
 		watch->changed = true;
 		watch->resyncs++;
 	}
 	mirror_clear_routes(&dump.routes);
+	netlink_close(dump.requests);
 	return ret;
 }

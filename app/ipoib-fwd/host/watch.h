@@ -3,33 +3,25 @@
 #ifndef FWD_HOST_WATCH_H
 #define FWD_HOST_WATCH_H
 
-/*
- * Follows the kernel's news. Routes have a socket of their own, so that an address which VRRP has
- * moved never waits behind them.
- */
+/* Keeps the mirror's routes as the kernel has them. */
 
 #include "host/netlink.h"
 #include "tables/mirror.h"
 
+/* Starts zeroed, but for the mirror. The first watch_resync() opens its sockets. */
 struct watch {
 	struct mirror *mirror;
-	struct mnl_socket *requests;
-	struct mnl_socket *link_news; /* and addresses' */
-	struct mnl_socket *route_news;
-	/* The news sets these. */
-	bool twins_stale; /* they and their addresses must be read again */
-	bool routes_stale; /* until watch_resync() */
+	struct mnl_socket *news;
+	bool stale; /* until watch_resync() */
 	bool changed; /* the mirror has */
 	uint64_t resyncs;
 	uint64_t overruns;
 };
 
-/* Logs the cause if it returns -1. Either way, watch_close() undoes it. */
-int watch_open(struct watch *watch, struct mirror *mirror);
 void watch_close(struct watch *watch);
 
-void watch_read_links(struct watch *watch);
-void watch_read_routes(struct watch *watch);
+/* For when the socket of news can be read. */
+void watch_read(struct watch *watch);
 
 /*
  * Reads all routes afresh. Returns 0, or a negative errno and leaves them as they were. They stay

@@ -31,16 +31,19 @@ struct work {
 	unsigned int statics_taken;
 	const struct mirror_route *last; /* that was taken */
 	unsigned int last_set;
+	const struct mirror_route *outermost; /* the last that forwards and lies in no such other */
+	const struct mirror_route *unusable; /* inside that, while no higher metric has served */
 	struct trie_use tries[2]; /* of the twins' table: IPv4's and IPv6's */
 	bool out_of_memory;
 };
 
 static void
-skip(struct merger *merger, const struct ip_prefix *prefix, bool is_address, const char *reason)
+skip(struct merger_skips *skips, const struct ip_prefix *prefix, bool is_address,
+     const char *reason)
 {
-	merger->skip_count++;
-	if (merger->named_count < MERGER_NAMED_SKIPS)
-		merger->named[merger->named_count++] =
+	skips->count++;
+	if (skips->named_count < MERGER_NAMED_SKIPS)
+		skips->named[skips->named_count++] =
 			(struct merger_skip){*prefix, is_address, reason};
 }
 
@@ -86,6 +89,15 @@ add_address(struct merger *merger, struct config_iface *iface, struct ip_prefix 
 	return NULL;
 }
 
+/* Only the gateway that has the shared address answers ARP for other hosts. */
+static void
+stand_by(struct config_iface *iface)
+{
+	iface->proxy_arp = false;
+	if (iface->relay == RELAY_YES)
+		iface->relay = RELAY_ROUTED;
+}
+
 static void
 add_addresses(struct work *w)
 {
@@ -98,13 +110,15 @@ add_addresses(struct work *w)
 		if (found == NULL)
 			continue;
 		w->ifaces[i] = &config->ifaces[found - config->ifaces];
-		w->merger->skip_count += twin->left_out;
+		w->merger->skipped.count += twin->left_out;
+		if (twin->stands_by)
+			stand_by(w->ifaces[i]);
 		for (unsigned int j = 0; j < twin->address_count; j++) {
 			const char *fault =
 				add_address(w->merger, w->ifaces[i], twin->addresses[j]);
 
 			if (fault != NULL)
-				skip(w->merger, &twin->addresses[j], true, fault);
+				skip(&w->merger->skipped, &twin->addresses[j], true, fault);
 		}
 	}
 }
@@ -161,6 +175,7 @@ add_hop(struct work *w, struct config_hop_set *set, const struct mirror_hop *hop
 			     RTE_MIN(config->neighbors.limit, (uint32_t)CONFIG_MAX_NEXT_HOPS));
 	if (index < 0)
 		return "there are too many next hops; see 'limit' in [neighbors]";
+	set->weights[set->count] = hop->weight;
 	set->hops[set->count++] = index;
 	return NULL;
 }
@@ -169,7 +184,7 @@ add_hop(struct work *w, struct config_hop_set *set, const struct mirror_hop *hop
 static const char *
 find_hop_set(struct work *w, const struct mirror_route *route)
 {
-	struct config_hop_set set = {0};
+	struct config_hop_set set = {.refusal = route->refusal};
 	const char *fault = NULL;
 	int index;
 
@@ -183,6 +198,9 @@ find_hop_set(struct work *w, const struct mirror_route *route)
 		fault = add_hop(w, &set, &route->hops[i]);
 	if (set.count == 0 && fault != NULL)
 		return fault;
+	/* Equal weights are written as none. */
+	if (set.count > 0 && memcmp(set.weights, set.weights + 1, set.count - 1) == 0)
+		memset(set.weights, 0, sizeof(set.weights));
 	index = intern_below(w, &w->hop_sets, &set, CONFIG_MAX_HOP_SETS);
 	if (index < 0)
 		return "there are too many different sets of next hops";
@@ -230,30 +248,91 @@ take_statics(struct work *w, const struct ip_prefix *until)
 	return last->table == w->table && ip_prefix_compare(&last->prefix, until) == 0;
 }
 
+static void
+append_route(struct work *w, const struct ip_prefix *prefix, unsigned int hop_set)
+{
+	struct config *config = &w->merger->config;
+
+	config->routes[config->route_count++] =
+		(struct config_route){*prefix, w->table, hop_set, CONFIG_MIRRORED};
+	count_in_trie(w, prefix);
+}
+
+/* Its packets must not fall to a shorter prefix, and so leave unlabelled or by the wrong router. */
+static void
+refuse_unusable(struct work *w)
+{
+	const struct config_hop_set none = {.refusal = REFUSAL_UNREACHABLE};
+	const int index = w->unusable != NULL && fits_the_trie(w, &w->unusable->prefix)
+				  ? intern_below(w, &w->hop_sets, &none, CONFIG_MAX_HOP_SETS)
+				  : -1;
+
+	if (index >= 0)
+		append_route(w, &w->unusable->prefix, index);
+	w->unusable = NULL;
+}
+
+static bool
+is_inside_a_route(const struct work *w, const struct ip_prefix *prefix)
+{
+	return w->outermost != NULL && w->outermost->prefix.length < prefix->length &&
+	       ip_prefix_contains(&w->outermost->prefix, &prefix->addr);
+}
+
+static void
+ignore_route(struct work *w, const struct mirror_route *route)
+{
+	static const char *const reasons[] = {
+		[MIRROR_ELSEWHERE] = "it leads through an interface that is no twin",
+		[MIRROR_OTHER_SUBNET] = "it is the subnet of an interface that is no twin",
+		[MIRROR_NO_ROUTER] = "it names no router",
+		[MIRROR_SELECTIVE] = "it is in another table, or goes by source or TOS",
+	};
+
+	skip(&w->merger->ignored, &route->prefix, false, reasons[route->kind]);
+}
+
+/* Gives why it cannot be used, or NULL. */
+static const char *
+take_route(struct work *w, const struct mirror_route *route)
+{
+	const char *fault = fits_the_trie(w, &route->prefix)
+				    ? find_hop_set(w, route)
+				    : "the lookup memory is full; use fewer or shorter prefixes";
+
+	w->unusable = fault != NULL && is_inside_a_route(w, &route->prefix) ? route : NULL;
+	if (fault != NULL)
+		return fault;
+	append_route(w, &route->prefix, w->last_set);
+	w->merger->routes++;
+	w->last = route;
+	if (route->kind == MIRROR_FORWARDS && !is_inside_a_route(w, &route->prefix))
+		w->outermost = route;
+	return NULL;
+}
+
 /* A subnet comes first, then the file's route, and then the kernel's with the lowest metric. */
 static void
 add_route(void *context, const struct mirror_route *route)
 {
 	struct work *w = context;
-	struct config *config = &w->merger->config;
-	const char *fault;
+	const char *fault = NULL;
+	bool has_way;
 
-	if (take_statics(w, &route->prefix) ||
-	    bsearch(&route->prefix, w->subnets, w->subnet_count, sizeof(*w->subnets),
-		    compare_prefixes) != NULL)
-		return;
-	fault = fits_the_trie(w, &route->prefix)
-			? find_hop_set(w, route)
-			: "the lookup memory is full; use fewer or shorter prefixes";
-	if (fault != NULL) {
-		skip(w->merger, &route->prefix, false, fault);
-		return;
-	}
-	config->routes[config->route_count++] =
-		(struct config_route){route->prefix, w->table, w->last_set, CONFIG_MIRRORED};
-	count_in_trie(w, &route->prefix);
-	w->merger->routes++;
-	w->last = route;
+	if (w->unusable != NULL && ip_prefix_compare(&w->unusable->prefix, &route->prefix) != 0)
+		refuse_unusable(w);
+	has_way = take_statics(w, &route->prefix) ||
+		  bsearch(&route->prefix, w->subnets, w->subnet_count, sizeof(*w->subnets),
+			  compare_prefixes) != NULL;
+	if (!has_way && route->kind == MIRROR_ELSEWHERE && is_inside_a_route(w, &route->prefix))
+		fault = "it leads through an interface that is no twin, so the gateway takes a "
+			"shorter prefix; give the file a route for it";
+	else if (mirror_is_ignored(route))
+		ignore_route(w, route);
+	else if (!has_way)
+		fault = take_route(w, route);
+	if (fault != NULL)
+		skip(&w->merger->skipped, &route->prefix, false, fault);
 }
 
 /* The written config's items are all different, so they keep their positions. */
@@ -279,6 +358,7 @@ add_routes(struct work *w)
 	w->out_of_memory |= config->routes == NULL;
 	if (!w->out_of_memory) {
 		mirror_walk(&w->mirror->routes, add_route, w);
+		refuse_unusable(w);
 		take_statics(w, NULL);
 	}
 	config_take_hops(config, &w->next_hops, &w->hop_sets);
@@ -295,7 +375,7 @@ merger_create(const struct config *written, const struct mirror *mirror)
 	if (w.merger == NULL)
 		return NULL;
 	w.merger->config = *written;
-	w.merger->skip_count = mirror->routes.left_out;
+	w.merger->skipped.count = mirror->routes.left_out;
 	add_addresses(&w);
 	list_subnets(&w);
 	add_routes(&w);
@@ -318,8 +398,7 @@ merger_readdress(const struct merger *merger, const struct config *written,
 	w.merger->addresses = 0;
 	add_addresses(&w);
 	/* Only a whole merger can tell what is skipped. */
-	w.merger->skip_count = merger->skip_count;
-	w.merger->named_count = merger->named_count;
+	w.merger->skipped = merger->skipped;
 	return w.merger;
 }
 

@@ -15,13 +15,18 @@ struct merger_skip {
 	const char *reason;
 };
 
+struct merger_skips {
+	unsigned int count;
+	unsigned int named_count;
+	struct merger_skip named[MERGER_NAMED_SKIPS];
+};
+
 struct merger {
 	struct config config; /* its strings are the written config's */
 	unsigned int addresses; /* these count what was taken from the mirror */
 	unsigned int routes;
-	unsigned int skip_count; /* what the gateway cannot use */
-	unsigned int named_count;
-	struct merger_skip named[MERGER_NAMED_SKIPS];
+	struct merger_skips skipped; /* where the gateway cannot do as the kernel would */
+	struct merger_skips ignored; /* routes that are for the kernel's own packets */
 };
 
 /* Needs a config that has a twin. NULL if memory is short. */

@@ -33,26 +33,54 @@ bool
 mirror_same_twin(const struct mirror_twin *a, const struct mirror_twin *b)
 {
 	bool same = a->ifindex == b->ifindex && a->address_count == b->address_count &&
-		    a->left_out == b->left_out;
+		    a->left_out == b->left_out && a->stands_by == b->stands_by;
 
 	for (unsigned int i = 0; same && i < a->address_count; i++)
 		same = ip_prefix_compare(&a->addresses[i], &b->addresses[i]) == 0;
 	return same;
 }
 
+void
+mirror_copy_twins(struct mirror *to, const struct mirror *from)
+{
+	to->twin_count = from->twin_count;
+	memcpy(to->twins, from->twins, from->twin_count * sizeof(*from->twins));
+}
+
+/* A route starts with its prefix. */
+static int
+compare_prefixes(const void *a, const void *b)
+{
+	return ip_prefix_compare(a, b);
+}
+
 static int
 compare_routes(const void *a, const void *b)
 {
 	const struct mirror_route *left = a, *right = b;
-	int order = ip_prefix_compare(&left->prefix, &right->prefix);
+	const uint64_t left_rank = (uint64_t)left->table << 32 | left->metric;
+	const uint64_t right_rank = (uint64_t)right->table << 32 | right->metric;
+	const int order = compare_prefixes(a, b);
 
-	return order != 0 ? order : (left->metric > right->metric) - (left->metric < right->metric);
+	return order != 0 ? order : (left_rank > right_rank) - (left_rank < right_rank);
+}
+
+bool
+mirror_has_route(const struct mirror_routes *routes, const struct mirror_route *route)
+{
+	return tfind(route, &routes->tree, compare_routes) != NULL;
+}
+
+bool
+mirror_has_prefix(const struct mirror_routes *routes, const struct ip_prefix *prefix)
+{
+	return tfind(prefix, &routes->tree, compare_prefixes) != NULL;
 }
 
 bool
 mirror_same_way(const struct mirror_route *a, const struct mirror_route *b)
 {
-	return a->kind == b->kind && a->hop_count == b->hop_count &&
+	return a->kind == b->kind && a->refusal == b->refusal && a->hop_count == b->hop_count &&
 	       memcmp(a->hops, b->hops, a->hop_count * sizeof(*a->hops)) == 0;
 }
 
@@ -124,10 +152,15 @@ mirror_change_route(struct mirror_routes *routes, enum mirror_change change,
 			       ? MIRROR_SAME
 			       : add(routes, route);
 	if (change == MIRROR_LIST) {
+		if (mirror_is_ignored(*slot) && route->kind != MIRROR_FOREIGN &&
+		    !mirror_is_ignored(route) && replace(slot, route) == MIRROR_NO_MEMORY)
+			return MIRROR_NO_MEMORY;
 		(*slot)->has_rivals = true;
 		return MIRROR_SAME;
 	}
-	if ((*slot)->has_rivals || route->kind == MIRROR_FOREIGN)
+	/* Ignored routes have no hops by which to tell a rival from a repetition. */
+	if ((*slot)->has_rivals || route->kind == MIRROR_FOREIGN ||
+	    (change == MIRROR_ADD && mirror_is_ignored(route)))
 		return MIRROR_UNSURE;
 	if (mirror_same_way(*slot, route))
 		return change == MIRROR_DELETE ? delete_route(routes, *slot) : MIRROR_SAME;

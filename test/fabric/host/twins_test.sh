@@ -16,6 +16,11 @@ has_hops() {
 		if . == $hops then true else ., false end'
 }
 
+# refuses DESTINATION KIND
+refuses() {
+	wait_for "$1 to be $2" ctl_holds gw routes ".destination == \"$1\" and .refusal == \"$2\""
+}
+
 host_is() {
 	wait_for "$1" ctl_holds gw host "$1"
 }
@@ -36,20 +41,12 @@ ethernet_gateway 2
 sed -i 's|^address = 198.51.100.1/24|&\nhost_interface = west|' gw.ini
 printf '%s\n' 'address = 2001:db8::1/64' 'host_interface = east' 'mtu = 1400' \
 	'[host]' 'rate = 100000' '[metrics]' 'listen = 127.0.0.1:9464' >>gw.ini
-# The kernel sees the cables too, and must not take anything from them itself.
-for cable in h1 h2; do
-	echo 1 | tee /proc/sys/net/ipv{4/conf/$cable/rp_filter,6/conf/$cable/disable_ipv6} >/dev/null
-done
+echo 0 | tee /proc/sys/net/ipv4/conf/*/{arp_ignore,arp_announce,rp_filter} >/dev/null
 ip -n h2 link set eth0 mtu 1400
 ip -n h2 address add 2001:db8::2/64 dev eth0 nodad
 ip -n h2 address add 10.0.0.1/32 dev lo
 
-step "--check finds a kernel that would answer ARP in the gateway's place"
-echo 0 >/proc/sys/net/ipv4/conf/all/arp_ignore
-expect_failure '^FAULT  host interfaces: .*arp_ignore to 1' ipoib-fwd --config gw.ini --check --strict
-echo 1 | tee /proc/sys/net/ipv4/conf/all/arp_{ignore,announce} >/dev/null
-expect_failure '^FAULT  host interfaces: .*arp_announce to 2' ipoib-fwd --config gw.ini --check --strict
-echo 2 >/proc/sys/net/ipv4/conf/all/arp_announce
+step "--check asks for no sysctl"
 expect_match --check "$(ipoib-fwd --config gw.ini --check)" '^ok     host interfaces'
 
 step "a twin that cannot be made stops the start, with the cause"
@@ -73,6 +70,38 @@ serves h1 203.0.113.1
 serves h2 '[2001:db8::1]'
 ping -n -c 1 -W "$WAIT_SECONDS" $HOST2
 answers h2 -s 3000 2001:db8::1
+
+step "the kernel sees the cables too, but gets each packet once"
+start sink socat -d -d -u UDP6-RECV:5002 CREATE:sunk
+logged sink 'starting data transfer'
+on h2 bash -c 'echo one >/dev/udp/203.0.113.1/5002; echo two >/dev/udp/2001:db8::1/5002'
+serves h2 203.0.113.1
+serves h2 '[2001:db8::1]'
+expect_equal datagrams "$(sort sunk | paste -s)" $'one\ttwo'
+
+step "a kernel interface on the same link claims no address of a twin, and keeps the machine's others"
+ip link add beside link h2 up type macvlan
+ip address add 203.0.113.77/25 dev beside
+ip address add 203.0.113.78/32 dev lo
+ip address add 203.0.113.99/24 dev east
+host_is '.current and .host_interfaces[1].addresses == ["203.0.113.99/24"]'
+kill -STOP "${LAB_PIDS[gw]}"
+ip -n h2 neighbour flush all
+echo | socat -u - UDP:$HOST2:9,bind=203.0.113.99
+wait_for "the kernel's request" sh -c 'ip -n h2 neighbour show 203.0.113.77 | grep lladdr'
+refused 'Destination Host Unreachable' h2 203.0.113.99
+answers h2 203.0.113.78
+kill -CONT "${LAB_PIDS[gw]}"
+
+step "strict reverse-path filtering drops nothing because of that interface"
+echo 1 >/proc/sys/net/ipv4/conf/all/rp_filter
+ip -n h2 neighbour flush all
+on h2 bash -c 'echo three >/dev/udp/203.0.113.1/5002'
+wait_for "the datagram" grep three sunk
+echo 0 >/proc/sys/net/ipv4/conf/all/rp_filter
+ip link delete beside
+ip address delete 203.0.113.78/32 dev lo
+ip address delete 203.0.113.99/24 dev east
 
 step "an address that the kernel gets is the gateway's, until the kernel gives it up"
 ip address add 203.0.113.100/32 dev east
@@ -101,15 +130,41 @@ ip route delete 10.0.0.0/8 via 203.0.113.3 metric 20
 mirrors 10.0.0.0/8 203.0.113.4
 ip route replace 10.0.0.0/8 dev lo metric 20
 mirrors 10.0.0.0/8 2001:db8::2
-ip route add blackhole 10.0.0.0/24
+ip route add unreachable 10.0.0.0/24
 mirrors 10.0.0.0/24 nowhere
 expect_match routes "$(ctl gw routes)" '^10.0.0.0/24 +- +- +main +kernel \(unreachable\)$'
 refused 'Net Unreachable' h1 10.0.0.1
+ip route replace prohibit 10.0.0.0/24
+refuses 10.0.0.0/24 prohibit
+ip route replace blackhole 10.0.0.0/24
+refuses 10.0.0.0/24 blackhole
 ip route delete 10.0.0.0/24
+ip route add prohibit 2001:db8:7::/48
+refuses 2001:db8:7::/48 prohibit
+ip -6 nexthop add id 7 blackhole
+ip route replace 2001:db8:7::/48 nhid 7
+refuses 2001:db8:7::/48 blackhole
+ip nexthop delete id 7
+
+step "routes that the gateway does not follow are counted and named"
+ip route add 172.16.0.0/16 dev east
+ip route add 172.17.0.0/16 via $HOST2 table 100
+ip route add 172.18.0.0/16 tos 8 via $HOST2
+ip route add 10.7.0.0/16 dev lo
+host_is '[.first_ignored[].prefix] == ["10.0.0.0/8", "172.16.0.0/16", "172.17.0.0/16", "172.18.0.0/16"] and
+	.ignored == 4 and [.first_skipped[].prefix] == ["10.7.0.0/16"]'
+logged gw 'not mirrored: 10.7.0.0/16: .* takes a shorter prefix'
+expect_match "ipoibctl host" "$(ctl gw host)" '^ignored_route +172.16.0.0/16: it names no router'
+expect_match metrics "$(curl -sS http://127.0.0.1:9464/metrics)" '^ipoib_fwd_mirror_ignored 4$'
+ip route flush root 172.16.0.0/12 table all
+ip route delete 10.7.0.0/16
+host_is '.ignored == 1 and .skipped == 0'
 
 step "multipath, whole and hop by hop, and through nexthop objects"
 ip route add 10.1.0.0/16 nexthop via $HOST1 nexthop via $HOST2
 mirrors 10.1.0.0/16 "$HOST1 $HOST2"
+ip route replace 10.1.0.0/16 nexthop via $HOST1 weight 3 nexthop via $HOST2
+wait_for "the weights" ctl_holds gw routes '[.next_hops[].weight] == [3, 1]'
 ip route add 2001:db8:1::/48 nexthop via 2001:db8::2 nexthop via 2001:db8::3
 ip route append 2001:db8:1::/48 via fe80::4 dev east
 mirrors 2001:db8:1::/48 '2001:db8::2 2001:db8::3 fe80::4'
@@ -131,9 +186,9 @@ ip route add 10.2.0.0/16 nhid 2
 host_is '.first_skipped[0].reason // "" | test("nexthop_compat_mode")'
 ip route delete 10.2.0.0/16
 echo 1 >/proc/sys/net/ipv4/nexthop_compat_mode
-ip route add 10.3.0.0/16 via $HOST2 table 100
 ip route add 10.4.0.0/16 via 192.0.2.1 dev east onlink
 host_is '.routes == 3 and .first_skipped[0].prefix == "10.4.0.0/16"'
+refused 'Net Unreachable' h1 10.4.0.1
 expect_match metrics "$(curl -sS http://127.0.0.1:9464/metrics)" '^ipoib_fwd_mirrored_routes 3$'
 
 step "a reload keeps what is mirrored, and takes back an address of the file's"
@@ -205,7 +260,20 @@ for ((first = 0; first < 6000; first += 100)); do
 		route("delete", "a", i); route("add", "c", i) } }' | ip -batch -
 done
 host_is '.current and .routes == 20000'
-ip -6 route flush dev east proto boot
+
+step "IPv6 routes that went unheard go, while others are deleted without pause"
+ip route add 2001:db8:d::/48 via 2001:db8::2
+ip route add 2001:db8:d:1::/64 via 2001:db8::2
+ip route add 2001:db8:e::/48 via 2001:db8::2
+mirrors 2001:db8:e::/48 2001:db8::2
+kill -STOP "${LAB_PIDS[gw]}"
+awk 'BEGIN { for (i = 0; i < 20000; i++) print "route add 10.8.0.0/16 dev lo\nroute delete 10.8.0.0/16"
+	print "route delete 2001:db8:d:1::/64\nroute delete 2001:db8:e::/48" }' | ip -batch -
+yes $'route add 2001:db8:9::/48 dev lo\nroute delete 2001:db8:9::/48' | ip -batch - &
+kill -CONT "${LAB_PIDS[gw]}"
+host_is '.routes == 20001'
+kill $!
+ip -6 route flush proto boot
 
 step "twins outlive the gateway, and the next one takes over their routes but no stray address"
 ip route add 10.0.0.0/8 via $HOST2

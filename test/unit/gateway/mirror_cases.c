@@ -6,6 +6,9 @@
 #include "control/reload.h"
 #include "host/messages.h"
 #include "host/netlink.h"
+#include "host/vrrp.h"
+#include "tables/readdress.h"
+#include "tables/route.h"
 
 #define IFINDEX 7
 #define SHARED "203.0.113.100"
@@ -40,9 +43,10 @@ add_address(const char *text)
 static enum mirror_result
 change(enum mirror_change how, const char *destination, uint32_t metric, const char *via)
 {
-	union mirror_route_room room = {{prefix(destination), metric, MIRROR_FORWARDS, false, 1}};
+	union mirror_route_room room = {
+		{prefix(destination), metric, MIRROR_FORWARDS, .hop_count = 1}};
 
-	room.route.hops[0] = (struct mirror_hop){address(via), IFINDEX};
+	room.route.hops[0] = (struct mirror_hop){address(via), IFINDEX, 0};
 	return mirror_change_route(&rig->mirror.routes, how, &room.route);
 }
 
@@ -119,9 +123,9 @@ what_cannot_be_used_is_counted_and_named(void **state __rte_unused)
 	}
 	merger = update();
 	assert_int_equal(merger->addresses, CONFIG_MAX_ADDRESSES - 2);
-	assert_int_equal(merger->skip_count, 42 - merger->addresses);
-	assert_non_null(strstr(merger->named[0].reason, "overlaps"));
-	assert_non_null(strstr(merger->named[2].reason, "16 addresses"));
+	assert_int_equal(merger->skipped.count, 42 - merger->addresses);
+	assert_non_null(strstr(merger->skipped.named[0].reason, "overlaps"));
+	assert_non_null(strstr(merger->skipped.named[2].reason, "16 addresses"));
 
 	rig->mirror.twins[0] = (struct mirror_twin){{"east"}, .ifindex = IFINDEX};
 	change(MIRROR_ADD, "10.0.0.0/8", 0, "192.0.2.1");
@@ -134,9 +138,9 @@ what_cannot_be_used_is_counted_and_named(void **state __rte_unused)
 	}
 	merger = update();
 	assert_int_equal(merger->routes, 8);
-	assert_int_equal(merger->skip_count, 2);
-	assert_non_null(strstr(merger->named[0].reason, "no other host in a subnet"));
-	assert_non_null(strstr(merger->named[1].reason, "too many next hops"));
+	assert_int_equal(merger->skipped.count, 2);
+	assert_non_null(strstr(merger->skipped.named[0].reason, "no other host in a subnet"));
+	assert_non_null(strstr(merger->skipped.named[1].reason, "too many next hops"));
 }
 
 static void
@@ -174,13 +178,13 @@ multipath_routes_carry_flows_on_each_hop(void **state __rte_unused)
 	start(TWINNED);
 	for (size_t i = 0; i < RTE_DIM(cases); i++) {
 		union mirror_route_room room = {
-			{prefix(cases[i][0]), 0, MIRROR_FORWARDS, false, 2}};
+			{prefix(cases[i][0]), 0, MIRROR_FORWARDS, .hop_count = 2}};
 		struct ip_addr destination = room.route.prefix.addr;
 		unsigned int flows[2] = {0};
 
 		for (int hop = 0; hop < 2; hop++) {
 			room.route.hops[hop] =
-				(struct mirror_hop){address(cases[i][2 + hop]), IFINDEX};
+				(struct mirror_hop){address(cases[i][2 + hop]), IFINDEX, 0};
 			rig_introduce(EAST, cases[i][2 + hop]);
 		}
 		mirror_change_route(&rig->mirror.routes, MIRROR_ADD, &room.route);
@@ -194,6 +198,139 @@ multipath_routes_carry_flows_on_each_hop(void **state __rte_unused)
 		}
 		assert_in_range(flows[0], 25, 75);
 	}
+}
+
+static void
+add_route_of_kind(const char *destination, uint32_t metric, enum mirror_kind kind)
+{
+	const struct mirror_route route = {prefix(destination), metric, .kind = kind};
+
+	assert_int_equal(mirror_change_route(&rig->mirror.routes, MIRROR_ADD, &route),
+			 MIRROR_CHANGED);
+}
+
+static enum route_type
+type_of(const char *destination)
+{
+	const struct ip_addr addr = address(destination);
+
+	return route_lookup(rig->plan, rig->plan->tables, &addr)->type;
+}
+
+static void
+no_route_falls_to_a_shorter_one_unnoticed(void **state __rte_unused)
+{
+	const struct merger *merger;
+
+	start(TWINNED "[routes]\nroute = 11.0.0.0/8 via " B "\n");
+	change(MIRROR_ADD, "10.0.0.0/8", 0, B);
+	add_route_of_kind("10.1.0.0/16", 0, MIRROR_ELSEWHERE);
+	add_route_of_kind("10.2.0.0/16", 0, MIRROR_ENCAPSULATES);
+	add_route_of_kind("10.3.0.0/16", 0, MIRROR_OPAQUE);
+	change(MIRROR_ADD, "10.3.0.0/16", 1, B);
+	add_route_of_kind("10.4.0.0/16", 0, MIRROR_OTHER_SUBNET);
+	add_route_of_kind("10.5.0.0/16", 0, MIRROR_NO_ROUTER);
+	add_route_of_kind("11.1.0.0/16", 0, MIRROR_ENCAPSULATES);
+	add_route_of_kind("12.0.0.0/8", 0, MIRROR_ELSEWHERE);
+	change(MIRROR_ADD, "2001:db8:1::/48", 0, "2001:db8::4");
+	change(MIRROR_ADD, "2001:db8:1:1::/64", 0, "2001:db8:2::4");
+	merger = update();
+	assert_int_equal(merger->routes, 3);
+	assert_int_equal(merger->skipped.count, 5);
+	assert_non_null(strstr(merger->skipped.named[0].reason, "takes a shorter prefix"));
+	assert_int_equal(merger->ignored.count, 3);
+	assert_string_equal(ip_prefix_text(&merger->ignored.named[2].prefix).text, "12.0.0.0/8");
+	assert_int_equal(type_of("10.2.0.1"), ROUTE_NONE);
+	assert_int_equal(type_of("2001:db8:1:1::1"), ROUTE_NONE);
+	assert_int_equal(type_of("10.1.0.1"), ROUTE_NEXT_HOP);
+	assert_int_equal(type_of("10.3.0.1"), ROUTE_NEXT_HOP);
+	assert_int_equal(type_of("10.5.0.1"), ROUTE_NEXT_HOP);
+	assert_int_equal(type_of("11.1.0.1"), ROUTE_NEXT_HOP);
+}
+
+/* As the link thread does it. Gives whether the lcores have another plan. */
+static bool
+readdress(void)
+{
+	const struct plan *former = rig->plan;
+
+	rig->newest_addresses = &rig->mirror;
+	gateway_install(rig, rig->plan);
+	rig_run();
+	rig_discard_sent();
+	return rig->plan != former;
+}
+
+static void
+a_moved_address_needs_no_new_tables(void **state __rte_unused)
+{
+	const uint32_t *root;
+	struct plan *older;
+
+	start(TWINNED "[routes]\nroute = 10.0.0.0/8 via " B "\n");
+	rig_introduce(EAST, B);
+	root = rig->plan->tables[0].ipv4.root;
+	older = gateway_new_plan(rig, rig->config);
+	assert_false(readdress());
+	add_address(SHARED "/32");
+	add_address(SHARED6 "/64");
+	assert_true(readdress());
+	assert_ptr_equal(rig->plan->tables[0].ipv4.root, root);
+	assert_int_equal(type_of(SHARED6), ROUTE_LOCAL);
+	expect_via("10.0.0.1", B);
+	rig_receive(EAST, arp_frame(RTE_ARP_OP_REQUEST, B, SHARED));
+	expect_for(rig_sent(EAST, sizeof(struct rte_arp_hdr)), B);
+
+	/* One that was built before the move does not undo it. */
+	assert_int_equal(gateway_attach_ports(rig, older, NULL), 0);
+	plan_free(gateway_install(rig, older));
+	assert_int_equal(type_of(SHARED), ROUTE_LOCAL);
+	rig->mirror.twins[0].address_count = 0;
+	assert_true(readdress());
+	plan_free_earlier_copies(rig->plan);
+	assert_int_equal(type_of(SHARED), ROUTE_CONNECTED);
+	expect_via("10.0.0.1", B);
+
+	add_address("10.0.0.1/32");
+	assert_false(readdress());
+	update();
+	assert_int_equal(type_of("10.0.0.1"), ROUTE_LOCAL);
+}
+
+/* VRRP 3 for 203.0.113.100, each 0.1 s. */
+static const uint8_t advert[] = {0x45, 0, 0, 32, 0,    0, 0,   0, 255, 112, 0, 0, 203, 0, 113, 1,
+				 224,  0, 0, 18, 0x31, 1, 100, 1, 0,   10,  0, 0, 203, 0, 113, 100};
+
+static void
+an_address_is_abandoned_only_to_another_router(void **state __rte_unused)
+{
+	const struct neighbor_key own = {address(SHARED), EAST};
+	struct vrrp_watch *watch = vrrp_watch_create();
+
+	vrrp_note_packet(watch, EAST, advert, sizeof(advert), false, 1000);
+	assert_false(vrrp_is_abandoned(watch, &own, 1100));
+	vrrp_note_packet(watch, EAST, advert, sizeof(advert), true, 2000);
+	vrrp_note_packet(watch, EAST, advert, sizeof(advert), false, 2300);
+	assert_false(vrrp_is_abandoned(watch, &own, 2399));
+	assert_true(vrrp_is_abandoned(watch, &own, 2400));
+	assert_false(vrrp_is_abandoned(watch, &own, 2700));
+	vrrp_note_packet(watch, WEST, advert, sizeof(advert), false, 3000);
+	assert_false(vrrp_is_abandoned(watch, &own, 3000));
+	vrrp_note_packet(watch, EAST, advert, sizeof(advert), false, 3000);
+	assert_true(vrrp_note_packet(watch, EAST, advert, sizeof(advert), true, 3001));
+	assert_false(vrrp_is_abandoned(watch, &own, 3001));
+	for (int round = 0; round < 50000; round++) {
+		uint8_t damaged[sizeof(advert)];
+		const size_t size = mutate(memcpy(damaged, advert, sizeof(advert)), sizeof(advert));
+		uint8_t *exact = exact_copy(damaged, size);
+
+		vrrp_note_packet(watch, WEST, exact, size, round % 2, 3000 + round);
+		free(exact);
+	}
+	assert_true(vrrp_runs_here(watch, WEST, 0));
+	vrrp_forget(watch, WEST);
+	assert_false(vrrp_runs_here(watch, WEST, 0));
+	free(watch);
 }
 
 static struct ip_prefix
@@ -240,8 +377,8 @@ routes_past_the_lookup_memory_are_skipped(void **state __rte_unused)
 	change(MIRROR_ADD, "10.0.0.1/32", 0, B);
 	merger = merger_create(rig->config, &rig->mirror);
 	require(merger != NULL);
-	assert_int_equal(merger->routes + merger->skip_count, 100001);
-	assert_non_null(strstr(merger->named[0].reason, "lookup memory"));
+	assert_int_equal(merger->routes + merger->skipped.count, 100001);
+	assert_non_null(strstr(merger->skipped.named[0].reason, "lookup memory"));
 	assert_false(ip_is_v6(&merger->config.routes[0].prefix.addr));
 	for (unsigned int i = 1; i < merger->routes; last = &merger->config.routes[i++].prefix)
 		nodes += trie_nodes_for(&merger->config.routes[i].prefix, last);
@@ -322,6 +459,9 @@ run_mirror_cases(void)
 		RIG_TEST(what_cannot_be_used_is_counted_and_named),
 		RIG_TEST(subnets_win_then_the_file_then_the_lowest_metric),
 		RIG_TEST(multipath_routes_carry_flows_on_each_hop),
+		RIG_TEST(no_route_falls_to_a_shorter_one_unnoticed),
+		RIG_TEST(a_moved_address_needs_no_new_tables),
+		cmocka_unit_test(an_address_is_abandoned_only_to_another_router),
 		cmocka_unit_test(no_prefix_takes_more_nodes_than_foreseen),
 		RIG_TEST(routes_past_the_lookup_memory_are_skipped),
 		RIG_TEST(news_that_is_ambiguous_asks_for_a_dump),

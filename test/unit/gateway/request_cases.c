@@ -8,6 +8,7 @@
 #include "cases.h"
 #include "control/control.h"
 #include "control/metrics.h"
+#include "control/reload.h"
 #include "control/request.h"
 
 static struct control control;
@@ -75,11 +76,110 @@ requests_are_answered_with_the_state(void **state __rte_unused)
 		"state": "reachable", "link_address": "02:01:cb:00:71:09", "mtu": 1000,
 		"gid": null, "qpn": null, "lid": null}));
 	expect_row("routes", 3, JSON({"destination": "192.0.2.0/25", "type": "static",
-		"table": "main", "next_hops": [{"via": "203.0.113.254", "interface": "east"}]}));
+		"table": "main", "next_hops": [{"via": "203.0.113.254", "interface": "east", "alive": false}],
+		"refusal": null}));
 	expect_row("stats", EAST, JSON({"interface": "east", "counters": {"rx_packets": 2,
 		"tx_packets": 8, "arp_received": 2, "arp_requests_sent": 6, "arp_replies_sent": 2,
 		"echo_replies_sent": 0, "icmp_errors_sent": 0, "icmp_errors_limited": 0}}));
 	/* clang-format on */
+}
+
+static struct config *
+many_routes(unsigned int first)
+{
+	struct config *config;
+	char *text;
+	size_t size;
+	FILE *file = open_memstream(&text, &size);
+
+	fputs(WEST_SECTION EAST_SECTION "table = other\n[routes]\n", file);
+	for (unsigned int i = first; i < 3000; i++)
+		fprintf(file, "route = 10.%u.%u.0/24 via " A "\n", i / 256, i % 256);
+	fputs("[routes other]\nroute = 10.0.0.0/8 via " B "\n", file);
+	fclose(file);
+	config = good_config(text);
+	free(text);
+	return config;
+}
+
+/* Gives the rows. No part may hold half of them. */
+static json_t *
+read_listing(const char *command, void (*between_parts)(unsigned int part))
+{
+	char request[64], *text;
+	struct reply reply = request_protocol.answer(
+		&control, request,
+		snprintf(request, sizeof(request), "{\"command\":\"%s\"}", command));
+	size_t size, part_size = reply.size, longest = 0;
+	FILE *whole = open_memstream(&text, &size);
+	json_t *parsed, *rows;
+	unsigned int count = 0;
+
+	require(reply.sequel != NULL);
+	for (const void *part = reply.text; part != NULL;
+	     part = reply.sequel->next(reply.sequel, &part_size)) {
+		fwrite(part, 1, part_size, whole);
+		longest = RTE_MAX(longest, part_size);
+		if (between_parts != NULL)
+			between_parts(++count);
+	}
+	reply.sequel->free(reply.sequel);
+	free(reply.text);
+	fclose(whole);
+	assert_true(longest < size / 2);
+	parsed = json_loadb(text, size, 0, NULL);
+	rows = json_incref(json_object_get(parsed, command));
+	json_decref(parsed);
+	free(text);
+	return rows;
+}
+
+static const char *
+text_in(const json_t *rows, size_t index, const char *key)
+{
+	return json_string_value(json_object_get(json_array_get(rows, index), key));
+}
+
+static void
+drop_listed_routes(unsigned int part)
+{
+	assert_int_equal(reload_apply(rig, many_routes(100 * part)), 0);
+}
+
+static void
+routes_are_listed_once_each_across_reloads(void **state __rte_unused)
+{
+	char expected[32];
+	json_t *rows;
+
+	assert_int_equal(reload_apply(rig, many_routes(0)), 0);
+	rows = read_listing("routes", drop_listed_routes);
+	assert_int_equal(json_array_size(rows), 3003);
+	for (unsigned int i = 0; i < 3000; i++) {
+		snprintf(expected, sizeof(expected), "10.%u.%u.0/24", i / 256, i % 256);
+		assert_string_equal(text_in(rows, 1 + i, "destination"), expected);
+	}
+	assert_string_equal(text_in(rows, 3002, "table"), "other");
+	json_decref(rows);
+}
+
+static void
+neighbors_are_listed_in_order_in_parts(void **state __rte_unused)
+{
+	const unsigned int count = 10000;
+	const uint32_t base = RTE_IPV4(198, 18, 0, 2);
+	json_t *rows;
+
+	for (unsigned int i = 0; i < count; i++) {
+		const struct ip_addr host = ip_addr_v4(htonl(base + i * 7919 % count));
+
+		rig_introduce(EAST, ip_addr_text(&host).text);
+	}
+	rows = read_listing("neighbors", NULL);
+	assert_true(json_array_size(rows) >= count);
+	for (unsigned int i = 0; i < count; i++)
+		assert_int_equal(ntohl(address(text_in(rows, i, "address")).v4), base + i);
+	json_decref(rows);
 }
 
 static void
@@ -156,6 +256,10 @@ run_request_cases(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(requests_are_answered_with_the_state, set_up,
+						rig_stop),
+		cmocka_unit_test_setup_teardown(routes_are_listed_once_each_across_reloads, set_up,
+						rig_stop),
+		cmocka_unit_test_setup_teardown(neighbors_are_listed_in_order_in_parts, set_up,
 						rig_stop),
 		cmocka_unit_test_setup_teardown(damaged_requests_are_answered_with_json, set_up,
 						rig_stop),
