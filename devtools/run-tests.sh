@@ -50,6 +50,7 @@ chosen=$(printf '%s' "$chosen" | awk '!seen[$0]++')$'\n'
 
 # Only these tests need QEMU and a kernel, which are large.
 ! grep -q '^linux/' <<<"$chosen" || "$TOP/devtools/guest-image.sh"
+! grep -q '^arm64/' <<<"$chosen" || "$TOP/devtools/arm64.sh" --driver
 ! grep -Eq '^(bench|fabric/stock)/' <<<"$chosen" || "$TOP/devtools/stock-programs.sh"
 ! grep -q '^linux/redundancy/' <<<"$chosen" || "$TOP/devtools/routing-daemons.sh"
 
