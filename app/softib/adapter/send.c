@@ -67,8 +67,7 @@ execute(struct context *context, struct qp *qp, const struct wqe *wqe)
 		context->adapter->drops[DROP_INJECTED_ERROR]++;
 		return IBV_WC_LOC_PROT_ERR;
 	}
-	if (!wqe->is_nop)
-		send_datagram(context, qp, wqe);
+	send_datagram(context, qp, wqe);
 	return IBV_WC_SUCCESS;
 }
 

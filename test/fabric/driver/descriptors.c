@@ -74,7 +74,7 @@ compare_send(struct twin *twin, uint32_t number, struct rte_mbuf *m, bool to_gro
 	struct ibv_sge entries[4];
 	struct ibv_send_wr request = {
 		.opcode = IBV_WR_SEND,
-		.send_flags = number % 32 == 31 ? IBV_SEND_SIGNALED : 0,
+		.send_flags = IBV_SEND_SIGNALED,
 		.sg_list = entries,
 		.wr.ud = {to_group ? twin->to_group : twin->to_host,
 			  to_group ? BROADCAST_QPN : host->qps[0]->qp_num, VERBS_QKEY},
@@ -142,7 +142,7 @@ send_wqes_are_those_of_ibv_post_send(void **state __rte_unused)
 			     addressed(m, to_group ? RTE_PMD_IPOIB_PEER_BROADCAST : peer),
 			     to_group);
 	}
-	wait_until((rte_eth_tx_burst(port, 0, NULL, 0), txq->cq.consumed == number / 32));
+	wait_until((rte_eth_tx_burst(port, 0, NULL, 0), txq->cq.consumed == number));
 	twin_destroy(&twin);
 }
 

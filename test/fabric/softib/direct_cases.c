@@ -25,11 +25,12 @@ set_up(void **state)
 }
 
 static void
-post_block(uint16_t counter, struct compact_wqe *wqe, uint8_t opcode, uint8_t units, uint8_t flags)
+post_block(uint16_t counter, struct compact_wqe *wqe, uint8_t units, uint8_t flags)
 {
 	const struct mlx5dv_qp rings = rig_rings(rig.qp);
 
-	mlx5dv_set_ctrl_seg(&wqe->control, counter, opcode, 0, rig.qp->qp_num, flags, units, 0, 0);
+	mlx5dv_set_ctrl_seg(&wqe->control, counter, MLX5_OPCODE_SEND, 0, rig.qp->qp_num, flags,
+			    units, 0, 0);
 	memcpy((struct compact_wqe *)rings.sq.buf + counter, wqe, sizeof(*wqe));
 	rig_write_record(&rings, MLX5_SND_DBR, counter + 1);
 	rig_ring(&rings, wqe);
@@ -62,7 +63,7 @@ CASE(the_capability_is_announced_and_no_other_command_works)
 		0);
 }
 
-CASE(a_compact_send_a_nop_and_an_inline_send_take_one_block_each)
+CASE(a_compact_send_and_an_inline_send_take_one_block_each)
 {
 	const uint32_t inlined = htobe32(MLX5_INLINE_SEG | 28);
 	struct rig_wqe whole = rig_wqe(&rig, 0, LENGTH);
@@ -72,13 +73,11 @@ CASE(a_compact_send_a_nop_and_an_inline_send_take_one_block_each)
 	memcpy(wqe.av, &whole.av, sizeof(wqe.av));
 	rig_post_receive(&rig, rig.qp, 0, RIG_SLOT);
 	rig_post_receive(&rig, rig.qp, 1, RIG_SLOT);
-	post_block(0, &wqe, MLX5_OPCODE_SEND, 3, 0);
-	post_block(1, &wqe, MLX5_OPCODE_NOP, 1, 0);
+	post_block(0, &wqe, 3, 0);
 	memcpy(wqe.data, &inlined, sizeof(inlined));
 	memcpy((uint8_t *)wqe.data + sizeof(inlined), source, 28);
-	post_block(2, &wqe, MLX5_OPCODE_SEND, 4, 0);
-	post_block(3, &wqe, MLX5_OPCODE_NOP, 4, MLX5_WQE_CTRL_CQ_UPDATE);
-	assert_int_equal(rig_step(), 6);
+	post_block(1, &wqe, 4, MLX5_WQE_CTRL_CQ_UPDATE);
+	assert_int_equal(rig_step(), 4);
 	expect_datagram(0, LENGTH);
 	expect_datagram(1, 28);
 	expect_completion(rig.send_cq, IBV_WC_SUCCESS);
@@ -191,7 +190,7 @@ main(void)
 {
 	const struct CMUnitTest cases[] = {
 		DIRECT(the_capability_is_announced_and_no_other_command_works),
-		DIRECT(a_compact_send_a_nop_and_an_inline_send_take_one_block_each),
+		DIRECT(a_compact_send_and_an_inline_send_take_one_block_each),
 		DIRECT(arming_by_hand_needs_the_doorbell_and_the_next_sequence_number),
 		DIRECT(hundreds_of_connections_carry_the_longest_lists_and_lose_no_event),
 	};

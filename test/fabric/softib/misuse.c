@@ -381,6 +381,7 @@ SPOILED(foreign_key, wqe.data[0].lkey = htobe32(extra_key(ibv_alloc_pd(rig.conte
 SPOILED(past_the_end, wqe.data[0].addr = htobe64((uintptr_t)rig.outgoing + RIG_SLOT - LENGTH + 1))
 SPOILED(before_the_start, wqe.data[0].addr = htobe64((uintptr_t)rig.slots - 1))
 SPOILED(rdma_opcode, wqe.control.opmod_idx_opcode = htobe32(MLX5_OPCODE_RDMA_WRITE))
+SPOILED(nop_on_ud, wqe.control.opmod_idx_opcode = htobe32(MLX5_OPCODE_NOP))
 SPOILED(ds_too_small, wqe.control.qpn_ds = htobe32(rig.qp->qp_num << 8 | 3))
 SPOILED(too_many_segments, wqe.control.qpn_ds = htobe32(rig.qp->qp_num << 8 | 8))
 SPOILED(inline_past_ds, wqe.data[0].byte_count = htobe32(MLX5_INLINE_SEG | 13))
@@ -415,6 +416,7 @@ static const struct mistake mistakes[] = {
 	MISTAKE(wrong_counter, "wqe_counter"),
 	MISTAKE(wrong_qpn, "wqe_qpn"),
 	MISTAKE(rdma_opcode, "wqe_opcode"),
+	MISTAKE(nop_on_ud, "wqe_opcode"),
 	MISTAKE(ds_too_small, "wqe_size"),
 	MISTAKE(too_many_segments, "wqe_size"),
 	MISTAKE(inline_past_ds, "wqe_size"),

@@ -82,6 +82,9 @@ check_control(struct context *context, const struct qp *qp, const struct wqe *wq
 			  "opcode 0x%02x is no SEND or NOP; softib has no RDMA, atomics or other "
 			  "operations",
 			  opcode);
+	if (opcode == MLX5_OPCODE_NOP && !qp->connected)
+		violation(context, RULE_WQE_OPCODE, wqe->evidence,
+			  "a NOP on a UD QP, which no stock driver posts; signal a send instead");
 	if (size < (opcode == MLX5_OPCODE_NOP ? WQE_UNIT : data_offset(wqe)) ||
 	    size >= MAX_SEND_WQE_SIZE ||
 	    wqe_blocks(control) > (uint16_t)(qp->sq.rung - qp->sq.executed))
