@@ -152,6 +152,7 @@ void
 verbs_host_join_group(struct verbs_host *host, const uint8_t mgid[16])
 {
 	uint8_t mad[256] = {0};
+	uint8_t others;
 
 	unhex(LINUX_ALL_HOSTS_JOIN, mad);
 	ask_sa(host, mad, mgid);
@@ -159,6 +160,15 @@ verbs_host_join_group(struct verbs_host *host, const uint8_t mgid[16])
 	memcpy(host->mgid.raw, mgid, 16);
 	host->mlid = mad[92] << 8 | mad[93];
 	require(ibv_attach_mcast(host->qps[0], &host->mgid, host->mlid) == 0);
+	/* As Linux does, give up the bits of the port's JoinState that were not asked for. */
+	others = mad[104] & 0xe;
+	if (others != 0) {
+		unhex("01030215 00000000 0000000000000002 0038000000000000" SA_HEADER_REST
+		      "0000000000010003",
+		      mad);
+		mad[104] = others;
+		ask_sa(host, mad, mgid);
+	}
 }
 
 void
