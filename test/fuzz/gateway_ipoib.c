@@ -126,6 +126,14 @@ rte_pmd_ipoib_peer_refresh(uint16_t port_id __rte_unused, rte_pmd_ipoib_peer_t p
 }
 
 int
+rte_pmd_ipoib_peer_connect(uint16_t port_id __rte_unused, rte_pmd_ipoib_peer_t peer,
+			   uint16_t queue_id __rte_unused)
+{
+	CHECK(ipoib_handle_mtu(peer) == RTE_PMD_IPOIB_MAX_MTU);
+	return 0;
+}
+
+int
 rte_pmd_ipoib_peer_info_get(uint16_t port_id __rte_unused, rte_pmd_ipoib_peer_t peer,
 			    struct rte_pmd_ipoib_peer_info *info)
 {
@@ -137,6 +145,9 @@ rte_pmd_ipoib_peer_info_get(uint16_t port_id __rte_unused, rte_pmd_ipoib_peer_t 
 						 .state = RTE_PMD_IPOIB_PEER_READY,
 						 .lid = 2,
 						 .mtu = ipoib_handle_mtu(peer)};
+	/* Half of the peers that take connections never complete one. */
+	if (info->mtu == RTE_PMD_IPOIB_MAX_MTU && handle->addr.qpn[2] % 2 == 0)
+		info->transport = RTE_PMD_IPOIB_TRANSPORT_RC;
 	return 0;
 }
 

@@ -12,8 +12,6 @@
 
 #define RING_SIZE 4096
 #define TICK_MS 50
-/* The next hops of the route that has two are watched, and so never forgotten. */
-#define WATCHED_HOPS 2
 #define TICKS_TO_GIVE_UP_A_HOP 5
 #define MAX_TICKS_TO_SETTLE 40
 
@@ -86,7 +84,8 @@ void
 rig_settle(void)
 {
 	rig_wait(TICKS_TO_GIVE_UP_A_HOP * TICK_MS);
-	for (int ticks = 0; rig->neighbors->count > WATCHED_HOPS; ticks++) {
+	/* Next hops are never forgotten. */
+	for (int ticks = 0; rig->neighbors->count > rig->plan->hop_count; ticks++) {
 		CHECK(ticks < MAX_TICKS_TO_SETTLE);
 		rig_wait(TICK_MS);
 	}

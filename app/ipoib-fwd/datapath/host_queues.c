@@ -83,3 +83,26 @@ host_queues_wake(struct host_queues *queues)
 	if (__atomic_exchange_n(&queues->sleeping, false, __ATOMIC_RELAXED))
 		eventfd_write(queues->wake_fd, 1);
 }
+
+struct host_packet *
+host_queue_take(struct host_queue *queue, const struct iface *in, const struct ip_addr *sender)
+{
+	const struct queue_claim claim = queue_claim_for(in, sender, sizeof(*sender), 1);
+	struct host_packet *packet;
+
+	if (!queue_shares_take(&queue->shares, claim, HOST_QUEUE_SIZE))
+		return NULL;
+	packet = host_ring_take(queue->empty);
+	if (packet != NULL)
+		packet->claim = claim;
+	else
+		queue_shares_give_back(&queue->shares, claim);
+	return packet;
+}
+
+void
+host_queue_give_back(struct host_queue *queue, struct host_packet *packet)
+{
+	queue_shares_give_back(&queue->shares, packet->claim);
+	host_ring_put(queue->empty, packet);
+}

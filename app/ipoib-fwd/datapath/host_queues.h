@@ -10,7 +10,7 @@
 
 #include <rte_ring.h>
 
-#include "tables/plan.h"
+#include "resolver/queue_shares.h"
 
 #define HOST_QUEUE_SIZE 256
 #define HOST_PACKET_ROOM CONFIG_MAX_ETHERNET_MTU
@@ -28,12 +28,14 @@ enum host_class {
 struct host_packet {
 	uint32_t iface; /* the index of the twin's interface */
 	uint32_t length;
+	struct queue_claim claim; /* on the way up */
 	uint8_t bytes[HOST_PACKET_ROOM];
 };
 
 struct host_queue {
 	struct rte_ring *empty;
 	struct rte_ring *full;
+	struct queue_shares shares; /* on the way up */
 	struct host_packet packets[HOST_QUEUE_SIZE];
 };
 
@@ -70,5 +72,10 @@ host_ring_put(struct rte_ring *ring, struct host_packet *packet)
 {
 	rte_ring_enqueue(ring, packet);
 }
+
+/* An empty packet for the way up. NULL if the queue, or this sender's share of it, is full. */
+struct host_packet *host_queue_take(struct host_queue *queue, const struct iface *in,
+				    const struct ip_addr *sender);
+void host_queue_give_back(struct host_queue *queue, struct host_packet *packet);
 
 #endif /* FWD_DATAPATH_HOST_QUEUES_H */

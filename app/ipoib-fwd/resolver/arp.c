@@ -7,8 +7,6 @@
 #include "datapath/packet.h"
 #include "datapath/transmit.h"
 #include "resolver/state.h"
-#include "tables/route.h"
-#include "tables/target.h"
 
 /* Fills in the sender's link address. The host is NULL for a broadcast. */
 static struct rte_mbuf *
@@ -29,25 +27,35 @@ static void
 send_message(struct resolver *resolver, struct worker_iface *out, struct arp_message message,
 	     const struct neighbor_info *neighbor)
 {
-	struct rte_mbuf *m = build(out, message, neighbor != NULL ? &neighbor->link.addr : NULL);
-
-	if (m != NULL)
-		transmit_packet(resolver->worker, out, m, RTE_ETHER_TYPE_ARP,
-				neighbor != NULL ? neighbor->target : target_broadcast(out->iface));
+	hosts_transmit(resolver, out,
+		       build(out, message, neighbor != NULL ? &neighbor->link.addr : NULL),
+		       RTE_ETHER_TYPE_ARP, neighbor);
 }
 
 void
 arp_solicit(struct resolver *resolver, const struct neighbor_info *neighbor, bool unicast)
 {
 	struct worker_iface *out = &resolver->worker->ifaces[neighbor->key.iface];
-	const struct ip_addr *own = iface_source_for(out->iface, &neighbor->key.addr);
-	struct arp_message request = {.opcode = RTE_ARP_OP_REQUEST,
-				      .target_ip = neighbor->key.addr.v4};
+	const struct ip_addr *host = &neighbor->key.addr;
+	/* Every Linux host that overhears our address goes back to the first receive queue. */
+	const struct ip_addr *own =
+		unicast ? NULL : config_iface_arp_source(out->iface->config, host);
 
-	/* Every Linux host that overhears our address would go back to the first receive queue. */
-	if (own != NULL && (unicast || !port_spreads_peers(out->iface->port)))
-		request.sender_ip = own->v4;
-	send_message(resolver, out, request, unicast ? neighbor : NULL);
+	if (own == NULL)
+		own = iface_source_for(out->iface, host);
+	send_message(resolver, out,
+		     (struct arp_message){.opcode = RTE_ARP_OP_REQUEST,
+					  .sender_ip = own->v4,
+					  .target_ip = host->v4},
+		     unicast ? neighbor : NULL);
+}
+
+void
+arp_probe(struct resolver *resolver, struct worker_iface *out, const struct ip_addr *own)
+{
+	send_message(resolver, out,
+		     (struct arp_message){.opcode = RTE_ARP_OP_REQUEST, .target_ip = own->v4},
+		     NULL);
 }
 
 void
@@ -114,12 +122,14 @@ arp_is_held_request(const struct rte_mbuf *m)
 }
 
 void
-arp_finish_held_request(struct resolver *resolver, struct rte_mbuf *m, bool found)
+arp_finish_held_request(struct resolver *resolver, struct rte_mbuf *m, const struct iface *far)
 {
 	struct worker_iface *in = &resolver->worker->ifaces[m->hash.usr];
 	struct arp_message question;
 
-	if (!found || in->tx == NULL || !decode(in->iface, m, &question)) {
+	/* Our request for the host may just have shown that the two sides are one. */
+	if (far == NULL || in->tx == NULL || proxy_is_one_link(resolver, in->iface, far) ||
+	    !decode(in->iface, m, &question)) {
 		worker_drop(in, m, DROP_ARP_OTHER_HOST);
 		return;
 	}
@@ -128,47 +138,38 @@ arp_finish_held_request(struct resolver *resolver, struct rte_mbuf *m, bool foun
 	rte_pktmbuf_free(m);
 }
 
-/* The interface on which a host would be, if this one is to stand in for it. Otherwise NULL. */
-static const struct iface *
-far_side(const struct plan *plan, const struct iface *near, const struct ip_addr *host)
+/* Answering for a host that is not there, or no longer, would take its address from this side. */
+static void
+hold_request(struct resolver *resolver, const struct iface *near, const struct iface *far,
+	     const struct arp_message *request, struct rte_mbuf *m)
 {
-	const struct route_target *target;
-	const struct iface *far;
+	const struct ip_addr asker = ip_addr_v4(request->sender_ip);
 
-	if (!near->config->proxy_arp)
-		return NULL;
-	target = route_lookup(plan, near->routes, host);
-	if (target->type != ROUTE_CONNECTED)
-		return NULL;
-	far = &plan->ifaces[target->key.iface == near->index ? target->other_side
-							     : target->key.iface];
-	return far != near && far->config->proxy_arp ? far : NULL;
-}
-
-static bool
-is_own(const struct plan *plan, const struct iface *iface, const struct ip_addr *addr)
-{
-	const struct iface *owner =
-		iface->config->proxy_arp ? plan_find_owner(plan, iface->routes, addr) : NULL;
-
-	return config_iface_has_address(iface->config, addr) ||
-	       (owner != NULL && owner->config->proxy_arp);
+	m->packet_type = RTE_PTYPE_L2_ETHER_ARP;
+	m->hash.usr = near->index;
+	neighbor_send(resolver->gateway->neighbors,
+		      &(struct neighbor_key){ip_addr_v4(request->target_ip), far->index}, m,
+		      budget_rank_sender(resolver, far->index, m, &asker) | NEIGHBOR_AWAIT_ANSWER,
+		      resolver->worker->now);
 }
 
 static enum drop
-check_sender(const struct plan *plan, const struct iface *iface, const struct arp_message *message)
+check_sender(struct resolver *resolver, const struct iface *iface,
+	     const struct arp_message *message, struct rte_mbuf *m)
 {
-	const struct ip_addr ip = ip_addr_v4(message->sender_ip);
-	union link_addr own;
+	const struct neighbor_key key = {ip_addr_v4(message->sender_ip), iface->index};
+	const struct ip_addr subject =
+		message->sender_ip != 0 ? key.addr : ip_addr_v4(message->target_ip);
 
-	if (!hosts_is_valid_link(iface, &message->sender))
+	if (!hosts_is_valid_link(iface, &message->sender) ||
+	    proxy_is_echo(resolver, iface, &subject, &message->sender))
 		return DROP_ARP_BAD_SENDER;
-	if (!is_own(plan, iface, &ip))
-		return DROP_NONE;
-	/* Some ports hand back the broadcasts that were sent on them. */
-	own = port_link_addr(iface->port, NULL);
-	return link_addr_equal(&own, &message->sender) ? DROP_ARP_BAD_SENDER
-						       : DROP_ARP_ADDRESS_CONFLICT;
+	if (proxy_find_owner(resolver->worker->plan, iface, &key.addr) != NULL) {
+		addresses_conflict(resolver, iface, &key.addr, &message->sender);
+		return DROP_ARP_ADDRESS_CONFLICT;
+	}
+	return budget_allows_link(resolver, &key, &message->sender, m) ? DROP_NONE
+								       : DROP_SENDER_LIMITED;
 }
 
 static enum neighbor_state
@@ -188,80 +189,54 @@ learn_sender(struct resolver *resolver, const struct iface *iface,
 	     const struct arp_message *message, struct rte_mbuf *m, bool for_us)
 {
 	const struct neighbor_key key = {ip_addr_v4(message->sender_ip), iface->index};
-	const struct iface *far = far_side(resolver->worker->plan, iface, &key.addr);
+	const struct iface *far = proxy_far_side(resolver->worker->plan, iface, &key.addr);
+	const enum neighbor_state far_state = state_on(resolver, far, key.addr.v4);
+	const bool is_reply = message->opcode == RTE_ARP_OP_REPLY;
 	enum drop fault;
 
 	if (!for_us && state_on(resolver, iface, key.addr.v4) == NEIGHBOR_NONE &&
-	    state_on(resolver, far, key.addr.v4) == NEIGHBOR_NONE)
+	    far_state == NEIGHBOR_NONE)
 		return DROP_ARP_OTHER_HOST;
 	if (config_iface_subnet(iface->config, &key.addr) < 0)
-		return message->opcode == RTE_ARP_OP_REPLY ? DROP_ARP_BAD_SENDER : DROP_NONE;
-	if (hosts_learn(resolver, &key, &(struct neighbor_link){message->sender, 0}, m, &fault) !=
-		    NULL &&
-	    far != NULL)
+		return is_reply ? DROP_ARP_BAD_SENDER : DROP_NONE;
+	if (hosts_learn(resolver, &key, &(struct neighbor_link){message->sender, 0},
+			is_reply && for_us, m, &fault) == NULL ||
+	    far == NULL)
+		return fault;
+	/* On one link a host is on both sides, but a packet that waits on both may leave once. */
+	if (!proxy_is_one_link(resolver, iface, far) ||
+	    (is_reply && !neighbor_is_resolved(far_state)))
 		neighbor_forget(resolver->gateway->neighbors,
 				&(struct neighbor_key){key.addr, far->index},
 				resolver->worker->now);
-	return fault;
-}
-
-/*
- * The interface on which to seek a request's target, if the gateway is to answer for it. A host
- * that tests or announces its own address must not be told that it is taken.
- */
-static const struct iface *
-stand_in_for(struct resolver *resolver, const struct iface *near, const struct arp_message *request)
-{
-	const struct ip_addr target = ip_addr_v4(request->target_ip);
-	const struct iface *far = NULL;
-
-	if (request->sender_ip == request->target_ip)
-		return NULL;
-	if (state_on(resolver, near, target.v4) != NEIGHBOR_REACHABLE)
-		far = far_side(resolver->worker->plan, near, &target);
-	if (far == NULL && near->config->relay == RELAY_YES && request->sender_ip != 0 &&
-	    config_iface_subnet(near->config, &target) >= 0 &&
-	    !is_own(resolver->worker->plan, near, &target))
-		return near;
-	return far;
+	return DROP_NONE;
 }
 
 static void
 handle(struct resolver *resolver, struct worker_iface *in, const struct arp_message *message,
        struct rte_mbuf *m)
 {
-	const struct worker *worker = resolver->worker;
 	const struct ip_addr target = ip_addr_v4(message->target_ip);
 	const bool is_request = message->opcode == RTE_ARP_OP_REQUEST;
-	const bool for_us = is_own(worker->plan, in->iface, &target);
-	const struct iface *far = is_request ? stand_in_for(resolver, in->iface, message) : NULL;
+	const struct iface *owner = proxy_find_owner(resolver->worker->plan, in->iface, &target);
+	const bool for_us = owner != NULL && !proxy_is_one_link(resolver, in->iface, owner);
+	const struct iface *far = is_request ? proxy_stands_in(resolver, in->iface, message) : NULL;
 	const enum drop fault =
 		learn_sender(resolver, in->iface, message, m, for_us || far != NULL);
 
 	if (far != NULL && iface_is_up(far)) {
-		/* Answering for a host that is not there would take its address from this side. */
-		m->packet_type = RTE_PTYPE_L2_ETHER_ARP;
-		m->hash.usr = in->iface->index;
-		neighbor_send(resolver->gateway->neighbors,
-			      &(struct neighbor_key){target, far->index}, m, worker->now);
+		hold_request(resolver, in->iface, far, message, m);
 		return;
 	}
 	if (is_request && for_us)
 		reply(resolver, in, message);
+	if (is_request && message->sender_ip == 0)
+		addresses_probed(resolver, in->iface,
+				 config_iface_address(in->iface->config, &target));
 	if (fault == DROP_NONE)
 		rte_pktmbuf_free(m);
 	else
 		worker_drop(in, m, fault);
-}
-
-static void
-note_conflict(struct resolver *resolver, const struct iface *iface, rte_be32_t claimed)
-{
-	const struct ip_addr addr = ip_addr_v4(claimed);
-	const int own = config_iface_address(iface->config, &addr);
-
-	if (own >= 0)
-		addresses_conflict(resolver, iface, own);
 }
 
 void
@@ -272,14 +247,7 @@ arp_receive(struct resolver *resolver, struct worker_iface *in, struct rte_mbuf 
 
 	worker_count(in, COUNT_ARP_RECEIVED);
 	if (decode(in->iface, m, &message))
-		fault = check_sender(resolver->worker->plan, in->iface, &message);
-	if (fault == DROP_ARP_ADDRESS_CONFLICT)
-		note_conflict(resolver, in->iface, message.sender_ip);
-	if (fault == DROP_NONE &&
-	    !hosts_admit(resolver,
-			 &(struct neighbor_key){ip_addr_v4(message.sender_ip), in->iface->index},
-			 &message.sender, m))
-		fault = DROP_SENDER_LIMITED;
+		fault = check_sender(resolver, in->iface, &message, m);
 	if (fault == DROP_NONE)
 		handle(resolver, in, &message, m);
 	else

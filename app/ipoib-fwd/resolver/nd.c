@@ -49,8 +49,8 @@ send_message(struct resolver *resolver, struct worker_iface *out, struct nd_mess
 
 	if (neighbor == NULL)
 		transmit_to_group(resolver, out, m, &message.destination);
-	else if (m != NULL)
-		transmit_packet(resolver->worker, out, m, RTE_ETHER_TYPE_IPV6, neighbor->target);
+	else
+		hosts_transmit(resolver, out, m, RTE_ETHER_TYPE_IPV6, neighbor);
 }
 
 void
@@ -59,8 +59,6 @@ nd_solicit(struct resolver *resolver, const struct neighbor_info *neighbor, bool
 	struct worker_iface *out = &resolver->worker->ifaces[neighbor->key.iface];
 	const struct ip_addr *host = &neighbor->key.addr, *own = iface_source_for(out->iface, host);
 
-	if (own == NULL)
-		return;
 	send_message(resolver, out,
 		     (struct nd_message){
 			     .type = ND_NEIGHBOR_SOLICIT,
@@ -134,7 +132,7 @@ answer(struct resolver *resolver, struct worker_iface *in, const struct nd_messa
 	enum drop fault = DROP_NONE;
 
 	if (question->has_link && config_iface_subnet(in->iface->config, &key.addr) >= 0)
-		asker = hosts_learn(resolver, &key, &question->link, m, &fault);
+		asker = hosts_learn(resolver, &key, &question->link, false, m, &fault);
 	if (asker != NULL && neighbor_is_resolved(asker->state)) {
 		send_message(resolver, in, reply, asker);
 	} else if (question->has_link) {
@@ -162,8 +160,7 @@ handle_solicitation(struct resolver *resolver, struct worker_iface *in,
 						     : DROP_ADDRESS_NOT_USABLE;
 	if (iface_may_use(in->iface, own))
 		nd_announce(resolver, in, &message->target, NULL);
-	else
-		addresses_conflict(resolver, in->iface, own);
+	addresses_probed(resolver, in->iface, own);
 	return DROP_ND_ADDRESS_CONFLICT;
 }
 
@@ -174,14 +171,9 @@ handle_advertisement(struct resolver *resolver, struct worker_iface *in,
 {
 	const struct neighbor_key key = {message->target, in->iface->index};
 	const struct neighbor_info *host = neighbor_find(resolver->gateway->neighbors, &key);
-	const int own = config_iface_address(in->iface->config, &message->target);
 	struct neighbor_link link = message->link;
 	enum drop fault;
 
-	if (own >= 0) {
-		addresses_conflict(resolver, in->iface, own);
-		return DROP_ND_ADDRESS_CONFLICT;
-	}
 	if (host == NULL)
 		return DROP_ND_OTHER_HOST;
 	if (!neighbor_is_resolved(host->state) && !message->has_link)
@@ -191,25 +183,37 @@ handle_advertisement(struct resolver *resolver, struct worker_iface *in,
 	if (neighbor_is_resolved(host->state) && (message->flags & ND_OVERRIDE) == 0 &&
 	    !link_addr_equal(&link.addr, &host->link.addr))
 		return DROP_ND_BAD_SENDER;
-	hosts_learn(resolver, &key, &link, m, &fault);
+	hosts_learn(resolver, &key, &link, (message->flags & ND_SOLICITED) != 0, m, &fault);
 	return fault;
 }
 
-static enum drop
-check_sender(const struct resolver *resolver, const struct iface *iface,
-	     const struct nd_message *message)
+static struct ip_addr
+sender_of(const struct nd_message *message)
 {
+	return message->type == ND_NEIGHBOR_SOLICIT ? message->source : message->target;
+}
+
+static enum drop
+check_sender(struct resolver *resolver, const struct iface *iface, const struct nd_message *message,
+	     struct rte_mbuf *m)
+{
+	const struct neighbor_key key = {sender_of(message), iface->index};
+	const union link_addr *link = message->has_link ? &message->link.addr : NULL;
 	const union link_addr own = port_link_addr(iface->port, NULL);
 	const bool from_own_address = config_iface_has_address(iface->config, &message->source);
 
 	/* The link address alone says nothing: the kernel behind a tap has the same one. */
 	if ((message->has_nonce && memcmp(message->nonce, resolver->nonce, ND_NONCE_SIZE) == 0) ||
-	    (from_own_address && message->has_link && link_addr_equal(&message->link.addr, &own)))
+	    (from_own_address && link != NULL && link_addr_equal(link, &own)))
 		return DROP_ND_OWN_ECHO;
-	if (message->has_link && !hosts_is_valid_link(iface, &message->link.addr))
+	if (link != NULL && !hosts_is_valid_link(iface, link))
 		return DROP_ND_BAD_SENDER;
-	return message->type == ND_NEIGHBOR_SOLICIT && from_own_address ? DROP_ND_ADDRESS_CONFLICT
-									: DROP_NONE;
+	if (config_iface_has_address(iface->config, &key.addr)) {
+		addresses_conflict(resolver, iface, &key.addr, link);
+		return DROP_ND_ADDRESS_CONFLICT;
+	}
+	return link == NULL || budget_allows_link(resolver, &key, link, m) ? DROP_NONE
+									   : DROP_SENDER_LIMITED;
 }
 
 static bool
@@ -219,12 +223,6 @@ decode(const struct iface *in, const struct rte_mbuf *m, struct nd_message *mess
 
 	return nd_decode(port_ipoib_info(in->port, &info), packet_bytes(m, 0), m->data_len,
 			 message);
-}
-
-static struct ip_addr
-sender_of(const struct nd_message *message)
-{
-	return message->type == ND_NEIGHBOR_SOLICIT ? message->source : message->target;
 }
 
 bool
@@ -246,11 +244,7 @@ nd_receive(struct resolver *resolver, struct worker_iface *in, struct rte_mbuf *
 
 	worker_count(in, COUNT_ND_RECEIVED);
 	if (decode(in->iface, m, &message))
-		fault = check_sender(resolver, in->iface, &message);
-	if (fault == DROP_NONE && message.has_link &&
-	    !hosts_admit(resolver, &(struct neighbor_key){sender_of(&message), in->iface->index},
-			 &message.link.addr, m))
-		fault = DROP_SENDER_LIMITED;
+		fault = check_sender(resolver, in->iface, &message, m);
 	if (fault == DROP_NONE)
 		fault = message.type == ND_NEIGHBOR_SOLICIT
 				? handle_solicitation(resolver, in, &message, m)

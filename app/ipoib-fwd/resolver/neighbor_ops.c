@@ -7,6 +7,9 @@
 #include "resolver/state.h"
 #include "tables/target.h"
 
+/* A port has 65534 peer handles. The rest are for groups, for answers, and for changing hands. */
+#define IPOIB_NEIGHBORS 60000
+
 static struct worker_iface *
 iface_at(void *resolver, unsigned int index)
 {
@@ -16,7 +19,15 @@ iface_at(void *resolver, unsigned int index)
 static bool
 on_place(void *resolver, const struct neighbor_key *key, struct neighbor_place *place)
 {
-	return plan_place_neighbor(((struct resolver *)resolver)->placing, key, place);
+	const struct plan *plan = ((struct resolver *)resolver)->placing;
+	const struct iface *iface = &plan->ifaces[key->iface];
+
+	if (!plan_place_neighbor(plan, key, place) ||
+	    config_iface_is_arp_source(iface->config, &key->addr))
+		return false;
+	place->tenant = iface->config->table;
+	place->iface_limit = iface->framing == FRAMING_IPOIB ? IPOIB_NEIGHBORS : 0;
+	return true;
 }
 
 static int
@@ -34,27 +45,50 @@ on_release(void *resolver, unsigned int iface, uint64_t target)
 	releases_add(resolver, iface_at(resolver, iface)->iface->port, target);
 }
 
-static uint16_t
+static struct neighbor_mtu
 on_mtu(void *resolver, unsigned int iface, uint64_t target)
 {
-	return target_mtu(&((struct resolver *)resolver)->placing->ifaces[iface], target);
+	return target_neighbor_mtu(&((struct resolver *)resolver)->placing->ifaces[iface], target);
 }
 
-/* Every host on the link pays for a broadcast, so a scan must not set their pace. */
 static void
+on_find_mtu(void *resolver, unsigned int iface, uint64_t target)
+{
+	const struct worker_port *tx = iface_at(resolver, iface)->tx;
+	struct rte_pmd_ipoib_peer_info peer;
+
+	if (target_path(tx->port, target, &peer))
+		rte_pmd_ipoib_peer_connect(tx->port->id, target, tx->queue);
+	else
+		rte_pmd_ipoib_peer_refresh(tx->port->id, target);
+}
+
+static enum drop
 on_solicit(void *context, const struct neighbor_info *neighbor, bool unicast)
 {
 	struct resolver *resolver = context;
 	struct worker_iface *out = iface_at(resolver, neighbor->key.iface);
 
 	if (!iface_is_up(out->iface))
-		return;
-	if (!unicast && !limiter_allows(&resolver->solicit_limiter))
+		return DROP_LINK_DOWN;
+	/* IPv6 cannot ask until duplicate address detection has ended. */
+	if (iface_source_for(out->iface, &neighbor->key.addr) == NULL)
+		return DROP_ADDRESS_NOT_USABLE;
+	if (!unicast && !budget_allows_broadcast(resolver, neighbor)) {
 		worker_count(out, COUNT_SOLICITATIONS_LIMITED);
-	else if (ip_is_v6(&neighbor->key.addr))
+		return DROP_NEIGHBOR_NOT_ASKED;
+	}
+	if (ip_is_v6(&neighbor->key.addr))
 		nd_solicit(resolver, neighbor, unicast);
 	else
 		arp_solicit(resolver, neighbor, unicast);
+	return DROP_NONE;
+}
+
+static void
+on_report(void *resolver, const struct neighbor_info *hop)
+{
+	report_next_hop(resolver, hop);
 }
 
 static void
@@ -63,19 +97,20 @@ on_deliver(void *context, struct adjacency *adj, unsigned int iface, struct rte_
 	struct resolver *resolver = context;
 
 	if (arp_is_held_request(m))
-		arp_finish_held_request(resolver, m, true);
+		arp_finish_held_request(resolver, m, iface_at(resolver, iface)->iface);
 	else
 		output_deliver(resolver->worker, iface_at(resolver, iface), adj, m);
 }
 
+/* Only silence and the lack of a path say anything about the host. */
 static void
 on_drop(void *context, unsigned int iface, struct rte_mbuf *m, enum drop reason)
 {
 	struct resolver *resolver = context;
 
 	if (arp_is_held_request(m))
-		arp_finish_held_request(resolver, m, false);
-	else if (reason == DROP_NEIGHBOR_UNREACHABLE) /* the others say nothing about the host */
+		arp_finish_held_request(resolver, m, NULL);
+	else if (reason == DROP_NEIGHBOR_UNREACHABLE || reason == DROP_NO_PATH)
 		icmp_reject(resolver->worker, iface_at(resolver, iface), m, reason,
 			    ICMP_ERROR_NO_HOST, 0);
 	else
@@ -87,7 +122,9 @@ const struct neighbor_ops resolver_neighbor_ops = {
 	.open = on_open,
 	.release = on_release,
 	.mtu = on_mtu,
+	.find_mtu = on_find_mtu,
 	.solicit = on_solicit,
+	.report = on_report,
 	.deliver = on_deliver,
 	.drop = on_drop,
 };

@@ -5,12 +5,16 @@
 #include <rte_ring.h>
 
 #include "datapath/host_path.h"
+#include "datapath/icmp.h"
 #include "datapath/idle.h"
+#include "datapath/packet.h"
 #include "resolver/state.h"
 
 #define REQUEST_RING_SIZE 4096
 #define JOBS_PER_RING (4 * BURST_SIZE)
 #define HOPS_PER_POLL 32
+/* A full table may have refused a next hop, or taken its entry back. */
+#define HOPS_INTERVAL_MS 10000
 /* Timers that fall due one after another are run together, so that an idle lcore can sleep. */
 #define TIMER_SLACK_MS 10
 
@@ -21,6 +25,15 @@ struct job {
 	};
 	enum job_type type;
 	struct neighbor_key neighbor; /* for a message only the interface; for a peer, its port */
+	enum job_class class;
+	struct queue_claim claim;
+};
+
+/* In mbufs, so that chains cannot empty a pool. */
+static const int class_rooms[JOB_CLASSES] = {
+	[JOBS_UNRESOLVED] = RESOLVER_RING_SIZE / 2,
+	[JOBS_OF_ANYBODY] = RESOLVER_RING_SIZE / 4,
+	[JOBS_OF_KNOWN_HOSTS] = RESOLVER_RING_SIZE / 4,
 };
 
 static struct rte_ring *
@@ -33,7 +46,9 @@ create_ring(const char *name, unsigned int size, unsigned int flags)
 struct resolver *
 resolver_create(struct gateway *gateway)
 {
-	struct resolver *resolver = rte_zmalloc("resolver", sizeof(*resolver), 0);
+	struct resolver *resolver = rte_zmalloc(
+		"resolver", sizeof(*resolver) + gateway->worker_count * sizeof(*resolver->rings),
+		0);
 	const uint64_t random = rte_rand();
 
 	if (resolver == NULL)
@@ -81,13 +96,20 @@ resolver_ring_free(struct rte_ring *ring)
 	rte_ring_free(ring);
 }
 
-static void
-submit(struct worker *worker, struct job job, unsigned int share)
+static bool
+submit(struct worker *worker, struct job job, enum job_class class)
 {
-	if (rte_ring_count(worker->to_resolver) >= share ||
-	    rte_ring_sp_enqueue_elem(worker->to_resolver, &job, sizeof(job)) < 0)
-		worker_drop(&worker->ifaces[job.neighbor.iface], job.m, DROP_RESOLVER_BUSY);
+	struct queue_shares *shares = &worker->gateway->resolver->rings[worker->index][class];
+
+	job.class = class;
+	if (!queue_shares_take(shares, job.claim, class_rooms[class]))
+		return false;
+	if (rte_ring_sp_enqueue_elem(worker->to_resolver, &job, sizeof(job)) < 0) {
+		queue_shares_give_back(shares, job.claim);
+		return false;
+	}
 	worker->has_submitted = true;
+	return true;
 }
 
 static bool
@@ -102,28 +124,67 @@ is_from_known_host(const struct worker *worker, const struct iface *in, enum job
 	       neighbor_read(worker->gateway->neighbors, &key, &host) && !host.is_stranger;
 }
 
-/* The ring's last quarter is for known hosts, so that a flood cannot make them seem dead. */
+/* The link's header still stands before the message. */
+static struct queue_claim
+claim_of_message(const struct worker *worker, const struct iface *in, struct rte_mbuf *m)
+{
+	const struct rte_ether_hdr *ether = rte_pktmbuf_mtod(m, const struct rte_ether_hdr *) - 1;
+	const struct rte_pmd_ipoib_sender *sender;
+	uint32_t queue_pair[2];
+
+	if (in->framing != FRAMING_IPOIB)
+		return queue_claim_for(in, &ether->src_addr, sizeof(ether->src_addr), m->nb_segs);
+	sender = rte_pmd_ipoib_mbuf_sender(m, &worker->ipoib_layout);
+	queue_pair[0] = sender->lid;
+	queue_pair[1] = rte_pmd_ipoib_qpn(sender->qpn);
+	return queue_claim_for(in, queue_pair, sizeof(queue_pair), m->nb_segs);
+}
+
 void
 resolver_submit_message(struct worker *worker, struct worker_iface *in, enum job_type type,
 			struct rte_mbuf *m)
 {
-	unsigned int share = RESOLVER_RING_SIZE / 4 * 3;
+	const struct job job = {.m = m,
+				.type = type,
+				.neighbor.iface = in->iface->index,
+				.claim = claim_of_message(worker, in->iface, m)};
 
-	if (rte_ring_count(worker->to_resolver) >= share &&
-	    is_from_known_host(worker, in->iface, type, m))
-		share = RESOLVER_RING_SIZE;
-	submit(worker, (struct job){.m = m, .type = type, .neighbor.iface = in->iface->index},
-	       share);
+	if (!submit(worker, job, JOBS_OF_ANYBODY) &&
+	    !(is_from_known_host(worker, in->iface, type, m) &&
+	      submit(worker, job, JOBS_OF_KNOWN_HOSTS)))
+		worker_drop(in, m, DROP_RESOLVER_BUSY);
 }
 
-/* These get half of the ring, so that a scan cannot crowd out the answers of hosts in use. */
 void
 resolver_submit_unresolved(struct worker *worker, const struct neighbor_key *neighbor,
 			   struct rte_mbuf *m)
 {
+	struct worker_iface *out = &worker->ifaces[neighbor->iface];
+	const struct ip_addr source = packet_source(m);
+	const struct job job = {
+		.m = m,
+		.type = JOB_UNRESOLVED,
+		.neighbor = *neighbor,
+		.claim = queue_claim_for(out->iface, &source, sizeof(source), m->nb_segs),
+	};
+
 	m->packet_type = RTE_PTYPE_UNKNOWN;
-	submit(worker, (struct job){.m = m, .type = JOB_UNRESOLVED, .neighbor = *neighbor},
-	       RESOLVER_RING_SIZE / 2);
+	if (config_iface_is_arp_source(out->iface->config, &neighbor->addr))
+		icmp_reject(worker, out, m, DROP_NEIGHBOR_UNREACHABLE, ICMP_ERROR_NO_HOST, 0);
+	else if (!submit(worker, job, JOBS_UNRESOLVED))
+		worker_drop(out, m, DROP_RESOLVER_BUSY);
+}
+
+/* If there is no room, a later sample will find the host again. */
+void
+resolver_submit_stray(struct worker *worker, struct worker_iface *in,
+		      const struct neighbor_key *host)
+{
+	submit(worker,
+	       (struct job){.type = JOB_STRAY,
+			    .neighbor = *host,
+			    .claim = queue_claim_for(in->iface, host, sizeof(*host), 1)},
+	       JOBS_OF_ANYBODY);
 }
 
 void
@@ -169,21 +230,35 @@ resolver_peer_changed(struct resolver *resolver, const struct port *port, uint64
 static void
 answer_mld_query(struct resolver *resolver, struct worker_iface *in, struct rte_mbuf *m)
 {
+	static const struct pace_limit limit = {.rate = 100, .burst = 100};
+	struct pace *reports = &resolver->budgets.ifaces[in->iface->index].group_reports;
+
 	for (unsigned int i = 0; i < in->iface->config->address_count; i++) {
 		if (ip_is_v6(iface_address(in->iface, i)) &&
-		    limiter_allows(&resolver->solicit_limiter))
+		    pace_take(reports, limit, 1, resolver->worker->now))
 			nd_report_group(resolver, in, iface_address(in->iface, i));
 	}
 	rte_pktmbuf_free(m);
 }
 
 static void
+send_unresolved(struct resolver *resolver, const struct neighbor_key *neighbor, struct rte_mbuf *m)
+{
+	const struct ip_addr source = packet_source(m);
+
+	neighbor_send(resolver->gateway->neighbors, neighbor, m,
+		      budget_rank_sender(resolver, neighbor->iface, m, &source),
+		      resolver->worker->now);
+}
+
+static void
 serve_packet(struct resolver *resolver, const struct job *job)
 {
-	struct worker *worker = resolver->worker;
-	struct worker_iface *where = &worker->ifaces[job->neighbor.iface];
+	struct worker_iface *where = &resolver->worker->ifaces[job->neighbor.iface];
 
 	/* The job may be older than the plan. */
+	if (where->tx == NULL && job->m == NULL)
+		return;
 	if (where->tx == NULL)
 		worker_drop(where, job->m, DROP_LINK_DOWN);
 	else if (job->type == JOB_ARP)
@@ -192,33 +267,41 @@ serve_packet(struct resolver *resolver, const struct job *job)
 		nd_receive(resolver, where, job->m);
 	else if (job->type == JOB_MLD_QUERY)
 		answer_mld_query(resolver, where, job->m);
+	else if (job->type == JOB_STRAY)
+		steering_correct(resolver, where, &job->neighbor);
 	else
-		neighbor_send(resolver->gateway->neighbors, &job->neighbor, job->m, worker->now);
-}
-
-static void
-serve_request(struct resolver *resolver, const struct job *job)
-{
-	const struct worker *worker = resolver->worker;
-	struct neighbor_table *neighbors = resolver->gateway->neighbors;
-
-	if (job->type == JOB_PROBE)
-		neighbor_probe(neighbors, &job->neighbor, worker->now);
-	else if (worker->plan->ports[job->neighbor.iface].port != NULL)
-		neighbor_target_changed(neighbors,
-					worker->plan->ports[job->neighbor.iface].first->index,
-					job->peer);
+		send_unresolved(resolver, &job->neighbor, job->m);
 }
 
 static unsigned int
-serve_ring(struct resolver *resolver, struct rte_ring *ring,
-	   void (*serve)(struct resolver *, const struct job *))
+serve_worker(struct resolver *resolver, const struct worker *from)
 {
 	unsigned int count;
 	struct job job;
 
-	for (count = 0; count < JOBS_PER_RING && take_job(ring, &job); count++)
-		serve(resolver, &job);
+	for (count = 0; count < JOBS_PER_RING && take_job(from->to_resolver, &job); count++) {
+		queue_shares_give_back(&resolver->rings[from->index][job.class], job.claim);
+		serve_packet(resolver, &job);
+	}
+	return count;
+}
+
+static unsigned int
+serve_requests(struct resolver *resolver)
+{
+	const struct worker *worker = resolver->worker;
+	struct neighbor_table *neighbors = resolver->gateway->neighbors;
+	unsigned int count;
+	struct job job;
+
+	for (count = 0; count < JOBS_PER_RING && take_job(resolver->requests, &job); count++) {
+		if (job.type == JOB_PROBE)
+			neighbor_probe(neighbors, &job.neighbor, worker->now);
+		else if (worker->plan->ports[job.neighbor.iface].port != NULL)
+			neighbor_target_changed(
+				neighbors, worker->plan->ports[job.neighbor.iface].first->index,
+				job.peer, worker->now);
+	}
 	return count;
 }
 
@@ -239,7 +322,6 @@ switch_plan(struct resolver *resolver)
 	addresses_hand_over(resolver, resolver->worker->plan, plan);
 	releases_hand_over(resolver, plan);
 	neighbor_table_configure(gateway->neighbors, config, resolver->worker->now);
-	limiter_set(&resolver->solicit_limiter, config->solicit_rate, config->solicit_rate);
 	resolver->hop_cursor = 0;
 	__atomic_store_n(&gateway->plan, plan, __ATOMIC_RELEASE);
 	worker_adopt(resolver->worker);
@@ -268,12 +350,15 @@ start_watching_hops(struct resolver *resolver)
 {
 	const struct worker *worker = resolver->worker;
 
+	if (worker->now >= resolver->hops_due && resolver->hop_cursor == worker->plan->hop_count) {
+		resolver->hop_cursor = 0;
+		resolver->hops_due = worker->now + HOPS_INTERVAL_MS;
+	}
 	for (int i = 0; i < HOPS_PER_POLL && resolver->hop_cursor < worker->plan->hop_count; i++) {
 		const struct route_target *hop =
 			&worker->plan->targets[FIRST_HOP_TARGET + resolver->hop_cursor++];
 
-		if (hop->watched)
-			neighbor_probe(resolver->gateway->neighbors, &hop->key, worker->now);
+		neighbor_watch(resolver->gateway->neighbors, &hop->key, hop->watched, worker->now);
 	}
 }
 
@@ -297,17 +382,22 @@ resolver_poll(struct resolver *resolver)
 		start_sweep(resolver);
 	if (worker->now >= resolver->addresses_due)
 		addresses_run(resolver);
+	if (worker->now >= resolver->link_tests_due)
+		proxy_test_links(resolver);
 	start_watching_hops(resolver);
 	for (unsigned int i = 0; i < gateway->worker_count; i++)
-		work += serve_ring(resolver, gateway->workers[i]->to_resolver, serve_packet);
+		work += serve_worker(resolver, gateway->workers[i]);
 	work += host_path_send(worker);
-	requests = serve_ring(resolver, resolver->requests, serve_request);
+	requests = serve_requests(resolver);
 	due = neighbor_table_run_timers(gateway->neighbors, worker->now);
+	due = RTE_MIN(due, resolver->link_tests_due);
+	due = RTE_MIN(due, resolver->hops_due);
 	if (resolver->releases.count > 0)
 		due = RTE_MIN(due, worker->now + 1);
 	if (work == 0 && requests == 0 && due > worker->now && !resolver->sweeping &&
-	    !worker->has_submitted && resolver->hop_cursor == worker->plan->hop_count)
-		worker->resolver_due = RTE_MIN(RTE_MAX(due, worker->now + TIMER_SLACK_MS),
-					       resolver->addresses_due);
+	    !worker->has_submitted && resolver->hop_cursor == worker->plan->hop_count) {
+		due = RTE_MAX(due, worker->now + TIMER_SLACK_MS);
+		worker->resolver_due = RTE_MIN(due, resolver->addresses_due);
+	}
 	return work;
 }

@@ -17,6 +17,7 @@ enum job_type {
 	JOB_ND,
 	JOB_MLD_QUERY,
 	JOB_UNRESOLVED,
+	JOB_STRAY, /* a host that has sent to the first receive queue, which is not its own */
 	JOB_PROBE,
 	JOB_PEER_CHANGED,
 };
@@ -36,6 +37,19 @@ void resolver_submit_message(struct worker *worker, struct worker_iface *in, enu
 			     struct rte_mbuf *m);
 void resolver_submit_unresolved(struct worker *worker, const struct neighbor_key *neighbor,
 				struct rte_mbuf *m);
+
+/* Whether the gateway's own requests send an interface's hosts to the first receive queue. */
+static inline bool
+resolver_needs_samples(const struct plan *plan, const struct iface *iface)
+{
+	return port_spreads_peers(iface->port) &&
+	       !plan->config->ports[iface->config->port].has_arp_sources;
+}
+
+/* Looks for such hosts among frames from that queue, and leaves the frames alone. For any worker.
+ */
+void resolver_sample_first_queue(struct worker *worker, struct worker_iface *in,
+				 struct rte_mbuf *const *frames, unsigned int count);
 
 /* The following are for any thread. */
 

@@ -5,7 +5,10 @@
 
 /* What the resolver's parts share. Only its worker may call it, unless a comment says otherwise. */
 
+#include "resolver/pace.h"
+#include "resolver/queue_shares.h"
 #include "resolver/resolver.h"
+#include "wire/arp.h"
 #include "wire/nd.h"
 
 struct link_watch {
@@ -14,6 +17,8 @@ struct link_watch {
 	bool telling; /* its neighbours, one by one, which receive queue is theirs */
 	uint32_t tell_cursor;
 	uint64_t tell_due;
+	uint64_t seen_at; /* by the resolver, which shows whether that has stood still */
+	struct conflict_times conflict; /* for its ARP sources, and the other side's addresses */
 };
 
 #define WAITING_RELEASES 1024
@@ -30,12 +35,56 @@ struct releases {
 	struct release waiting[WAITING_RELEASES];
 };
 
-#define SENDER_WATCHES 4096
+/* Those whose hashes meet in a slot share its limit. */
+#define BUDGET_SLOTS 4096
 
-/* Of the ports whose LIDs lead to one entry. */
-struct sender_watch {
-	union link_addr link; /* that was last claimed */
-	uint64_t paid_until;
+enum reserve {
+	RESERVE_KNOWN_HOSTS,
+	RESERVE_DEAD_HOPS,
+	RESERVE_QUIET_SENDERS,
+	RESERVES,
+};
+
+struct iface_budget {
+	struct pace broadcasts;
+	struct pace reserves[RESERVES];
+	/* Quiet senders' packets, by where they came in. The last is for the gateway's own. */
+	struct pace ports[RTE_MAX_ETHPORTS + 1];
+	struct pace group_reports;
+	struct pace steering;
+};
+
+/* A queue pair that sends ARP or ND. */
+struct claimant {
+	union link_addr link; /* that it claimed last */
+	struct pace claims;
+};
+
+struct budgets {
+	struct iface_budget ifaces[IFACE_SLOTS];
+	struct pace senders[BUDGET_SLOTS];
+	struct pace lids[BUDGET_SLOTS];
+	struct claimant claimants[BUDGET_SLOTS];
+};
+
+enum report_kind {
+	REPORT_CONFLICT,
+	REPORT_MOVE,
+	REPORT_NEXT_HOP,
+	REPORT_KINDS,
+};
+
+struct report_limit {
+	struct pace pace;
+	uint32_t left_out;
+};
+
+/* Each has its own part of a worker's ring. */
+enum job_class {
+	JOBS_UNRESOLVED,
+	JOBS_OF_ANYBODY,
+	JOBS_OF_KNOWN_HOSTS, /* so that a flood cannot make them seem dead */
+	JOB_CLASSES,
 };
 
 struct resolver {
@@ -48,13 +97,17 @@ struct resolver {
 	struct plan *placing; /* where neighbours are put: the worker's plan, or the next */
 	bool sweeping;
 	uint32_t sweep_cursor;
-	uint32_t hop_cursor; /* through the next hops that may have to be watched */
+	uint32_t hop_cursor; /* through the next hops, to enter those that the table lacks */
+	uint64_t hops_due;
 	uint64_t addresses_due;
-	struct limiter solicit_limiter;
+	uint64_t link_tests_due;
 	uint8_t nonce[ND_NONCE_SIZE];
 	struct link_watch links[IFACE_SLOTS];
 	struct releases releases;
-	struct sender_watch senders[SENDER_WATCHES];
+	struct budgets budgets;
+	struct report_limit reports[IFACE_SLOTS][REPORT_KINDS];
+	uint8_t one_link[IFACE_SLOTS][IFACE_SLOTS]; /* 0 unless the two have heard each other */
+	struct queue_shares rings[][JOB_CLASSES]; /* for each worker, which writes them too */
 };
 
 /* These take over a message that has no link header. */
@@ -75,7 +128,8 @@ void arp_announce(struct resolver *resolver, struct worker_iface *out, const str
 void nd_announce(struct resolver *resolver, struct worker_iface *out, const struct ip_addr *own,
 		 const struct neighbor_info *neighbor);
 
-/* Asks whether another host has an address. */
+/* These ask whether another host has an address. */
+void arp_probe(struct resolver *resolver, struct worker_iface *out, const struct ip_addr *own);
 void nd_probe_duplicate(struct resolver *resolver, struct worker_iface *out,
 			const struct ip_addr *own);
 /* Tells Ethernet switches to pass on solicitations for an address. */
@@ -84,19 +138,60 @@ void nd_report_group(struct resolver *resolver, struct worker_iface *out,
 
 /* An ARP request that waits in the neighbour table until the host that it is for has answered. */
 bool arp_is_held_request(const struct rte_mbuf *m);
-void arp_finish_held_request(struct resolver *resolver, struct rte_mbuf *m, bool found);
+/* It takes the interface on which that host was found, or NULL. */
+void arp_finish_held_request(struct resolver *resolver, struct rte_mbuf *m,
+			     const struct iface *far);
 
 /* Whether a host can have this link address. */
 bool hosts_is_valid_link(const struct iface *iface, const union link_addr *link);
-/* False if the port that sent the message m has claimed too many link addresses of late. */
-bool hosts_admit(struct resolver *resolver, const struct neighbor_key *key,
-		 const union link_addr *link, struct rte_mbuf *m);
 /* Records what a host said in the message m. Gives its entry, or NULL and the reason. */
 const struct neighbor_info *hosts_learn(struct resolver *resolver, const struct neighbor_key *key,
-					const struct neighbor_link *link, struct rte_mbuf *m,
-					enum drop *fault);
+					const struct neighbor_link *link, bool is_answer,
+					struct rte_mbuf *m, enum drop *fault);
+/* Takes over a message for a host whose link address has been heard, or for everybody. */
+void hosts_transmit(struct resolver *resolver, struct worker_iface *out, struct rte_mbuf *m,
+		    uint16_t ether_type, const struct neighbor_info *host);
+
+/* The flags for a packet whose neighbour on that interface is unresolved. */
+unsigned int budget_rank_sender(struct resolver *resolver, unsigned int out,
+				const struct rte_mbuf *m, const struct ip_addr *source);
+bool budget_allows_broadcast(struct resolver *resolver, const struct neighbor_info *neighbor);
+/* False if the sender of the message m has claimed too many link addresses of late. */
+bool budget_allows_link(struct resolver *resolver, const struct neighbor_key *key,
+			const union link_addr *link, struct rte_mbuf *m);
+
 /* Tells a neighbour the link address that is meant for it, for each address that it may use. */
-void hosts_tell(struct resolver *resolver, const struct neighbor_info *neighbor);
+void steering_tell(struct resolver *resolver, const struct neighbor_info *neighbor);
+/* A JOB_STRAY, and what any worker calls to make one. */
+void steering_correct(struct resolver *resolver, struct worker_iface *in,
+		      const struct neighbor_key *key);
+void resolver_submit_stray(struct worker *worker, struct worker_iface *in,
+			   const struct neighbor_key *host);
+
+/* The interface that has an address or ARP source: this one, or one that it stands in for. */
+const struct iface *proxy_find_owner(const struct plan *plan, const struct iface *iface,
+				     const struct ip_addr *addr);
+/* The interface on which a host would be if it were not on this one. Otherwise NULL. */
+const struct iface *proxy_far_side(const struct plan *plan, const struct iface *near,
+				   const struct ip_addr *host);
+/* The interface on which to seek a request's target, if the gateway is to answer for it. */
+const struct iface *proxy_stands_in(struct resolver *resolver, const struct iface *near,
+				    const struct arp_message *request);
+/* Whether the gateway itself has spoken. If on another interface, the two are on one link. */
+bool proxy_is_echo(struct resolver *resolver, const struct iface *in, const struct ip_addr *addr,
+		   const union link_addr *link);
+bool proxy_is_one_link(const struct resolver *resolver, const struct iface *a,
+		       const struct iface *b);
+void proxy_forget_link(struct resolver *resolver, const struct iface *iface);
+void proxy_test_links(struct resolver *resolver);
+
+/* The claimant is NULL if it gave no link address. */
+void report_conflict(struct resolver *resolver, const struct iface *iface,
+		     const struct ip_addr *own, const union link_addr *claimant);
+void report_move(struct resolver *resolver, const struct iface *iface, const struct ip_addr *host,
+		 const union link_addr *from, const union link_addr *to);
+void report_next_hop(struct resolver *resolver, const struct neighbor_info *hop);
+void report_one_link(struct resolver *resolver, const struct iface *a, const struct iface *b);
 
 /* Has a target released once no lcore can have a packet for it. */
 void releases_add(struct resolver *resolver, const struct port *port, uint64_t target);
@@ -110,7 +205,10 @@ void addresses_hand_over(struct resolver *resolver, const struct plan *former, s
 bool addresses_watch_links(struct resolver *resolver);
 /* Tests and announces the addresses whose turn it is. */
 void addresses_run(struct resolver *resolver);
-/* Another host has this address, by its index. */
-void addresses_conflict(struct resolver *resolver, const struct iface *iface, int index);
+/* Another host uses an address that the gateway answers for. NULL if it gave no link address. */
+void addresses_conflict(struct resolver *resolver, const struct iface *iface,
+			const struct ip_addr *own, const union link_addr *claimant);
+/* Another host asks whether an address is taken. Takes -1 too. */
+void addresses_probed(struct resolver *resolver, const struct iface *iface, int index);
 
 #endif /* FWD_RESOLVER_STATE_H */

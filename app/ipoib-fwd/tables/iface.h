@@ -21,11 +21,18 @@ enum address_status {
 	ADDRESS_DUPLICATE,
 };
 
+/* When another host's claim of an address may next be logged, and answered. */
+struct conflict_times {
+	uint64_t report;
+	uint64_t defence;
+};
+
 /* The resolver writes it. Other threads read only the status, with iface_address_status(). */
 struct address_state {
 	uint8_t status; /* enum address_status */
 	uint8_t announcements; /* how many have been sent */
 	uint64_t due;
+	struct conflict_times conflict;
 };
 
 /* An interface as one plan has it. Its index stays the same from plan to plan. */

@@ -42,4 +42,15 @@ link_addr_equal(const union link_addr *a, const union link_addr *b)
 	return memcmp(a->bytes, b->bytes, sizeof(a->bytes)) == 0;
 }
 
+/* The GUID or the MAC, which stays when a host gets another QPN or mode. 0 for no address. */
+static inline uint64_t
+link_addr_port(const union link_addr *link)
+{
+	uint64_t guid, mac;
+
+	memcpy(&guid, link->ipoib.gid + sizeof(link->ipoib.gid) - sizeof(guid), sizeof(guid));
+	memcpy(&mac, link->bytes, sizeof(mac));
+	return guid != 0 ? guid : mac;
+}
+
 #endif /* FWD_TABLES_LINK_ADDR_H */

@@ -21,7 +21,7 @@
 enum neighbor_state {
 	NEIGHBOR_NONE, /* a free entry */
 	NEIGHBOR_INCOMPLETE, /* being asked for; packets are held */
-	NEIGHBOR_REACHABLE, /* heard from lately */
+	NEIGHBOR_REACHABLE, /* has answered lately */
 	NEIGHBOR_STALE, /* still usable; the next packet leads to a probe */
 	NEIGHBOR_PROBING, /* in use, and being asked whether it is still there */
 	NEIGHBOR_FAILED, /* gave no answer; the next packet asks again */
@@ -42,9 +42,14 @@ struct neighbor_link {
 struct neighbor_info {
 	struct neighbor_key key;
 	enum neighbor_state state;
-	uint64_t since; /* the last answer; while unresolved, the last change of state */
-	uint32_t answer; /* tells the last one from any earlier one; 0 if there was none */
-	bool is_stranger; /* it spoke first, and no packet has been seen to go to it since */
+	uint64_t since; /* its last message; while unresolved, the last change of state */
+	uint64_t told_at; /* see neighbor_note_told() */
+	uint32_t answer; /* tells its last answer from any earlier one; 0 if there was none */
+	bool is_next_hop;
+	bool is_dead; /* a next hop that has failed, and has not answered since */
+	bool is_wanted; /* it is being asked for on behalf of a quiet sender, or of the operator */
+	bool was_asked_by_broadcast; /* since its last answer */
+	bool is_stranger; /* no packet has been seen to go to it since it spoke, or for long */
 	struct neighbor_link link; /* the last one heard, or zeros */
 	/* These hold only while the neighbour is resolved. */
 	uint16_t mtu;
@@ -54,8 +59,22 @@ struct neighbor_info {
 /* Where routes look for a neighbour. Either may be NULL. */
 struct neighbor_place {
 	struct adjacency *in_subnet;
-	struct adjacency *as_hop; /* a next hop is never displaced by another neighbour */
-	bool watched; /* it is probed without pause, so that routes can avoid it when it dies */
+	struct adjacency *as_hop; /* a next hop is probed without pause */
+	bool watched;
+	uint8_t tenant; /* its interface's routing table */
+	uint32_t iface_limit; /* on its interface's entries; 0 if there is none but the table's */
+};
+
+/* Packets that are longer than `certain` wait until the two are equal. */
+struct neighbor_mtu {
+	uint16_t expected;
+	uint16_t certain;
+};
+
+/* Flags for a packet. */
+enum {
+	NEIGHBOR_QUIET_SENDER = 1, /* its sender is no scanner, so it is the last to yield */
+	NEIGHBOR_AWAIT_ANSWER = 2, /* it waits for a new answer, whatever is known */
 };
 
 /* These must not change the table. */
@@ -69,9 +88,13 @@ struct neighbor_ops {
 	int (*open)(void *context, unsigned int iface, const union link_addr *link,
 		    uint64_t *target);
 	void (*release)(void *context, unsigned int iface, uint64_t target);
-	uint16_t (*mtu)(void *context, unsigned int iface, uint64_t target);
-	/* Asks for the neighbour's link address: at its known target, or else of everybody. */
-	void (*solicit)(void *context, const struct neighbor_info *neighbor, bool unicast);
+	struct neighbor_mtu (*mtu)(void *context, unsigned int iface, uint64_t target);
+	/* Has the link find out an MTU that is not certain yet. */
+	void (*find_mtu)(void *context, unsigned int iface, uint64_t target);
+	/* Asks at the last link address heard, or of everybody. Gives DROP_NONE, or why not. */
+	enum drop (*solicit)(void *context, const struct neighbor_info *neighbor, bool unicast);
+	/* A next hop has died, or has answered again. */
+	void (*report)(void *context, const struct neighbor_info *hop);
 	/* These two take over a packet that was given to neighbor_send(). */
 	void (*deliver)(void *context, struct adjacency *adj, unsigned int iface,
 			struct rte_mbuf *m);
@@ -108,23 +131,34 @@ const struct neighbor_info *neighbor_find(struct neighbor_table *table,
 
 /* Delivers, holds or drops a packet, and starts resolving its neighbour if need be. */
 void neighbor_send(struct neighbor_table *table, const struct neighbor_key *key, struct rte_mbuf *m,
-		   uint64_t now);
+		   unsigned int flags, uint64_t now);
 
 /* Asks for a neighbour now, whatever is known of it. */
 void neighbor_probe(struct neighbor_table *table, const struct neighbor_key *key, uint64_t now);
 
 /*
+ * Enters a next hop that the table lacks. One that a packet would bring in anyway is left out of a
+ * table that is half full.
+ */
+void neighbor_watch(struct neighbor_table *table, const struct neighbor_key *key,
+		    bool is_avoided_unless_known, uint64_t now);
+
+/*
  * Records a neighbour's link address, in place of any other, and delivers what was held for it.
- * Returns DROP_NONE, or why it could not.
+ * Only an answer shows that it hears us (RFC 4861 7.3.1). Returns DROP_NONE, or why it could not.
  */
 enum drop neighbor_learn(struct neighbor_table *table, const struct neighbor_key *key,
-			 const struct neighbor_link *link, uint64_t now);
+			 const struct neighbor_link *link, bool is_answer, uint64_t now);
+
+/* Records that a neighbour has been told which link address to use. */
+void neighbor_note_told(struct neighbor_table *table, const struct neighbor_key *key, uint64_t now);
 
 /* For a host that has been heard on the other side of its subnet. */
 void neighbor_forget(struct neighbor_table *table, const struct neighbor_key *key, uint64_t now);
 
 /* Asks again for the MTU of the neighbour that has this target. */
-void neighbor_target_changed(struct neighbor_table *table, unsigned int iface, uint64_t target);
+void neighbor_target_changed(struct neighbor_table *table, unsigned int iface, uint64_t target,
+			     uint64_t now);
 
 /*
  * Asks again for the place and the MTU of the next few neighbours, and forgets those that have no

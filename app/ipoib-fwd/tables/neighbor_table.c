@@ -22,68 +22,21 @@ neighbor_key_compare(const void *a, const void *b)
 	return ip_addr_compare(&left->addr, &right->addr);
 }
 
-static void
-stop_timer(struct neighbor *n)
+void
+entry_stop_timer(struct neighbor_timer *timer)
 {
-	if (n->timer != NULL)
-		TAILQ_REMOVE(&n->timer->waiting, n, next_timer);
-	n->timer = NULL;
+	if (timer->queue != NULL)
+		TAILQ_REMOVE(&timer->queue->waiting, timer, next);
+	timer->queue = NULL;
 }
 
 void
-entry_start_timer(struct timer_queue *queue, struct neighbor *n, uint64_t now)
+entry_start_timer(struct timer_queue *queue, struct neighbor_timer *timer, uint64_t now)
 {
-	stop_timer(n);
-	n->timer = queue;
-	n->deadline = now + queue->delay;
-	TAILQ_INSERT_TAIL(&queue->waiting, n, next_timer);
-}
-
-struct rte_mbuf *
-entry_take_held(struct neighbor_table *table, struct neighbor *n)
-{
-	struct held_packet *held = STAILQ_FIRST(&n->held);
-
-	if (held == NULL)
-		return NULL;
-	STAILQ_REMOVE_HEAD(&n->held, next);
-	TAILQ_REMOVE(&table->held_in_use, held, next_in_age);
-	TAILQ_INSERT_HEAD(&table->held_unused, held, next_in_age);
-	n->held_count--;
-	return held->m;
-}
-
-void
-entry_drop_held(struct neighbor_table *table, struct neighbor *n, enum drop reason)
-{
-	while (n->held_count > 0)
-		table->ops->drop(table->context, n->info.key.iface, entry_take_held(table, n),
-				 reason);
-}
-
-void
-entry_hold(struct neighbor_table *table, struct neighbor *n, struct rte_mbuf *m)
-{
-	struct held_packet *held;
-
-	if (n->held_count >= table->config.hold_packets) {
-		table->ops->drop(table->context, n->info.key.iface, m, DROP_HOLD_QUEUE_FULL);
-		return;
-	}
-	/* A live host answers at once, so during a scan the oldest packet has the least hope. */
-	if (TAILQ_EMPTY(&table->held_unused)) {
-		struct neighbor *oldest = TAILQ_FIRST(&table->held_in_use)->owner;
-
-		table->ops->drop(table->context, oldest->info.key.iface,
-				 entry_take_held(table, oldest), DROP_HOLD_QUEUE_FULL);
-	}
-	held = TAILQ_FIRST(&table->held_unused);
-	TAILQ_REMOVE(&table->held_unused, held, next_in_age);
-	TAILQ_INSERT_TAIL(&table->held_in_use, held, next_in_age);
-	STAILQ_INSERT_TAIL(&n->held, held, next);
-	held->owner = n;
-	held->m = m;
-	n->held_count++;
+	entry_stop_timer(timer);
+	timer->queue = queue;
+	timer->deadline = now + queue->delay;
+	TAILQ_INSERT_TAIL(&queue->waiting, timer, next);
 }
 
 static void
@@ -91,42 +44,25 @@ publish_adjacencies(struct neighbor_table *table, struct neighbor *n,
 		    const struct neighbor_info *info)
 {
 	struct adjacency *all[] = {entry_adjacency(table, n), n->place.in_subnet, n->place.as_hop};
+	const bool is_ready = neighbor_is_resolved(info->state) && n->certain_mtu == info->mtu;
 
 	for (size_t i = 0; i < RTE_DIM(all); i++) {
-		if (all[i] != NULL && neighbor_is_resolved(info->state))
+		if (all[i] != NULL && is_ready)
 			adjacency_publish(all[i], info->key.iface, info->target, info->mtu);
 		else if (all[i] != NULL)
 			adjacency_withdraw(all[i]);
 	}
 }
 
-static struct expendables *
-expendables_for(struct neighbor_table *table, const struct neighbor *n)
+void
+entry_store(struct neighbor_table *table, struct neighbor *n, const struct neighbor_info *info)
 {
-	if (n->info.state == NEIGHBOR_NONE || n->place.as_hop != NULL)
-		return NULL;
-	if (!neighbor_is_resolved(n->info.state))
-		return &table->unresolved;
-	return n->info.is_stranger ? &table->strangers : NULL;
-}
-
-static void
-store_info(struct neighbor_table *table, struct neighbor *n, const struct neighbor_info *info)
-{
-	struct expendables *from = n->expendable_as, *to;
+	const struct neighbor_info former = n->info;
 
 	rte_seqcount_write_begin(&n->info_version);
 	n->info = *info;
 	rte_seqcount_write_end(&n->info_version);
-	to = n->expendable_as = expendables_for(table, n);
-	if (from != to && from != NULL) {
-		TAILQ_REMOVE(&from->list, n, next_expendable);
-		from->count--;
-	}
-	if (from != to && to != NULL) {
-		TAILQ_INSERT_TAIL(&to->list, n, next_expendable);
-		to->count++;
-	}
+	shares_update(table, n, &former);
 }
 
 bool
@@ -140,9 +76,24 @@ entry_take_used(struct neighbor_table *table, struct neighbor *n)
 		struct neighbor_info info = n->info;
 
 		info.is_stranger = false;
-		store_info(table, n, &info);
+		entry_store(table, n, &info);
 	}
 	return used;
+}
+
+/* A port that is expected to keep the MTU that it had is believed, so that its flows go on. */
+static void
+read_mtu(struct neighbor_table *table, struct neighbor *n, struct neighbor_info *info)
+{
+	const struct neighbor_mtu mtu =
+		table->ops->mtu(table->context, info->key.iface, info->target);
+	const bool is_unchanged =
+		neighbor_is_resolved(n->info.state) && n->certain_mtu == mtu.expected &&
+		link_addr_port(&n->info.link.addr) == link_addr_port(&info->link.addr);
+
+	info->mtu = mtu.expected;
+	if (!is_unchanged)
+		n->certain_mtu = mtu.certain;
 }
 
 void
@@ -154,9 +105,12 @@ entry_publish(struct neighbor_table *table, struct neighbor *n, struct neighbor_
 	bool same_target = resolved && was_resolved && old.target == info.target;
 
 	if (resolved)
-		info.mtu = table->ops->mtu(table->context, info.key.iface, info.target);
+		read_mtu(table, n, &info);
+	info.is_next_hop = n->place.as_hop != NULL;
+	info.is_dead &= info.is_next_hop;
+	info.is_stranger &= !info.is_next_hop;
 	publish_adjacencies(table, n, &info);
-	store_info(table, n, &info);
+	entry_store(table, n, &info);
 	if (was_resolved && !same_target) {
 		if (n->has_unique_target)
 			rte_hash_del_key(table->by_target,
@@ -169,21 +123,25 @@ entry_publish(struct neighbor_table *table, struct neighbor *n, struct neighbor_
 }
 
 void
-neighbor_target_changed(struct neighbor_table *table, unsigned int iface, uint64_t target)
+neighbor_target_changed(struct neighbor_table *table, unsigned int iface, uint64_t target,
+			uint64_t now)
 {
 	void *n;
 
-	if (rte_hash_lookup_data(table->by_target, &(struct target_key){target, iface}, &n) >= 0)
-		entry_publish(table, n, ((struct neighbor *)n)->info);
+	if (rte_hash_lookup_data(table->by_target, &(struct target_key){target, iface}, &n) < 0)
+		return;
+	entry_publish(table, n, ((struct neighbor *)n)->info);
+	hold_release(table, n, false, now);
 }
 
 void
 entry_remove(struct neighbor_table *table, struct neighbor *n, enum drop reason)
 {
-	stop_timer(n);
+	entry_stop_timer(&n->timer);
 	entry_publish(table, n, (struct neighbor_info){.key = n->info.key, .state = NEIGHBOR_NONE});
-	entry_drop_held(table, n, reason);
+	hold_drop_all(table, n, reason);
 	neighbor_index_remove(&table->index, n - table->entries);
+	table->shares[n->info.key.iface].taken[SHARE_ENTRIES]--;
 	table->count--;
 }
 
@@ -198,59 +156,29 @@ entry_find(struct neighbor_table *table, const struct neighbor_key *key)
 			       table->index.heads];
 }
 
-/*
- * A scan fills the one list, and a flood of ARP or ND the other. Taking from the longer makes
- * either displace itself, and leaves a new host the time to answer or to be used.
- */
-static struct neighbor *
-find_expendable(struct neighbor_table *table)
-{
-	while (table->strangers.count > table->unresolved.count) {
-		struct neighbor *n = TAILQ_FIRST(&table->strangers.list);
-
-		if (!entry_take_used(table, n))
-			return n;
-		/* Its timer will want to know too. */
-		adjacency_mark_used(entry_adjacency(table, n));
-	}
-	return TAILQ_FIRST(&table->unresolved.list);
-}
-
-/* Neither must keep live hosts out, and nothing may keep a next hop out. */
-static bool
-make_room(struct neighbor_table *table, bool for_next_hop)
-{
-	struct neighbor *victim = find_expendable(table);
-
-	for (uint32_t i = 0; victim == NULL && for_next_hop && i < table->index.capacity; i++) {
-		struct neighbor *n = &table->entries[table->next_victim++ % table->index.capacity];
-
-		if (n->info.state != NEIGHBOR_NONE && n->place.as_hop == NULL)
-			victim = n;
-	}
-	if (victim != NULL)
-		entry_remove(table, victim, DROP_NEIGHBOR_TABLE_FULL);
-	return victim != NULL;
-}
-
 struct neighbor *
-entry_find_or_add(struct neighbor_table *table, const struct neighbor_key *key)
+entry_find_or_add(struct neighbor_table *table, const struct neighbor_key *key, enum drop *fault)
 {
 	struct neighbor *n = entry_find(table, key);
 	struct neighbor_place place;
 	int position;
 
+	/* Only a plan that takes an interface, its port or its subnet away leaves no place. */
+	*fault = DROP_LINK_DOWN;
 	if (n != NULL || !table->ops->place(table->context, key, &place))
 		return n;
-	if (table->count == table->config.limit && !make_room(table, place.as_hop != NULL))
+	*fault = DROP_NEIGHBOR_TABLE_FULL;
+	if (!shares_make_room(table, key->iface, &place))
 		return NULL;
 	position = neighbor_index_add(&table->index, key);
 	if (position < 0)
 		return NULL;
 	table->count++;
+	table->shares[key->iface].taken[SHARE_ENTRIES]++;
 	n = &table->entries[position];
 	n->place = place;
-	STAILQ_INIT(&n->held);
+	n->probes_sent = 0;
+	TAILQ_INIT(&n->held);
 	entry_publish(table, n, (struct neighbor_info){.key = *key, .state = NEIGHBOR_NONE});
 	return n;
 }
@@ -299,11 +227,11 @@ neighbor_table_index(const struct neighbor_table *table)
 static void
 set_delay(struct timer_queue *queue, uint32_t delay, uint64_t now)
 {
-	struct neighbor *n;
+	struct neighbor_timer *timer;
 
 	if (delay < queue->delay) {
-		TAILQ_FOREACH(n, &queue->waiting, next_timer)
-			n->deadline = RTE_MIN(n->deadline, now + delay);
+		TAILQ_FOREACH(timer, &queue->waiting, next)
+			timer->deadline = RTE_MIN(timer->deadline, now + delay);
 	}
 	queue->delay = delay;
 }
@@ -337,7 +265,8 @@ neighbor_table_create(const struct config_neighbors *config, struct rte_rcu_qsbr
 		.socket_id = SOCKET_ID_ANY,
 		.extra_flag = RTE_HASH_EXTRA_FLAGS_EXT_TABLE,
 	});
-	if (neighbor_index_init(&table->index, capacity, rcu) < 0 || table->by_target == NULL) {
+	if (neighbor_index_init(&table->index, capacity, rcu) < 0 || table->by_target == NULL ||
+	    shares_init(table) < 0) {
 		neighbor_table_free(table);
 		return NULL;
 	}
@@ -345,12 +274,7 @@ neighbor_table_create(const struct config_neighbors *config, struct rte_rcu_qsbr
 	table->context = context;
 	TAILQ_INIT(&table->reachable_timers.waiting);
 	TAILQ_INIT(&table->probe_timers.waiting);
-	TAILQ_INIT(&table->unresolved.list);
-	TAILQ_INIT(&table->strangers.list);
-	TAILQ_INIT(&table->held_in_use);
-	TAILQ_INIT(&table->held_unused);
-	for (unsigned int i = 0; i < RTE_DIM(table->held); i++)
-		TAILQ_INSERT_HEAD(&table->held_unused, &table->held[i], next_in_age);
+	hold_init(table);
 	table->config.limit = config->limit;
 	neighbor_table_configure(table, config, 0);
 	return table;
@@ -362,12 +286,15 @@ neighbor_table_free(struct neighbor_table *table)
 	if (table == NULL)
 		return;
 	for (struct neighbor *n = table->entries; n < table->entries + table->index.capacity; n++) {
-		while (n->held_count > 0)
-			rte_pktmbuf_free(entry_take_held(table, n));
+		const struct held_packet *held;
+
+		TAILQ_FOREACH(held, &n->held, next)
+			rte_pktmbuf_free(held->m);
 		if (neighbor_is_resolved(n->info.state))
 			table->ops->release(table->context, n->info.key.iface, n->info.target);
 	}
 	neighbor_index_free(&table->index);
 	rte_hash_free(table->by_target);
+	rte_free(table->port_addresses);
 	rte_free(table);
 }

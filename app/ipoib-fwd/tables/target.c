@@ -27,24 +27,28 @@ target_path(const struct port *port, uint64_t target, struct rte_pmd_ipoib_peer_
 	       peer->state == RTE_PMD_IPOIB_PEER_READY;
 }
 
-uint16_t
-target_mtu(const struct iface *iface, uint64_t target)
+struct neighbor_mtu
+target_neighbor_mtu(const struct iface *iface, uint64_t target)
 {
 	struct rte_pmd_ipoib_peer_info peer;
 	struct rte_pmd_ipoib_info info;
-	uint16_t mtu = iface_mtu(iface);
+	uint16_t mtu = iface_mtu(iface), datagram_mtu;
 
 	if (mtu == 0 || iface->framing != FRAMING_IPOIB)
-		return mtu;
-	if (target_path(iface->port, target, &peer))
-		return RTE_MIN(mtu, peer.mtu);
-	/* While the path is unknown, the driver holds long packets for a connection that may come.
-	 */
+		return (struct neighbor_mtu){mtu, mtu};
 	port_ipoib_info(iface->port, &info);
-	if (info.mode == RTE_PMD_IPOIB_MODE_CONNECTED &&
-	    (peer.addr.flags & RTE_PMD_IPOIB_ADDR_FLAG_RC) != 0)
-		return mtu;
-	return RTE_MIN(mtu, info.mtu);
+	datagram_mtu = RTE_MIN(mtu, info.mtu);
+	if (!target_path(iface->port, target, &peer)) {
+		const bool may_connect = info.mode == RTE_PMD_IPOIB_MODE_CONNECTED &&
+					 (peer.addr.flags & RTE_PMD_IPOIB_ADDR_FLAG_RC) != 0;
+
+		return (struct neighbor_mtu){may_connect ? mtu : datagram_mtu, 0};
+	}
+	/* The peer may refuse the connection, or announce less. */
+	if (peer.mtu == RTE_PMD_IPOIB_MAX_MTU && peer.transport != RTE_PMD_IPOIB_TRANSPORT_RC)
+		return (struct neighbor_mtu){mtu, datagram_mtu};
+	mtu = RTE_MIN(mtu, peer.mtu);
+	return (struct neighbor_mtu){mtu, mtu};
 }
 
 union link_addr

@@ -6,11 +6,12 @@
 /* An adjacency's target: a MAC, or a peer handle that the driver must get back. Lcore-safe. */
 
 #include "tables/iface.h"
+#include "tables/neighbor.h"
 
 /* Returns 0 or a negative errno. */
 int target_open(const struct port *port, const union link_addr *link, uint64_t *target);
 void target_release(const struct port *port, uint64_t target);
-uint16_t target_mtu(const struct iface *iface, uint64_t target);
+struct neighbor_mtu target_neighbor_mtu(const struct iface *iface, uint64_t target);
 
 /* False on Ethernet, and while the path is unknown. For any thread. */
 bool target_path(const struct port *port, uint64_t target, struct rte_pmd_ipoib_peer_info *peer);
@@ -34,7 +35,7 @@ target_broadcast(const struct iface *iface)
 static inline uint16_t
 target_group_mtu(const struct iface *iface)
 {
-	return target_mtu(iface, target_broadcast(iface));
+	return target_neighbor_mtu(iface, target_broadcast(iface)).expected;
 }
 
 /* The link address of a multicast group of either IP version. */

@@ -16,6 +16,7 @@ int run_reload_cases(void);
 int run_host_cases(void);
 int run_mirror_cases(void);
 int run_request_cases(void);
+int run_resolver_cases(void);
 int run_shortage_cases(void);
 
 #endif /* GATEWAY_TEST_CASES_H */

@@ -259,8 +259,6 @@ learns_only_from_arp_that_concerns_it(void **state __rte_unused)
 	expect_silent_drop(arp_frame(RTE_ARP_OP_REQUEST, A, "203.0.113.1"), DROP_ARP_OTHER_HOST);
 	expect_silent_drop(arp_frame(RTE_ARP_OP_REPLY, B, "198.51.100.1"), DROP_ARP_BAD_SENDER);
 	expect_silent_drop(arp_frame(RTE_ARP_OP_REVREQUEST, A, A), DROP_ARP_MALFORMED);
-	expect_silent_drop(arp_frame(RTE_ARP_OP_REQUEST, "198.51.100.1", A),
-			   DROP_ARP_ADDRESS_CONFLICT);
 	m = arp_frame(RTE_ARP_OP_REQUEST, A, "198.51.100.1");
 	((struct rte_arp_hdr *)&frame_of(m)->ip)->arp_data.arp_sha.addr_bytes[0] = 1;
 	expect_silent_drop(m, DROP_ARP_BAD_SENDER);
@@ -294,8 +292,11 @@ defends_its_address_against_a_host_that_has_none(void **state __rte_unused)
 static void
 a_full_port_costs_bounded_mbufs_for_a_bounded_time(void **state __rte_unused)
 {
-	const uint64_t *drops = &rig_counters(EAST)->drops[DROP_TX_QUEUE_FULL];
+	const uint64_t *drops;
 
+	/* With no next hop, whose probes would be dropped too. */
+	rig_start(WEST_SECTION EAST_SECTION);
+	drops = &rig_counters(EAST)->drops[DROP_TX_QUEUE_FULL];
 	rig_introduce(EAST, B);
 	while (*drops < 5)
 		rig_receive(WEST, udp_frame(A, B, 40));
@@ -428,8 +429,7 @@ run_ipv4_cases(void)
 						rig_stop),
 		cmocka_unit_test_setup_teardown(defends_its_address_against_a_host_that_has_none,
 						set_up, rig_stop),
-		cmocka_unit_test_setup_teardown(a_full_port_costs_bounded_mbufs_for_a_bounded_time,
-						set_up, rig_stop),
+		RIG_TEST(a_full_port_costs_bounded_mbufs_for_a_bounded_time),
 		cmocka_unit_test_setup_teardown(
 			fragments_a_long_chain_and_keeps_its_place_in_the_flow, set_up, rig_stop),
 		cmocka_unit_test_setup_teardown(a_full_port_keeps_chains_by_their_mbufs, set_up,

@@ -87,7 +87,7 @@ resolves_and_then_forwards(void **state __rte_unused)
 		rig_receive(WEST, udp_frame(A6, routes[i][0], 100));
 		question = expect_nd(EAST, ND_NEIGHBOR_SOLICIT, routes[i][1]);
 		assert_true(question.has_link && ip_is_group(&question.destination));
-		rig_receive(EAST, advertisement(routes[i][1], routes[i][1], ND_OVERRIDE));
+		rig_answer(EAST, routes[i][1]);
 		assert_int_equal(rig_sent(EAST, 100)->ip6.hop_limit, 63);
 		rig_receive(WEST,
 			    with_headers(routes[i][0], IPPROTO_HOPOPTS, "\x11\x00\xde\x04", 4));
@@ -230,7 +230,7 @@ detects_a_duplicate_but_not_its_own_echo(void **state __rte_unused)
 
 	test_addresses_again();
 	expect_silent_drop(advertisement(OWN, B6, ND_OVERRIDE), DROP_ND_ADDRESS_CONFLICT);
-	rig_wait(29000);
+	rig_wait(4000);
 	assert_int_equal(iface_address_status(west, 1), ADDRESS_DUPLICATE);
 	assert_int_equal(iface_address_status(west, 2), ADDRESS_USABLE);
 	rig_wait(2000);

@@ -8,7 +8,8 @@ gateway_test_sources = {
 	'neighbor': [],
 	'router': files('host_cases.c', 'icmp_cases.c', 'source_cases.c',
 		'ipv4_cases.c', 'ipv6_cases.c', 'mirror_cases.c',
-		'reload_cases.c', 'request_cases.c', 'rig.c', 'service_cases.c', 'shortage_cases.c'),
+		'reload_cases.c', 'request_cases.c', 'resolver_cases.c', 'rig.c', 'service_cases.c',
+		'shortage_cases.c'),
 }
 foreach name, helpers : gateway_test_sources
 	unit_tests += {

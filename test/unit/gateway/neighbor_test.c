@@ -12,6 +12,7 @@
 #define PROBE_MS 1000
 #define HOLD 4
 #define LIMIT 600
+#define IFACES_PER_TENANT 4
 #define ARRAY_HOSTS 256 /* the hosts after these are outside the subnet that has an array */
 
 static struct world {
@@ -19,10 +20,16 @@ static struct world {
 	struct rte_rcu_qsbr *rcu;
 	struct adjacency array[ARRAY_HOSTS];
 	struct adjacency router; /* the host after those is a next hop */
-	bool router_is_watched;
 	bool subnet_is_gone;
 	uint64_t now;
 	uint16_t mtu;
+	uint16_t uncertain; /* so much of the MTU */
+	unsigned int mtu_requests;
+	enum drop withholding;
+	unsigned int deaths;
+	unsigned int revivals;
+	unsigned int iface; /* of the hosts that are named */
+	uint32_t iface_limit;
 	bool out_of_targets;
 	uint64_t last_target;
 	int open_targets;
@@ -42,7 +49,8 @@ fake_place(void *context __rte_unused, const struct neighbor_key *key, struct ne
 	*place = (struct neighbor_place){
 		.in_subnet = number < ARRAY_HOSTS ? &world.array[number] : NULL,
 		.as_hop = number == ARRAY_HOSTS ? &world.router : NULL,
-		.watched = number == ARRAY_HOSTS && world.router_is_watched,
+		.tenant = key->iface / IFACES_PER_TENANT,
+		.iface_limit = world.iface_limit,
 	};
 	return !world.subnet_is_gone;
 }
@@ -65,18 +73,33 @@ fake_release(void *context __rte_unused, unsigned int iface __rte_unused, uint64
 	assert_true(world.open_targets-- > 0);
 }
 
-static uint16_t
+static struct neighbor_mtu
 fake_mtu(void *context __rte_unused, unsigned int iface __rte_unused, uint64_t target __rte_unused)
 {
-	return world.mtu;
+	return (struct neighbor_mtu){world.mtu, world.mtu - world.uncertain};
 }
 
 static void
+fake_find_mtu(void *context __rte_unused, unsigned int iface __rte_unused, uint64_t target)
+{
+	assert_in_range(target, 1, world.last_target);
+	world.mtu_requests++;
+}
+
+static enum drop
 fake_solicit(void *context __rte_unused, const struct neighbor_info *neighbor __rte_unused,
 	     bool unicast)
 {
 	world.unicasts += unicast;
-	world.broadcasts += !unicast;
+	world.broadcasts += !unicast && world.withholding == DROP_NONE;
+	return unicast ? DROP_NONE : world.withholding;
+}
+
+static void
+fake_report(void *context __rte_unused, const struct neighbor_info *hop)
+{
+	world.deaths += hop->is_dead;
+	world.revivals += !hop->is_dead;
 }
 
 static void
@@ -101,14 +124,15 @@ static struct neighbor_key
 host(unsigned int number)
 {
 	return (struct neighbor_key){ip_addr_v4(htonl(ntohl(address("198.18.0.0").v4) + number)),
-				     0};
+				     world.iface};
 }
 
 static int
 set_up(void **state __rte_unused)
 {
-	static const struct neighbor_ops ops = {fake_place,   fake_open,    fake_release, fake_mtu,
-						fake_solicit, fake_deliver, fake_drop};
+	static const struct neighbor_ops ops = {fake_place,  fake_open,	    fake_release,
+						fake_mtu,    fake_find_mtu, fake_solicit,
+						fake_report, fake_deliver,  fake_drop};
 	static const struct config_neighbors config = {REACHABLE_MS, STALE_MS, PROBE_MS, 3,
 						       HOLD,	     LIMIT,    0};
 
@@ -130,22 +154,50 @@ tear_down(void **state __rte_unused)
 }
 
 static void
-send_to(unsigned int number)
+send_packet(unsigned int number, uint32_t length, unsigned int mbufs, unsigned int flags)
 {
 	const struct neighbor_key key = host(number);
 	struct rte_mbuf *m = new_mbuf();
 
+	while (m->nb_segs < mbufs)
+		rte_pktmbuf_chain(m, new_mbuf());
+	m->pkt_len = length;
 	m->hash.usr = world.sent++;
-	neighbor_send(world.table, &key, m, world.now);
+	neighbor_send(world.table, &key, m, flags, world.now);
+}
+
+static void
+send_to(unsigned int number)
+{
+	send_packet(number, 100, 1, 0);
+}
+
+static enum drop
+learn_link(unsigned int number, struct neighbor_link link, uint16_t guid, bool is_answer)
+{
+	const struct neighbor_key key = host(number);
+
+	memcpy(link.addr.ipoib.gid + 14, &guid, sizeof(guid));
+	return neighbor_learn(world.table, &key, &link, is_answer, world.now);
+}
+
+static enum drop
+learn(unsigned int number, uint16_t guid, bool is_answer)
+{
+	return learn_link(number, (struct neighbor_link){.addr.ipoib.qpn[2] = 1}, guid, is_answer);
 }
 
 static enum drop
 hear_from(unsigned int number, uint8_t flags, uint8_t qpn)
 {
-	const struct neighbor_link link = {.addr.ipoib = {.flags = flags, .qpn = {0, 0, qpn}}};
-	const struct neighbor_key key = host(number);
+	return learn_link(number, (struct neighbor_link){.addr.ipoib = {flags, {0, 0, qpn}}},
+			  number, true);
+}
 
-	return neighbor_learn(world.table, &key, &link, world.now);
+static void
+be_asked_by(unsigned int number)
+{
+	assert_int_equal(learn(number, number, false), DROP_NONE);
 }
 
 static void
@@ -293,17 +345,16 @@ takes_the_mtu_of_a_path_that_comes_later(void **state __rte_unused)
 	hear_from(1, 0, 1);
 	hear_from(1, 0, 2);
 	world.mtu = 1020;
-	neighbor_target_changed(world.table, 0, 1);
-	neighbor_target_changed(world.table, 1, 2);
+	neighbor_target_changed(world.table, 0, 1, world.now);
+	neighbor_target_changed(world.table, 1, 2, world.now);
 	assert_int_equal(adjacency_mtu(&world.array[1]), 2044);
-	neighbor_target_changed(world.table, 0, 2);
+	neighbor_target_changed(world.table, 0, 2, world.now);
 	assert_int_equal(adjacency_mtu(&world.array[1]), 1020);
 }
 
 static void
-a_watched_next_hop_is_probed_until_it_dies_and_after(void **state __rte_unused)
+a_next_hop_is_probed_until_it_dies_and_after(void **state __rte_unused)
 {
-	world.router_is_watched = true;
 	for (int i = 0; i < 5; i++) {
 		hear_from(ARRAY_HOSTS, 0, 1);
 		wait_ms(PROBE_MS);
@@ -316,6 +367,171 @@ a_watched_next_hop_is_probed_until_it_dies_and_after(void **state __rte_unused)
 	assert_int_equal(world.broadcasts, 2 + 2 * STALE_MS / PROBE_MS);
 	hear_from(ARRAY_HOSTS, 0, 1);
 	assert_int_equal(adjacency_mtu(&world.router), 2044);
+	assert_true(world.deaths == 1 && world.revivals == 1);
+}
+
+static void
+a_next_hop_that_only_asks_dies_and_stays_dead(void **state __rte_unused)
+{
+	hear_from(ARRAY_HOSTS, 0, 1);
+	for (int half_second = 1; half_second < 40; half_second++) {
+		wait_ms(PROBE_MS / 2);
+		be_asked_by(ARRAY_HOSTS);
+		send_to(ARRAY_HOSTS);
+		assert_int_equal(adjacency_mtu(&world.router), half_second < 8 ? 2044 : 0);
+	}
+	assert_true(world.deaths == 1 && world.revivals == 0);
+}
+
+static void
+a_next_hop_is_not_called_dead_before_it_was_asked(void **state __rte_unused)
+{
+	const struct neighbor_key key = host(ARRAY_HOSTS);
+
+	world.withholding = DROP_LINK_DOWN;
+	neighbor_watch(world.table, &key, false, world.now);
+	wait_ms(10 * PROBE_MS);
+	world.withholding = DROP_NONE;
+	wait_ms(3 * PROBE_MS);
+	assert_int_equal(world.deaths, 0);
+	wait_ms(PROBE_MS);
+	assert_true(world.deaths == 1 && world.broadcasts == 3);
+}
+
+static void
+a_host_that_only_asks_is_probed_once_it_is_used(void **state __rte_unused)
+{
+	be_asked_by(1);
+	assert_int_equal(state_of(1), NEIGHBOR_STALE);
+	send_to(1);
+	assert_int_equal(world.delivered, 1);
+	for (int second = 0; second < 4; second++) {
+		be_asked_by(1);
+		wait_ms(PROBE_MS);
+	}
+	assert_int_equal(state_of(1), NEIGHBOR_FAILED);
+}
+
+static void
+a_host_that_was_never_asked_is_not_called_unreachable(void **state __rte_unused)
+{
+	world.withholding = DROP_NEIGHBOR_NOT_ASKED;
+	send_to(1);
+	wait_ms(3 * PROBE_MS);
+	assert_int_equal(world.drops[DROP_NEIGHBOR_NOT_ASKED], 1);
+	assert_int_equal(listed(), 0);
+}
+
+static void
+first_packets_wait_for_the_path_and_long_ones_for_the_connection(void **state __rte_unused)
+{
+	world.mtu = world.uncertain = 65520;
+	send_packet(1, 100, 1, 0);
+	send_packet(1, 9000, 1, 0);
+	hear_from(1, 0, 1);
+	assert_int_equal(world.delivered + world.mtu_requests, 0);
+	world.uncertain = world.mtu - 2044;
+	neighbor_target_changed(world.table, 0, 1, world.now);
+	assert_true(world.delivered == 1 && world.mtu_requests == 1);
+	assert_int_equal(adjacency_mtu(&world.array[1]), 0);
+	world.mtu = 4000;
+	world.uncertain = 0;
+	neighbor_target_changed(world.table, 0, 1, world.now);
+	assert_int_equal(world.delivered, 2);
+
+	/* Another QPN of the same port does not interrupt a flow, but another port's path may. */
+	world.uncertain = world.mtu;
+	hear_from(1, 0, 2);
+	assert_int_equal(adjacency_mtu(&world.array[1]), 4000);
+	learn(1, 77, true);
+	send_packet(1, 100, 1, 0);
+	wait_ms(4900);
+	assert_int_equal(world.delivered + world.drops[DROP_NO_PATH], 2);
+	assert_true(world.mtu_requests > 1);
+	wait_ms(100);
+	assert_int_equal(world.drops[DROP_NO_PATH], 1);
+}
+
+static void
+held_chains_are_bounded_and_displace_only_their_like(void **state __rte_unused)
+{
+	send_packet(1, 100, 1, NEIGHBOR_QUIET_SENDER);
+	world.iface = 1;
+	send_to(1000);
+	world.iface = 0;
+	for (unsigned int i = 0; i < 400; i++) {
+		send_packet(1000 + i / HOLD, 60000, 15, 0);
+		assert_in_range(rte_mempool_in_use_count(test_pool), 1, CONFIG_MAX_HELD);
+	}
+	hear_from(1, 0, 1);
+	world.iface = 1;
+	hear_from(1000, 0, 1);
+	assert_int_equal(world.delivered, 2);
+}
+
+/* Has so many hosts of an interface speak and be sent to. Says how many are in the table then. */
+static unsigned int
+use_hosts(unsigned int iface, unsigned int first, unsigned int count, bool share_a_port)
+{
+	unsigned int present = 0;
+
+	world.iface = iface;
+	for (unsigned int number = first; number < first + count; number++) {
+		if (learn(number, share_a_port ? first : number, true) == DROP_NONE)
+			send_to(number);
+	}
+	for (unsigned int number = first; number < first + count; number++)
+		present += state_of(number) != NEIGHBOR_NONE;
+	return present;
+}
+
+static void
+a_full_table_is_shared_among_tenants_and_their_interfaces(void **state __rte_unused)
+{
+	assert_int_equal(use_hosts(0, 1000, LIMIT, false), LIMIT);
+	assert_int_equal(use_hosts(1, 1000, LIMIT, false), LIMIT / 2);
+	assert_int_equal(use_hosts(2, 1000, LIMIT, false), LIMIT / 3);
+	assert_int_equal(use_hosts(IFACES_PER_TENANT, 1000, LIMIT, false), LIMIT / 2);
+	assert_int_equal(use_hosts(0, 1000, LIMIT, false), LIMIT / 6);
+}
+
+static void
+a_host_with_many_addresses_yields_to_its_neighbors(void **state __rte_unused)
+{
+	assert_int_equal(use_hosts(0, 1000, 2 * LIMIT, true), LIMIT);
+	assert_int_equal(use_hosts(0, 5000, LIMIT / 2, false), LIMIT / 2);
+	use_hosts(0, 1000, 2 * LIMIT, true);
+	for (unsigned int number = 5000; number < 5000 + LIMIT / 2; number++)
+		assert_int_equal(state_of(number), NEIGHBOR_REACHABLE);
+}
+
+static void
+a_scan_takes_little_from_another_interface(void **state __rte_unused)
+{
+	use_hosts(0, 1000, LIMIT, false);
+	world.iface = 1;
+	for (unsigned int i = 0; i < 4 * LIMIT; i++)
+		send_to(1000 + i);
+	assert_in_range(world.open_targets, LIMIT - LIMIT / 16 - 1, LIMIT - 1);
+}
+
+static void
+idle_hosts_yield_and_an_interface_keeps_to_its_own_limit(void **state __rte_unused)
+{
+	world.iface_limit = 100;
+	assert_int_equal(use_hosts(0, 1000, 200, false), 100);
+	wait_ms(2 * REACHABLE_MS);
+	assert_int_equal(use_hosts(0, 2000, 200, false), 100);
+	assert_int_equal(world.open_targets, 100);
+}
+
+static void
+a_packet_for_a_closed_port_is_not_blamed_on_the_table(void **state __rte_unused)
+{
+	world.subnet_is_gone = true;
+	send_to(1);
+	assert_int_equal(world.drops[DROP_LINK_DOWN], 1);
+	assert_int_equal(hear_from(1, 0, 1), DROP_LINK_DOWN);
 }
 
 static void
@@ -367,10 +583,7 @@ a_flood_displaces_itself_and_keeps_no_host_out(void **state __rte_unused)
 static void
 only_a_next_hop_displaces_a_host_in_use(void **state __rte_unused)
 {
-	for (unsigned int i = 0; i < LIMIT; i++) {
-		hear_from(1000 + i, 0, 1);
-		send_to(1000 + i);
-	}
+	use_hosts(0, 1000, LIMIT, false);
 	assert_int_equal(hear_from(1, 0, 1), DROP_NEIGHBOR_TABLE_FULL);
 	assert_int_equal(hear_from(ARRAY_HOSTS, 0, 1), DROP_NONE);
 	assert_int_equal(listed(), LIMIT);
@@ -379,12 +592,12 @@ only_a_next_hop_displaces_a_host_in_use(void **state __rte_unused)
 static void
 an_entry_is_not_reused_while_an_lcore_may_read_it(void **state __rte_unused)
 {
-	const struct neighbor_key key = host(ARRAY_HOSTS);
+	const struct neighbor_key key = host(1);
 	struct adjacency *in_use;
 
 	rte_rcu_qsbr_thread_register(world.rcu, 0);
 	rte_rcu_qsbr_thread_online(world.rcu, 0);
-	hear_from(ARRAY_HOSTS, 0, 1);
+	hear_from(1, 0, 1);
 	in_use = neighbor_adjacency(neighbor_table_index(world.table), &key);
 	for (unsigned int i = 0; i < 3 * LIMIT; i++) {
 		if (i % LIMIT == 0)
@@ -403,13 +616,20 @@ every_packet_is_delivered_or_counted(void **state __rte_unused)
 	unsigned int dropped = 0;
 
 	for (int step = 0; step < 100000; step++) {
-		unsigned int number = random_below(2 * LIMIT), choice = random_below(100);
+		unsigned int number = 1000 + random_below(LIMIT / 4), choice = random_below(100);
 
 		world.out_of_targets = random_below(20) == 0;
-		if (choice < 70)
-			send_to(number);
+		world.uncertain = random_below(8) == 0 ? world.mtu - 1000 * random_below(2) : 0;
+		world.withholding = random_below(4) == 0 ? DROP_NEIGHBOR_NOT_ASKED : DROP_NONE;
+		world.iface = random_below(2 * IFACES_PER_TENANT);
+		if (choice < 65)
+			send_packet(number, random_below(2044), 1 + random_below(3),
+				    random_below(4));
+		else if (choice < 70)
+			neighbor_target_changed(world.table, world.iface, world.last_target,
+						world.now);
 		else if (choice < 98)
-			hear_from(number, 0, random_below(2));
+			learn(number, 1 + random_below(2), random_below(2));
 		else
 			wait_ms(random_below(3 * PROBE_MS));
 	}
@@ -434,7 +654,18 @@ main(void)
 		TEST(the_newest_address_wins),
 		TEST(a_sweep_follows_the_link_and_the_subnets),
 		TEST(takes_the_mtu_of_a_path_that_comes_later),
-		TEST(a_watched_next_hop_is_probed_until_it_dies_and_after),
+		TEST(a_next_hop_is_probed_until_it_dies_and_after),
+		TEST(a_next_hop_that_only_asks_dies_and_stays_dead),
+		TEST(a_next_hop_is_not_called_dead_before_it_was_asked),
+		TEST(a_host_that_only_asks_is_probed_once_it_is_used),
+		TEST(a_host_that_was_never_asked_is_not_called_unreachable),
+		TEST(first_packets_wait_for_the_path_and_long_ones_for_the_connection),
+		TEST(held_chains_are_bounded_and_displace_only_their_like),
+		TEST(a_full_table_is_shared_among_tenants_and_their_interfaces),
+		TEST(a_host_with_many_addresses_yields_to_its_neighbors),
+		TEST(a_scan_takes_little_from_another_interface),
+		TEST(idle_hosts_yield_and_an_interface_keeps_to_its_own_limit),
+		TEST(a_packet_for_a_closed_port_is_not_blamed_on_the_table),
 		TEST(a_scan_is_bounded_and_keeps_no_live_host_out),
 		TEST(a_flood_displaces_itself_and_keeps_no_host_out),
 		TEST(only_a_next_hop_displaces_a_host_in_use),

@@ -5,6 +5,8 @@
 #include <ethdev_driver.h>
 #include <rte_eth_ring.h>
 
+#include "control/log_queue.h"
+#include "datapath/forward.h"
 #include "resolver/resolver.h"
 
 #define RING_SIZE 2048
@@ -50,6 +52,7 @@ rig_stop(void **state __rte_unused)
 	uint16_t id;
 
 	rig_discard_sent();
+	rig_logged("");
 	assert_int_equal(gateway_free(rig), 0);
 	RTE_ETH_FOREACH_DEV(id) {
 		assert_int_equal(rte_eth_dev_info_get(id, &info), 0);
@@ -170,6 +173,14 @@ rig_receive(unsigned int port, struct rte_mbuf *m)
 }
 
 void
+rig_receive_while_busy(unsigned int iface, struct rte_mbuf *m)
+{
+	struct worker *worker = rig->workers[RESOLVER_WORKER];
+
+	forward_burst(worker, &worker->ifaces[rig->plan->listed[iface]->index], &m, 1);
+}
+
+void
 rig_wait(unsigned int ms)
 {
 	for (rig_run(); ms > 0; ms -= RTE_MIN(ms, 10u)) {
@@ -226,12 +237,41 @@ rig_introduce(unsigned int port, const char *host)
 	const struct ip_addr addr = address(host);
 	const struct ip_addr *own = iface_source_for(rig->plan->listed[port], &addr);
 	struct nd_message question = {ND_NEIGHBOR_SOLICIT, 0, addr, *own, *own, .has_link = true};
+	const struct neighbor_info *known = rig_neighbor(port, host);
+	/* A next hop that has been given up is asked back. */
+	const unsigned int replies = known != NULL && known->is_dead ? 2 : 1;
 
 	question.link.addr.mac = mac_of(host);
 	rig_receive(port, ip_is_v6(&addr)
 				  ? nd_frame(&question)
 				  : arp_frame(RTE_ARP_OP_REQUEST, host, ip_addr_text(own).text));
-	assert_int_equal(rig_discard_sent(), 1);
+	assert_int_equal(rig_discard_sent(), replies);
+	rig_answer(port, host);
+}
+
+void
+rig_answer(unsigned int port, const char *host)
+{
+	const struct ip_addr addr = address(host);
+	const struct ip_addr *own = iface_source_for(rig->plan->listed[port], &addr);
+	struct nd_message answer = {
+		ND_NEIGHBOR_ADVERT, ND_SOLICITED | ND_OVERRIDE, addr, *own, addr, .has_link = true};
+
+	answer.link.addr.mac = mac_of(host);
+	rig_receive(port, ip_is_v6(&addr)
+				  ? nd_frame(&answer)
+				  : arp_frame(RTE_ARP_OP_REPLY, host, ip_addr_text(own).text));
+}
+
+unsigned int
+rig_logged(const char *text)
+{
+	struct log_text line;
+	unsigned int count = 0;
+
+	while (log_take_from_lcores(&line))
+		count += strstr(line.text, text) != NULL;
+	return count;
 }
 
 const struct counters *
@@ -268,6 +308,19 @@ expect_for(const struct frame *frame, const char *neighbor)
 	assert_memory_equal(&frame->ether.dst_addr, &mac, sizeof(mac));
 	if (frame->ether.ether_type == htons(RTE_ETHER_TYPE_IPV4))
 		assert_int_equal(rte_raw_cksum(&frame->ip, rte_ipv4_hdr_len(&frame->ip)), 0xffff);
+}
+
+const struct frame *
+expect_arp(unsigned int port, uint16_t opcode, const char *sender, const char *target)
+{
+	const struct frame *frame = rig_sent(port, sizeof(struct rte_arp_hdr));
+	struct arp_message message;
+
+	assert_true(arp_decode(LINK_ETHERNET, &frame->ip, sizeof(struct rte_arp_hdr), &message));
+	assert_int_equal(message.opcode, opcode);
+	assert_int_equal(message.sender_ip, address(sender).v4);
+	assert_int_equal(message.target_ip, address(target).v4);
+	return frame;
 }
 
 void

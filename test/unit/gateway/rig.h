@@ -71,6 +71,8 @@ void rig_offer(unsigned int port, struct rte_mbuf *m);
 void rig_receive(unsigned int port, struct rte_mbuf *m);
 void rig_run(void);
 void rig_wait(unsigned int ms);
+/* As an lcore would receive it while the resolver's is busy. */
+void rig_receive_while_busy(unsigned int iface, struct rte_mbuf *m);
 
 /* Takes the next frame that was sent, or gives NULL. It stays readable until the next call. */
 const struct frame *rig_next(unsigned int port, uint16_t *size);
@@ -80,14 +82,22 @@ const struct frame *rig_sent(unsigned int port, uint16_t size);
 /* Frees all that was sent, and says how many frames that was. */
 unsigned int rig_discard_sent(void);
 
-/* Makes a host known, as its question for the gateway's address would. */
+/* Makes a host known, as its question for the gateway's address and an answer would. */
 void rig_introduce(unsigned int port, const char *host);
+/* Has a host answer a request. Next hops are asked every second, and fail without this. */
+void rig_answer(unsigned int port, const char *host);
+
+/* Takes all that the lcore has logged, and says how many lines had this text. */
+unsigned int rig_logged(const char *text);
 
 const struct counters *rig_counters(unsigned int iface);
 uint64_t rig_all_drops(void);
 const struct neighbor_info *rig_neighbor(unsigned int iface, const char *host);
 
 void expect_for(const struct frame *frame, const char *neighbor);
+/* It is the only frame that was sent. */
+const struct frame *expect_arp(unsigned int port, uint16_t opcode, const char *sender,
+			       const char *target);
 /* The frame comes in on WEST, which counts it. */
 void expect_silent_drop(struct rte_mbuf *m, enum drop reason);
 

@@ -128,17 +128,6 @@ clamps_the_mss_to_the_narrower_side(void **state __rte_unused)
 }
 
 static void
-expect_arp(unsigned int port, uint16_t opcode, const char *sender, const char *target)
-{
-	struct arp_message message;
-
-	assert_true(arp_decode(LINK_ETHERNET, &rig_sent(port, ARP_SIZE)->ip, ARP_SIZE, &message));
-	assert_int_equal(message.opcode, opcode);
-	assert_int_equal(message.sender_ip, address(sender).v4);
-	assert_int_equal(message.target_ip, address(target).v4);
-}
-
-static void
 relays_within_an_interface_as_configured(void **state __rte_unused)
 {
 	const char *other = "198.51.100.3";
@@ -183,6 +172,7 @@ stands_in_only_for_hosts_that_are_on_the_other_side(void **state __rte_unused)
 	expect_for(rig_sent(EAST, 40), far);
 	rig_receive(EAST, udp_frame(far, A, 40));
 	expect_for(rig_sent(WEST, 40), A);
+	rig_answer(WEST, A);
 	expect_silent_drop(arp_frame(RTE_ARP_OP_REQUEST, "198.51.100.3", A), DROP_ARP_OTHER_HOST);
 	expect_silent_drop(arp_frame(RTE_ARP_OP_REQUEST, "198.51.100.3", B), DROP_ARP_OTHER_HOST);
 
