@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: BSD-3-Clause
-# Either side switches its mode under traffic, and Linux stays on its own of our receive queues.
+# Either side switches its mode under traffic, and Linux returns to its own of our receive queues.
 # shellcheck source=helpers.sh
 . "$(dirname "$0")/helpers.sh"
 # shellcheck source=modes.sh
 . "$TOP/test/linux/modes.sh"
 
 SWITCHES=100
+PROXIED4=192.0.2.50 ABSENT4=192.0.2.99
 
 # start_host OPTION...: behind a tap, whose queue rides out a pause of testpmd.
 start_host() {
@@ -54,14 +55,27 @@ end_stream() {
 	on "$1" awk -F 'icmp_seq=| ttl' '/bytes from/ { if (seen[$2]++) twice++; else once++; if ($2 + 0 > last) last = $2 + 0 } END { print once, last - once, twice + 0 }' stream.log
 }
 
-# our_qpn_at_linux: as its entry for our IPv4 address has it.
+# our_qpn_at_linux ADDRESS: as its entry for that address of ours has it.
 our_qpn_at_linux() {
-	guest linux ip -json neighbour show $OURS4 | jq -er '.[0].lladdr[3:11]'
+	guest linux ip -json neighbour show "$1" | jq -er '.[0].lladdr[3:11]'
+}
+
+# leads_to QPN ADDRESS COMMAND...: whether Linux has that QPN for the address, after COMMAND.
+leads_to() {
+	"${@:3}" || true
+	[ "$(our_qpn_at_linux "$2")" = "$1" ]
+}
+
+# An unsolicited advertisement follows any change of the MAC, even to the same one.
+advertise_to_all() {
+	# shellcheck disable=SC2016 # for the host's shell
+	on host sh -c 'echo 1 >/proc/sys/net/ipv6/conf/eth0/ndisc_notify &&
+		ip link set eth0 address "$(cat /sys/class/net/eth0/address)"'
 }
 
 # A broadcast could only draw Linux to our first queue, so it must not belong there anyway.
 move_linux_off_the_first_queue() {
-	while [ "$(our_qpn_at_linux)" = "$(link_address_of host | cut -c 4-11)" ]; do
+	while [ "$(our_qpn_at_linux $OURS4)" = "$(link_address_of host | cut -c 4-11)" ]; do
 		renew_linux_qp
 		linux_up
 		answers linux $OURS4
@@ -109,25 +123,29 @@ done
 counted ".connections_accepted > $((SWITCHES / 4))"
 remove_host host
 
-step "with four queues, Linux keeps its own while we resolve 100 other hosts"
+step "with four queues, our requests name their sender, so Linux answers as a proxy"
 linux_mode datagram
 start_host --rxq 4 --txq 4
 move_linux_off_the_first_queue
-qpn=$(our_qpn_at_linux)
-start_tap_host crowd n3 192.0.2.100/24
-printf 'address add 192.0.2.%d/24 dev eth0\n' {101..199} | ip -n crowd -batch -
-spawn linux changes ip monitor neigh
-# shellcheck disable=SC2016 # for the host's shell
-on host sh -c 'for address; do ping -nq -c 1 -W 30 "$address" >ping.out || exit; done' sh 192.0.2.{100..199}
-forget_neighbors host
-answers host $LINUX4
-answers linux $OURS4
-expect_equal "our QPN at Linux" "$(our_qpn_at_linux)" "$qpn"
-guest linux ip neighbour delete $OURS4 dev ib0
-shows "^Deleted $OURS4 " linux cat changes.log
-expect_equal "other QPNs that Linux had meanwhile" \
-	"$(guest linux cat changes.log | grep "^$OURS4 .* lladdr" | grep -v "lladdr ..:$qpn:")" ""
-end_spawned linux changes
+qpn=$(our_qpn_at_linux $OURS4)
+first=$(link_address_of host | cut -c 4-11)
+guest linux sysctl -qw net.ipv4.conf.ib0.forwarding=1
+guest linux ip link set lo up
+guest linux ip route add $PROXIED4 dev lo
+guest linux ip neighbour add proxy $PROXIED4 dev ib0
+for _ in 1 2 3; do
+	wait_for "the proxy's answer" on host "$UNPACKED/bin/busybox" arping -f -c 1 -w 1 -I eth0 $PROXIED4
+done
+
+step "Linux overhears a request or an advertisement, and is told its own queue when it next sends"
+answers linux $OURS6
+# The answer to a probe of its own would tell it too.
+guest linux sysctl -qw net.ipv{4,6}.neigh.ib0.delay_first_probe_time=3600
+wait_for "a request to draw Linux to the first queue" leads_to "$first" $OURS4 \
+	on host "$UNPACKED/bin/busybox" arping -c 1 -w 1 -I eth0 $ABSENT4
+wait_for "Linux to return for IPv4" leads_to "$qpn" $OURS4 answers linux $OURS4
+wait_for "an advertisement to draw Linux to the first queue" leads_to "$first" $OURS6 advertise_to_all
+wait_for "Linux to return for IPv6" leads_to "$qpn" $OURS6 answers linux $OURS6
 
 step "its connection leads to that queue too"
 linux_mode connected
@@ -136,7 +154,6 @@ uses_connections host $LINUX4
 queue=$(ask /ipoib/info,0 | jq -e --arg qpn "$qpn" '[.queue_addresses[][3:11]] | index($qpn)')
 expect_equal "queues with a connection from Linux" \
 	"$(ask /ipoib/connections,0 | jq -c '[.rows[] | select(.direction == "in" and .state == "up").queue] | unique')" "[$queue]"
-remove_host crowd
 remove_host host
 
 stop_guest linux

@@ -65,7 +65,7 @@ send_frame(struct bytes frame)
 	/* A full frame is longer than the data room, so it starts in the headroom, as ours do. */
 	struct rte_mbuf *m = mbuf_with(pool, "", 0);
 
-	m->data_off -= 16;
+	m->data_off -= 32;
 	memcpy(rte_pktmbuf_append(m, frame.len), frame.data, frame.len);
 	port_send(m);
 }
@@ -402,6 +402,64 @@ a_generator_sends_the_same_buffers_again_and_again(void **state __rte_unused)
 	pool_destroy(buffers);
 }
 
+static struct bytes
+with_priority_tag(struct bytes frame)
+{
+	memmove(frame.data + 16, frame.data + 12, frame.len - 12);
+	unhex("8100 a000", frame.data + 12);
+	frame.len += 4;
+	return frame;
+}
+
+static void
+a_frame_with_a_priority_tag_is_sent_as_one_without(void **state __rte_unused)
+{
+	const struct rte_ether_addr mac = host_sends(0, request_from(verbs_host_addr(host, 0)));
+	struct bytes frame;
+	struct rte_mbuf *m;
+
+	/* The first is held for the path. */
+	for (int i = 0; i < 2 * KINDS; i++) {
+		uint64_t sum;
+
+		frame = frame_of_kind(i % KINDS, &mac);
+		send_frame(with_priority_tag(frame));
+		sum = sum_of_next_datagrams(1);
+		send_frame(frame);
+		assert_int_equal(sum_of_next_datagrams(1), sum);
+	}
+	send_frame(with_priority_tag(ip_frame(&mac, 2044)));
+	expect_datagram(ip_datagram(OWN_IP, 2044));
+
+	frame = with_priority_tag(ip_frame(&mac, 2045));
+	port_send(mbuf_with(pool, frame.data, frame.len));
+	m = port_receive();
+	assert_hex_equal(rte_pktmbuf_mtod_offset(m, void *, 34), 2, "0304");
+	assert_memory_equal(rte_pktmbuf_mtod_offset(m, void *, 42), frame.data + 18, 28);
+	rte_pktmbuf_free(m);
+}
+
+static void
+a_first_frame_that_is_too_long_for_its_path_is_answered(void **state __rte_unused)
+{
+	for (unsigned int is_ipv6 = 0; is_ipv6 < 2; is_ipv6++) {
+		const struct rte_ether_addr mac =
+			host_sends(is_ipv6, request_from(verbs_host_addr(host, is_ipv6)));
+		struct bytes frame = frame_of_kind(is_ipv6 ? IPV6 : IPV4, &mac);
+		const uint8_t *message;
+		struct rte_mbuf *m;
+
+		frame.len = 14 + 2045;
+		send_frame(frame);
+		m = port_receive();
+		message = rte_pktmbuf_mtod_offset(m, const uint8_t *, is_ipv6 ? 54 : 34);
+		assert_hex_equal(message, 2, is_ipv6 ? "0200" : "0304");
+		assert_hex_equal(message + 6, 2, "07fc");
+		rte_pktmbuf_free(m);
+		assert_int_equal(port_xstat(port, "tx_held"), 1 + is_ipv6);
+	}
+}
+
 static void
 what_cannot_be_carried_is_counted_by_reason(void **state __rte_unused)
 {
@@ -508,6 +566,8 @@ main(void)
 		ethernet_test(each_neighbor_is_answered_in_its_own_form),
 		ethernet_test(shared_and_refused_frames_stay_untouched),
 		ethernet_test(a_generator_sends_the_same_buffers_again_and_again),
+		ethernet_test(a_frame_with_a_priority_tag_is_sent_as_one_without),
+		ethernet_test(a_first_frame_that_is_too_long_for_its_path_is_answered),
 		ethernet_test(what_cannot_be_carried_is_counted_by_reason),
 		ethernet_test(a_flood_of_arp_does_not_push_out_a_host_in_use),
 		ethernet_test(a_flood_of_nd_does_not_push_out_a_host_in_use),

@@ -218,10 +218,9 @@ what_arrived_before_a_disconnect_is_delivered_however_late(void **state __rte_un
 /* Ethernet framing, where the port is 192.0.2.2 and the peer 192.0.2.1. */
 
 static struct rte_ether_addr
-hear_arp(uint8_t flags)
+hear_arp_of(struct rte_pmd_ipoib_addr addr)
 {
 	const struct rte_pmd_ipoib_info info = port_info(port);
-	struct rte_pmd_ipoib_addr addr = rc_host_addr(far, 0);
 	struct rte_pmd_ipoib_peer_info known;
 	rte_pmd_ipoib_peer_t peer;
 	struct rte_ether_addr mac;
@@ -229,7 +228,6 @@ hear_arp(uint8_t flags)
 	uint8_t arp[60];
 
 	unhex(LINUX_ARP_REQUEST, arp);
-	addr.flags = flags;
 	memcpy(arp + 12, &addr, sizeof(addr));
 	rc_host_post_datagram(far, &info, arp, sizeof(arp));
 	require(rc_host_flush(far));
@@ -238,8 +236,17 @@ hear_arp(uint8_t flags)
 	rte_pktmbuf_free(m);
 	wait_until(rte_pmd_ipoib_peer_of_mac(port, &mac, &peer) == 0 &&
 		   rte_pmd_ipoib_peer_info_get(port, peer, &known) == 0 &&
-		   known.addr.flags == flags);
+		   known.addr.flags == addr.flags);
 	return mac;
+}
+
+static struct rte_ether_addr
+hear_arp(uint8_t flags)
+{
+	struct rte_pmd_ipoib_addr addr = rc_host_addr(far, 0);
+
+	addr.flags = flags;
+	return hear_arp_of(addr);
 }
 
 /* Returns the datagram that the frame should become. */
@@ -408,6 +415,32 @@ a_generator_sends_the_same_buffer_on_a_connection(void **state __rte_unused)
 	pool_destroy(buffers);
 }
 
+/* A sibling has named the peer's LID and QPN in ARP, under a GID of its own. */
+static void
+a_connection_is_not_ascribed_to_another_function_with_its_lid_and_qpn(void **state __rte_unused)
+{
+	struct rte_pmd_ipoib_addr addr;
+	struct rc_connection *connection;
+	struct rte_ether_addr sibling;
+
+	rc_fixture_open("mac=02:00:00:00:00:02", 1, 0);
+	addr = rc_host_addr(far, 0);
+	addr.gid[12] ^= 0x40;
+	sibling = hear_arp_of(addr);
+	connection = far_connect(0);
+	for (int i = 0; i < 3; i++) {
+		struct rte_ether_addr mac;
+		struct rte_mbuf *m;
+
+		far_send(connection, numbered_datagram(3, 100), 100);
+		m = port_receive();
+		mac = rte_pktmbuf_mtod(m, struct rte_ether_hdr *)->src_addr;
+		rte_pktmbuf_free(m);
+		assert_memory_not_equal(&mac, &sibling, sizeof(mac));
+		far_expect(send_ip(mac, false, 100), 104);
+	}
+}
+
 int
 main(void)
 {
@@ -423,6 +456,7 @@ main(void)
 		rc_test(a_switch_is_announced_for_the_addresses_that_are_still_ours),
 		rc_test(a_shared_frame_crosses_a_connection_untouched),
 		rc_test(a_generator_sends_the_same_buffer_on_a_connection),
+		rc_test(a_connection_is_not_ascribed_to_another_function_with_its_lid_and_qpn),
 	};
 
 	return run_with_eal(tests, RTE_DIM(tests));

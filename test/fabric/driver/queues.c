@@ -256,81 +256,154 @@ send_arp(const struct rte_ether_addr *to, const char *operation, const char *tar
 }
 
 static struct rte_mbuf *
-hear_arp(unsigned int from, const char *operation, const char *target_ip)
+hear_arp(unsigned int from, uint32_t to_qpn)
 {
 	const struct rte_pmd_ipoib_addr addr = verbs_host_addr(host, from);
 	uint8_t arp[60];
 
 	unhex(LINUX_ARP_REQUEST, arp);
-	unhex(operation, arp + 11);
 	memcpy(arp + 12, &addr, sizeof(addr));
 	arp[35] = 10 + from;
-	unhex(target_ip, arp + 56);
-	verbs_host_send(host, from, port_qpn(port), arp, sizeof(arp));
+	verbs_host_send(host, from, to_qpn, arp, sizeof(arp));
 	return port_receive();
 }
 
+#define SPREAD_HOSTS 8
+
+/* Four queues, and hosts that have each asked for the port's address and been told their own. */
 static void
-arp_tells_each_host_its_queue_and_keeps_it_there(void **state __rte_unused)
+meet_hosts(uint32_t qpns[SPREAD_HOSTS])
 {
 	struct verbs_packet packet;
-	uint32_t qpns[8];
-	unsigned int moved = 0;
-	struct rte_mbuf *m;
 
-	host = verbs_host_open(RTE_DIM(qpns), 8);
+	host = verbs_host_open(SPREAD_HOSTS, 64);
 	fixture_open_with(NEAR "mac=02:00:00:00:00:02", &rss, 4, 1);
 	verbs_host_join(host);
-	for (unsigned int i = 0; i < RTE_DIM(qpns); i++) {
+	for (unsigned int i = 0; i < SPREAD_HOSTS; i++) {
 		const struct rte_pmd_ipoib_addr addr = verbs_host_addr(host, i);
+		struct rte_mbuf *m = hear_arp(i, BROADCAST_QPN);
 
-		m = hear_arp(i, "01", "c0000202");
 		send_arp(&rte_pktmbuf_mtod(m, struct rte_ether_hdr *)->src_addr, "02", "c000020a");
 		rte_pktmbuf_free(m);
-		wait_until(verbs_host_poll(host, &packet));
+		wait_until(verbs_host_poll(host, &packet) && !packet.has_grh);
 		qpns[i] = rte_pmd_ipoib_qpn(packet.bytes + 13);
 		assert_int_equal(qpns[i], qpn_for(&addr));
-		moved += qpns[i] != port_qpn(port);
-	}
-	assert_in_range(moved, 5, 7);
-
-	send_arp(NULL, "01", "c0000202");
-	wait_until(verbs_host_poll(host, &packet));
-	assert_int_equal(rte_pmd_ipoib_qpn(packet.bytes + 13), port_qpn(port));
-	for (; moved > 0; moved--) {
-		unsigned int i = 0;
-
-		wait_until(verbs_host_poll(host, &packet));
-		while (host->qps[i]->qp_num != packet.to_qpn)
-			i++;
-		assert_int_equal(rte_pmd_ipoib_qpn(packet.bytes + 13), qpns[i]);
-		/* Gratuitous, which Linux obeys even right after the broadcast. */
-		assert_memory_equal(packet.bytes + 12, packet.bytes + 36, 24);
 	}
 }
 
 static void
-only_the_first_question_names_who_asks(void **state __rte_unused)
+hear_ip(unsigned int from, uint32_t to_qpn)
 {
-	static const char *const senders[] = {"c0000202", "00000000"};
-	struct verbs_packet packet;
+	uint8_t ip[64] = {0};
 	struct rte_mbuf *m;
 
-	host = verbs_host_open(1, 8);
-	fixture_open_with(NEAR "mac=02:00:00:00:00:02", &rss, 4, 1);
-	verbs_host_join(host);
-	/* An answer reaches one host only, and so does not count. */
-	m = hear_arp(0, "01", "c0000202");
-	send_arp(&rte_pktmbuf_mtod(m, struct rte_ether_hdr *)->src_addr, "02", "c000020a");
+	unhex("08000000 4500003c 00000000 40110000 c0000200 c0000202 04000400", ip);
+	ip[19] = 10 + from;
+	verbs_host_send(host, from, to_qpn, ip, sizeof(ip));
+	receive_any(4, &m);
 	rte_pktmbuf_free(m);
-	for (size_t i = 0; i < RTE_DIM(senders); i++) {
-		send_arp(NULL, "01", "c000020a");
-		wait_until(verbs_host_poll(host, &packet) && packet.has_grh);
-		assert_hex_equal(packet.bytes + 32, 4, senders[i]);
+}
+
+/* The next host whose queue is not the first. */
+static unsigned int
+next_off_the_first_queue(const uint32_t qpns[SPREAD_HOSTS], unsigned int i)
+{
+	for (; qpns[i] == port_qpn(port); i++)
+		require(i + 1 < SPREAD_HOSTS);
+	return i;
+}
+
+/* Gratuitous, which Linux obeys even right after a broadcast. */
+static void
+expect_told(unsigned int to, uint32_t qpn)
+{
+	struct verbs_packet packet;
+
+	wait_until(verbs_host_poll(host, &packet) && !packet.has_grh);
+	assert_int_equal(packet.to_qpn, host->qps[to]->qp_num);
+	assert_hex_equal(packet.bytes, 12, "08060000 0020080014040002");
+	assert_int_equal(rte_pmd_ipoib_qpn(packet.bytes + 13), qpn);
+	assert_memory_equal(packet.bytes + 12, packet.bytes + 36, 24);
+}
+
+static void
+every_request_names_who_asks(void **state __rte_unused)
+{
+	uint32_t qpns[SPREAD_HOSTS];
+	struct verbs_packet packet;
+
+	meet_hosts(qpns);
+	for (int i = 0; i < 3; i++) {
+		send_arp(NULL, "01", "c0000263");
+		wait_until(verbs_host_poll(host, &packet));
+		assert_int_equal(rte_pmd_ipoib_qpn(packet.bytes + 13), port_qpn(port));
+		assert_hex_equal(packet.bytes + 32, 4, "c0000202");
 	}
-	m = hear_arp(0, "02", "00000000");
-	assert_hex_equal(rte_pktmbuf_mtod_offset(m, void *, 38), 4, "c0000202");
-	rte_pktmbuf_free(m);
+}
+
+static void
+only_a_host_on_the_wrong_queue_is_told_its_own_and_seldom(void **state __rte_unused)
+{
+	uint32_t qpns[SPREAD_HOSTS];
+	unsigned int stubborn;
+	struct verbs_packet packet;
+	unsigned int other;
+	uint64_t start;
+
+	meet_hosts(qpns);
+	stubborn = next_off_the_first_queue(qpns, 0);
+	other = next_off_the_first_queue(qpns, stubborn + 1);
+	start = rte_get_timer_cycles();
+	send_arp(NULL, "01", "c0000263");
+	/* Broadcasts arrive on the first queue, whoever sends them. */
+	for (unsigned int i = 0; i < SPREAD_HOSTS; i++) {
+		hear_ip(i, BROADCAST_QPN);
+		hear_ip(i, qpns[i]);
+	}
+	wait_until((hear_ip(stubborn, port_qpn(port)), port_xstat(port, "tx_announcements") >= 2));
+	assert_true(rte_get_timer_cycles() - start > 0.9 * rte_get_timer_hz());
+	expect_told(stubborn, qpns[stubborn]);
+	expect_told(stubborn, qpns[stubborn]);
+
+	hear_ip(other, port_qpn(port));
+	wait_until(verbs_host_poll(host, &packet) && packet.to_qpn == host->qps[other]->qp_num);
+	assert_int_equal(rte_pmd_ipoib_qpn(packet.bytes + 13), qpns[other]);
+}
+
+static void
+an_ipv6_host_is_told_its_queue_after_an_advertisement_to_all(void **state __rte_unused)
+{
+	uint32_t qpns[SPREAD_HOSTS];
+	struct rte_pmd_ipoib_addr addr;
+	struct verbs_packet packet;
+	uint8_t bytes[128];
+	unsigned int i;
+	size_t len;
+
+	host = verbs_host_open(SPREAD_HOSTS, 8);
+	fixture_open_with(NEAR "mac=02:00:00:00:00:02", &rss, 4, 1);
+	for (i = 0; i < SPREAD_HOSTS; i++) {
+		addr = verbs_host_addr(host, i);
+		qpns[i] = qpn_for(&addr);
+	}
+	i = next_off_the_first_queue(qpns, 0);
+	addr = verbs_host_addr(host, i);
+	len = unhex("333300000001 020000000002 86dd 60000000 00203aff" LINK_LOCAL_B
+		    "ff020000000000000000000000000001 88000000 a0000000" LINK_LOCAL_B
+		    "0201 020000000002",
+		    bytes);
+	port_send(mbuf_with(pool, bytes, len));
+	len = unhex(LINUX_NEIGHBOR_SOLICITATION, bytes);
+	memcpy(bytes + len - sizeof(addr), &addr, sizeof(addr));
+	verbs_host_send(host, i, port_qpn(port), bytes, len);
+	rte_pktmbuf_free(port_receive());
+
+	wait_until(verbs_host_poll(host, &packet));
+	assert_int_equal(packet.to_qpn, host->qps[i]->qp_num);
+	/* It overrides, and says again that the port is a router. */
+	assert_int_equal(packet.bytes[44], 0x88);
+	assert_hex_equal(packet.bytes + 48, 24, "a0000000" LINK_LOCAL_B "02030000");
+	assert_int_equal(rte_pmd_ipoib_qpn(packet.bytes + 73), qpns[i]);
 }
 
 static void
@@ -342,7 +415,7 @@ a_host_with_many_queues_keeps_one_mac(void **state __rte_unused)
 
 	host = verbs_host_open(8, 8);
 	fixture_open(NEAR "mac=02:00:00:00:00:02");
-	m = hear_arp(0, "01", "c0000202");
+	m = hear_arp(0, port_qpn(port));
 	mac = rte_pktmbuf_mtod(m, struct rte_ether_hdr *)->src_addr;
 	rte_pktmbuf_free(m);
 	wait_until(rte_pmd_ipoib_peer_of_mac(port, &mac, &(rte_pmd_ipoib_peer_t){0}) == 0);
@@ -369,8 +442,9 @@ main(void)
 		 datagram},
 		{"threads_on_rc", threads_share_nothing_and_no_flow_is_reordered, NULL, tear_down,
 		 connected},
-		plain_test(arp_tells_each_host_its_queue_and_keeps_it_there),
-		plain_test(only_the_first_question_names_who_asks),
+		plain_test(every_request_names_who_asks),
+		plain_test(only_a_host_on_the_wrong_queue_is_told_its_own_and_seldom),
+		plain_test(an_ipv6_host_is_told_its_queue_after_an_advertisement_to_all),
 		plain_test(a_host_with_many_queues_keeps_one_mac),
 	};
 

@@ -209,6 +209,46 @@ ip_loses_its_padding_and_a_stranger_is_named_by_its_queue_pair(void **state __rt
 	assert_received_as("08000000" SHORT_IP, 0, OWN_MAC "060000480002 0800" SHORT_IP);
 }
 
+static uint64_t
+source_mac_from(const char *gid)
+{
+	uint8_t bytes[64];
+	struct rte_mbuf m = mbuf_of(bytes, unhex("08000000" SHORT_IP, bytes), IPOIB_ETHER_GROWTH);
+	struct ipoib_grh grh = {0};
+	uint64_t mac;
+
+	unhex(gid, &grh.sgid);
+	assert_int_equal(ipoib_ether_receive(&rxq, &m, &grh), IPOIB_NO_DROP);
+	mac = ipoib_mac_key(&rte_pktmbuf_mtod(&m, struct rte_ether_hdr *)->src_addr);
+	free(m.buf_addr);
+	return mac;
+}
+
+/* Both guests have LID 2 and QPN 0x48, and route for the same IP address. */
+static void
+virtual_functions_with_one_lid_and_qpn_have_their_own_macs(void **state __rte_unused)
+{
+#define GID_OF_SIBLING "fe80000000000000 0002c90300000a77"
+	const struct rte_pmd_ipoib_sender sender = {.lid = RTE_BE16(2), .qpn = {0, 0, 0x48}};
+	struct ipoib_request request;
+	uint64_t mac;
+
+	ipoib_key_map_set(tables.mac_of_sender, ipoib_sender_key(&sender), mac_key(MAC_OF_A));
+	ipoib_key_map_set(tables.mac_of_sender,
+			  ipoib_ip_sender_key(sender.lid, (uint8_t[]){192, 0, 2, 1}, 4),
+			  mac_key(MAC_OF_A));
+	assert_int_equal(source_mac_from(GID_A), mac_key(MAC_OF_A));
+	assert_true(rte_ring_empty(tables.requests));
+
+	mac = source_mac_from(GID_OF_SIBLING);
+	assert_int_not_equal(mac, mac_key(MAC_OF_A));
+	require(rte_ring_dequeue_elem(tables.requests, &request, sizeof(request)) == 0);
+	assert_int_equal(ipoib_mac_key(&request.learn.mac), mac);
+	assert_hex_equal(&request.learn.addr, sizeof(request.learn.addr),
+			 "00000048" GID_OF_SIBLING);
+	assert_int_equal(source_mac_from(GID_A), mac_key(MAC_OF_A));
+}
+
 static void
 damaged_packets_are_translated_or_given_a_reason(void **state __rte_unused)
 {
@@ -267,6 +307,7 @@ main(void)
 		with_tables(neighbor_discovery_changes_form_both_ways),
 		with_tables(a_mac_that_is_taken_is_not_given_again),
 		with_tables(ip_loses_its_padding_and_a_stranger_is_named_by_its_queue_pair),
+		with_tables(virtual_functions_with_one_lid_and_qpn_have_their_own_macs),
 		with_tables(damaged_packets_are_translated_or_given_a_reason),
 	};
 	int failures;

@@ -98,9 +98,17 @@ an_advertisement_overrides_and_keeps_the_router_flag(void **state __rte_unused)
 	uint8_t address[16];
 
 	unhex(LINK_LOCAL_B, address);
-	assert_int_equal(ipoib_notice_ipv6(answer, &own, address, true), 86);
+	assert_int_equal(ipoib_notice_ipv6(answer, &own, NULL, address, true), 86);
 	assert_hex_equal(answer, 22, "333300000001 020000000002 86dd 60000000 00203aff");
 	assert_hex_equal(answer + 58, 28, "a0000000" LINK_LOCAL_B "0201 020000000002");
+	assert_checksums_hold(answer, 86);
+
+	assert_int_equal(ipoib_notice_ipv6(answer, &own,
+					   &(struct rte_ether_addr){{2, 0, 0, 0, 0, 1}}, address,
+					   false),
+			 86);
+	assert_hex_equal(answer, 14, "020000000001 020000000002 86dd");
+	assert_hex_equal(answer + 58, 4, "20000000");
 	assert_checksums_hold(answer, 86);
 }
 

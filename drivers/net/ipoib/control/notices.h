@@ -2,15 +2,15 @@
 
 /*
  * What control says on the application's behalf in Ethernet framing, because an Ethernet
- * application does not know that it should: that a frame was too big, and that the link address has
- * changed.
+ * application does not know that it should: that a frame was too big, that the link address has
+ * changed, and which receive queue a host is to use.
  */
 
 #ifndef IPOIB_NOTICES_H
 #define IPOIB_NOTICES_H
 
 #include "control/timers.h"
-#include "shared/tables.h"
+#include "shared/traffic.h"
 #include "wire/ip.h"
 
 struct ipoib_link;
@@ -23,7 +23,9 @@ struct ipoib_notices {
 		bool is_router;
 	} ipv6[IPOIB_OWN_ADDRESSES];
 	struct ipoib_timer spreading;
-	uint32_t next_slot;
+	struct ipoib_traffic traffic;
+	uint32_t broadcasts;
+	unsigned int frames_in_step;
 };
 
 /* Answers a frame with ICMP or ICMPv6, within a rate limit. The caller still frees it. */
@@ -32,7 +34,7 @@ void ipoib_notices_too_big(struct ipoib_link *link, const struct rte_mbuf *frame
 void ipoib_notices_overhear(struct ipoib_link *link, const struct rte_mbuf *frame);
 /* Broadcasts the link address for each of the application's addresses. */
 void ipoib_notices_announce(struct ipoib_link *link);
-/* After an announcement, tells each peer its own receive queue again, at a pace. */
+/* After a broadcast of the link address. A host that arrives on the wrong queue is told its own. */
 void ipoib_notices_spread_peers(struct ipoib_link *link);
 
 #endif /* IPOIB_NOTICES_H */

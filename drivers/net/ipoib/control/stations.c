@@ -18,11 +18,11 @@ struct ipoib_station {
 	TAILQ_ENTRY(ipoib_station) entry;
 	struct ipoib_station_list *list;
 	uint16_t share_lid; /* whose share it counts against; 0 if it is surplus */
-	bool uses_arp;
 	uint8_t next_sending_qp;
 	struct ipoib_peer *peer;
 	uint64_t mac;
 	uint64_t keys[SENDER_KEY_COUNT];
+	struct ipoib_steering steering;
 };
 
 void
@@ -47,6 +47,12 @@ station_of(struct ipoib_link *link, uint64_t mac)
 	rte_pmd_ipoib_peer_t handle = ipoib_key_map_get(link->tables->peer_of_mac, mac);
 
 	return handle == RTE_PMD_IPOIB_PEER_NONE ? NULL : ipoib_peer_of(link, handle)->station;
+}
+
+static struct ipoib_station *
+station_by_key(struct ipoib_link *link, uint64_t key)
+{
+	return station_of(link, ipoib_key_map_get(link->tables->mac_of_sender, key));
 }
 
 static void
@@ -109,11 +115,25 @@ ipoib_station_is_surplus(const struct ipoib_station *station)
 	return station != NULL && station->share_lid == 0;
 }
 
+struct rte_ether_addr
+ipoib_station_mac(const struct ipoib_station *station)
+{
+	return ipoib_mac_of_key(station->mac);
+}
+
 bool
 ipoib_station_uses_arp(const struct ipoib_station *station, struct rte_ether_addr *mac)
 {
 	*mac = ipoib_mac_of_key(station->mac);
-	return station->uses_arp;
+	return station->steering.uses_arp;
+}
+
+struct ipoib_steering *
+ipoib_station_steering(struct ipoib_link *link, const struct rte_pmd_ipoib_sender *sender)
+{
+	struct ipoib_station *station = station_by_key(link, ipoib_sender_key(sender));
+
+	return station != NULL ? &station->steering : NULL;
 }
 
 static void
@@ -188,6 +208,8 @@ add_station(struct ipoib_link *link, uint64_t mac, const struct rte_pmd_ipoib_ad
 	station->peer = ipoib_peer_of(link, handle);
 	station->peer->station = station;
 	station->peer->lid = lid;
+	station->steering =
+		(struct ipoib_steering){.peer = station->peer, .mac = ipoib_mac_of_key(mac)};
 	admit(&link->stations, station, ipoib_ib_port_base_lid(&link->adapter->port, lid));
 	if (ipoib_key_map_set(link->tables->peer_of_mac, mac, handle))
 		return station;
@@ -235,7 +257,8 @@ learn_announced(struct ipoib_link *link, const struct ipoib_sighting *sighting, 
 	if (sighting->ip_key != 0)
 		keys[sighting->kind == IPOIB_SEEN_IN_ARP ? BY_IPV4 : BY_IPV6] = sighting->ip_key;
 	set_keys(link, station, keys);
-	station->uses_arp |= sighting->kind == IPOIB_SEEN_IN_ARP;
+	station->steering.uses_arp |= sighting->kind == IPOIB_SEEN_IN_ARP;
+	station->steering.uses_nd |= sighting->kind == IPOIB_SEEN_IN_ND;
 	set_flags(link, station->peer, sighting->addr.flags);
 	path = station->peer->destination;
 	if (path != NULL && path->route.dlid != lid)
@@ -243,19 +266,27 @@ learn_announced(struct ipoib_link *link, const struct ipoib_sighting *sighting, 
 	return true;
 }
 
+/* Takes NULL too. Virtual functions share a LID, and so a key may lead to another's station. */
+static bool
+is_at_senders_port(const struct ipoib_station *station, const struct ipoib_sighting *sighting)
+{
+	return station != NULL && ipoib_may_be_one_port(ipoib_addr_gid(&station->peer->addr),
+							ipoib_addr_gid(&sighting->addr));
+}
+
 static bool
 learn_stranger(struct ipoib_link *link, const struct ipoib_sighting *sighting, uint16_t lid)
 {
-	const struct ipoib_key_map *macs = link->tables->mac_of_sender;
 	const uint64_t sender_key = ipoib_sender_key(&sighting->sender);
 	const uint64_t mac = ipoib_mac_key(&sighting->mac);
 	struct ipoib_station *station = station_of(link, mac);
-	const struct ipoib_station *known = station_of(link, ipoib_key_map_get(macs, sender_key));
+	const struct ipoib_station *known = station_by_key(link, sender_key);
+	const bool key_is_free = known == NULL;
 
-	if (known == NULL)
-		known = station_of(link, ipoib_key_map_get(macs, sighting->ip_key));
+	if (!is_at_senders_port(known, sighting))
+		known = station_by_key(link, sighting->ip_key);
 	/* Its ARP came just before it. This MAC is then only a second name, for that one answer. */
-	if (known != NULL) {
+	if (is_at_senders_port(known, sighting)) {
 		/* A copy, because making room for the new station may free the known one. */
 		const struct ipoib_peer original = *known->peer;
 
@@ -267,7 +298,7 @@ learn_stranger(struct ipoib_link *link, const struct ipoib_sighting *sighting, u
 	}
 	if (station == NULL)
 		station = add_station(link, mac, &sighting->addr, lid);
-	if (station != NULL)
+	if (station != NULL && key_is_free)
 		set_keys(link, station, (uint64_t[SENDER_KEY_COUNT]){[BY_SENDING_QP] = sender_key});
 	return station != NULL;
 }

@@ -47,7 +47,7 @@ ipoib_datagram_copy(struct ipoib_tables *tables, const struct rte_mbuf *m,
 	}
 	ipoib_hdr_write(buffer, datagram->ether_type);
 	if (datagram->form == IPOIB_FORM_REFRAMED) {
-		ipoib_mbuf_copy_out(m, RTE_ETHER_HDR_LEN, datagram->len - IPOIB_HDR_LEN,
+		ipoib_mbuf_copy_out(m, datagram->header_len, datagram->len - IPOIB_HDR_LEN,
 				    buffer + IPOIB_HDR_LEN);
 		return IPOIB_NO_DROP;
 	}

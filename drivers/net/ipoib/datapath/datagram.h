@@ -20,6 +20,7 @@ struct ipoib_datagram {
 	rte_be16_t ether_type;
 
 	/* Ethernet framing only. */
+	uint8_t header_len; /* of the frame, with any priority tag */
 	bool for_control; /* control must read the frame, or find its peer by one of these two */
 	uint64_t mac; /* 0 for a group */
 	struct ipoib_gid mgid;

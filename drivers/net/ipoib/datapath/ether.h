@@ -140,6 +140,9 @@ ipoib_ether_default_peer(const struct ipoib_tables *tables)
 	return ipoib_tables_is_learning(tables) ? RTE_PMD_IPOIB_PEER_NONE : tables->default_peer;
 }
 
+/* False if the MAC stands for an interface of another port, or of another virtual function. */
+bool ipoib_ether_mac_is_at(const struct ipoib_tables *tables, uint64_t mac,
+			   const struct ipoib_gid *gid);
 /* Turns a received datagram, with its sender and flags set, into a frame. `grh` may be NULL. */
 enum ipoib_counter ipoib_ether_receive(struct ipoib_rxq *rxq, struct rte_mbuf *m,
 				       const struct ipoib_grh *grh);

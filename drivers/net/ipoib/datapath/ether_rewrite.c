@@ -45,27 +45,6 @@ arp_target_addr(const struct rewrite *rewrite, const struct rte_arp_hdr *arp)
 	return (struct rte_pmd_ipoib_addr){0};
 }
 
-/*
- * Linux takes our address from any broadcast that it overhears, and so would leave its own queue
- * for the first. A question therefore hides who asks, but for an IP address's first one: hosts may
- * have cached an earlier link address for it. After that, or an announcement, control moves them
- * back.
- */
-static void
-keep_peers_spread(struct ipoib_tables *tables, struct rte_pmd_ipoib_arp *arp)
-{
-	const bool is_new = ipoib_own_address_introduce(&tables->own_addresses, arp->sender_ip);
-
-	if (arp->opcode == RTE_BE16(RTE_ARP_OP_REQUEST) && arp->sender_ip != arp->target_ip &&
-	    !is_new) {
-		ipoib_question_remember(&tables->own_addresses, arp->target_ip, arp->sender_ip);
-		arp->sender_ip = 0;
-	} else {
-		__atomic_store_n(&tables->announced, true, __ATOMIC_RELAXED);
-		ipoib_wake(tables->waker);
-	}
-}
-
 static size_t
 rewrite_arp(const struct rewrite *rewrite, const uint8_t *packet, size_t len, uint8_t *out)
 {
@@ -78,8 +57,6 @@ rewrite_arp(const struct rewrite *rewrite, const uint8_t *packet, size_t len, ui
 	target = arp_target_addr(rewrite, &ether_arp);
 	/* Whatever MAC the application gave as the sender, only the port's address receives. */
 	arp = ipoib_arp_from_ether(&ether_arp, &rewrite->info.addr, &target);
-	if (rewrite->to_all && rewrite->tables->rx_queues > 1)
-		keep_peers_spread(rewrite->tables, &arp);
 	if (arp.sender_ip != 0)
 		ipoib_own_address_add(&rewrite->tables->own_addresses, arp.sender_ip);
 	memcpy(out, &arp, sizeof(arp));
@@ -143,7 +120,7 @@ ipoib_ether_rewrite(struct ipoib_tables *tables, const struct rte_mbuf *m,
 	const uint32_t len = datagram->len - IPOIB_HDR_LEN;
 	struct rte_pmd_ipoib_addr peer;
 	uint8_t copy[MAX_PAYLOAD];
-	const uint8_t *packet = rte_pktmbuf_read(m, RTE_ETHER_HDR_LEN, len, copy);
+	const uint8_t *packet = rte_pktmbuf_read(m, datagram->header_len, len, copy);
 
 	if (packet == NULL)
 		return 0;
@@ -151,6 +128,12 @@ ipoib_ether_rewrite(struct ipoib_tables *tables, const struct rte_mbuf *m,
 	rewrite.to_all = datagram->mac == 0;
 	if (!rewrite.to_all && ipoib_peer_table_read(&tables->peers, datagram->peer, &peer, NULL))
 		ipoib_tables_addr_for_peer(tables, &peer, &rewrite.info.addr);
+	/* Hosts take our address from any ARP or ND that they overhear, and leave their queues. */
+	if (rewrite.to_all && tables->rx_queues > 1 &&
+	    datagram->ether_type != RTE_BE16(RTE_ETHER_TYPE_IPV4)) {
+		__atomic_store_n(&tables->announced, true, __ATOMIC_RELAXED);
+		ipoib_wake(tables->waker);
+	}
 	if (datagram->ether_type == RTE_BE16(RTE_ETHER_TYPE_ARP))
 		return rewrite_arp(&rewrite, packet, len, payload);
 	if (datagram->ether_type == RTE_BE16(RTE_ETHER_TYPE_IPV6))

@@ -110,11 +110,6 @@ translate_arp(struct arrival *arrival)
 	if (!introduce(arrival, &sighting))
 		return false;
 	ipoib_own_address_remove(&arrival->tables->own_addresses, arp.sender_ip);
-	/* With several queues, the question that this answers has left under the sender 0.0.0.0. */
-	if (arp.opcode == RTE_BE16(RTE_ARP_OP_REPLY) && arp.target_ip == 0 &&
-	    arrival->tables->rx_queues > 1)
-		arp.target_ip =
-			ipoib_question_asker(&arrival->tables->own_addresses, arp.sender_ip);
 	target = arp_target_mac(arrival, &arp);
 	ether_arp = ipoib_arp_to_ether(&arp, &sighting.mac, &target);
 	memcpy(arrival->packet, &ether_arp, sizeof(ether_arp));
@@ -179,28 +174,70 @@ translate_ipv4(struct arrival *arrival)
 					  &client);
 }
 
+bool
+ipoib_ether_mac_is_at(const struct ipoib_tables *tables, uint64_t mac, const struct ipoib_gid *gid)
+{
+	struct rte_pmd_ipoib_addr addr;
+
+	return !ipoib_peer_table_read(&tables->peers, ipoib_key_map_get(tables->peer_of_mac, mac),
+				      &addr, NULL) ||
+	       ipoib_may_be_one_port(ipoib_addr_gid(&addr), gid);
+}
+
+/*
+ * The MAC under that key, or 0. The virtual functions of a port share its LID, and only the GRH
+ * tells them apart. So the key may be another's, which sets `is_shared`.
+ */
+static uint64_t
+mac_by_key(const struct ipoib_tables *tables, uint64_t key, const struct ipoib_grh *grh,
+	   bool *is_shared)
+{
+	const uint64_t mac = ipoib_key_map_get(tables->mac_of_sender, key);
+
+	*is_shared = mac != 0 && grh != NULL && !ipoib_ether_mac_is_at(tables, mac, &grh->sgid);
+	return *is_shared ? 0 : mac;
+}
+
+/* The one that its ARP would give it. */
+static uint64_t
+mac_by_gid(const struct arrival *arrival, struct ipoib_sighting *sighting)
+{
+	uint64_t mac;
+
+	sighting->mac = mac_of_interface(arrival, &sighting->addr);
+	mac = ipoib_mac_key(&sighting->mac);
+	/* A report that does not fit is made again for its next packet. */
+	if (ipoib_key_map_get(arrival->tables->peer_of_mac, mac) == RTE_PMD_IPOIB_PEER_NONE)
+		ipoib_tables_request_learn(arrival->tables, sighting);
+	return mac;
+}
+
 /*
  * A host may send on another queue pair than the one that it receives on, so an unknown QPN is
- * first matched by its IP address. Failing that, the MAC stands for that QPN at that LID.
+ * first matched by its IP address. Failing that, the MAC stands for that QPN at that LID or, if
+ * those are another's too, at that GID.
  */
 static uint64_t
 mac_of_sender(struct ipoib_rxq *rxq, const struct arrival *arrival, const struct ipoib_grh *grh)
 {
-	const struct ipoib_key_map *macs = rxq->tables->mac_of_sender;
+	const struct ipoib_tables *tables = rxq->tables;
 	const uint64_t sender_key = ipoib_sender_key(&arrival->sender);
 	const uint32_t qpn = rte_pmd_ipoib_qpn(arrival->sender.qpn);
 	struct ipoib_sighting sighting = {
 		.kind = IPOIB_SEEN_SENDING, .sender = arrival->sender, .ip_key = arrival->ip_key};
-	uint64_t mac = ipoib_key_map_get(macs, sender_key);
+	bool shares_qpn;
+	uint64_t mac = mac_by_key(tables, sender_key, grh, &shares_qpn);
 
 	if (mac != 0)
 		return mac;
-	mac = ipoib_key_map_get(macs, arrival->ip_key);
+	sighting.addr = ipoib_addr_make(qpn, grh != NULL ? &grh->sgid : &(struct ipoib_gid){0});
+	mac = mac_by_key(tables, arrival->ip_key, grh, &(bool){false});
+	if (shares_qpn)
+		return mac != 0 ? mac : mac_by_gid(arrival, &sighting);
 	if (mac != 0)
 		sighting.kind = IPOIB_SEEN_ON_ANOTHER_QP;
 	sighting.mac = mac != 0 ? ipoib_mac_of_key(mac)
 				: ipoib_mac_of_sender(rte_be_to_cpu_16(arrival->sender.lid), qpn);
-	sighting.addr = ipoib_addr_make(qpn, grh != NULL ? &grh->sgid : &(struct ipoib_gid){0});
 	/* One report serves a whole run of packets. One that does not fit is made again later. */
 	if ((sender_key != rxq->last_stranger || !ipoib_tables_is_learning(rxq->tables)) &&
 	    ipoib_tables_request_learn(rxq->tables, &sighting))

@@ -3,6 +3,7 @@
 /* Ethernet framing on transmit: where a frame goes, and whether it must be rewritten. */
 
 #include "datapath/ether.h"
+#include "shared/priority_tag.h"
 #include "wire/membership.h"
 #include "wire/nd.h"
 
@@ -86,16 +87,19 @@ enum ipoib_counter
 ipoib_ether_describe(const struct ipoib_tables *tables, const struct rte_mbuf *m,
 		     struct ipoib_datagram *datagram)
 {
+	const uint32_t tag_len = ipoib_priority_tag_len(m);
+	const uint32_t len = m->pkt_len - tag_len;
 	enum ipoib_counter drop = IPOIB_NO_DROP;
 	struct frame_head head = {0};
 
-	if (m->pkt_len < RTE_ETHER_HDR_LEN)
+	if (len < RTE_ETHER_HDR_LEN)
 		return IPOIB_TX_RUNT;
-	ipoib_mbuf_copy_out(m, 0, RTE_MIN(m->pkt_len, (uint32_t)sizeof(head)), &head);
+	ipoib_copy_untagged(m, &head, sizeof(head));
+	datagram->header_len = RTE_ETHER_HDR_LEN + tag_len;
 	datagram->ether_type = head.ether.ether_type;
-	datagram->len = m->pkt_len - IPOIB_ETHER_GROWTH;
+	datagram->len = len - IPOIB_ETHER_GROWTH;
 	if (ipoib_ether_type_is_ip(datagram->ether_type))
-		drop = describe_ip(&head, m->pkt_len, datagram);
+		drop = describe_ip(&head, len, datagram);
 	else if (datagram->ether_type == RTE_BE16(RTE_ETHER_TYPE_ARP))
 		datagram->form = IPOIB_FORM_REWRITTEN;
 	else

@@ -34,7 +34,7 @@ ipoib_gather_datagram(struct ipoib_gather *gather, const struct rte_mbuf *m,
 		ipoib_header_seg_write(&gather->segments[gather->count++], gather->headers,
 				       datagram->ether_type);
 		left -= IPOIB_HDR_LEN;
-		skip = RTE_ETHER_HDR_LEN;
+		skip = datagram->header_len;
 	}
 	for (; left > 0; m = m->next) {
 		const uint32_t skipped = RTE_MIN(skip, (uint32_t)m->data_len);

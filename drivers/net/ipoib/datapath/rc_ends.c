@@ -160,7 +160,8 @@ ipoib_rc_end_create(struct ipoib_queues *queues, const struct ipoib_rc_end_confi
 		errno = -ret;
 		return NULL;
 	}
-	end->source = (struct ipoib_rc_source){.qpn = end->qp->qp_num, .sender = config->peer};
+	end->source = (struct ipoib_rc_source){
+		.qpn = end->qp->qp_num, .sender = config->peer, .grh.sgid = config->peer_gid};
 	ipoib_rc_source_add(end->rxq, &end->source);
 	*qp = end->qp;
 	return end;

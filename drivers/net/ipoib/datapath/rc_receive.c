@@ -94,19 +94,31 @@ prefetch_next_source(struct ipoib_rc_receiver *receiver)
 						   __ATOMIC_RELAXED));
 }
 
+/* 0 if it is not known, or if another virtual function has the same LID and QPN. */
+static inline uint64_t
+mac_of_source(const struct ipoib_tables *tables, struct ipoib_rc_source *source)
+{
+	const uint64_t mac =
+		ipoib_key_map_get(tables->mac_of_sender, ipoib_sender_key(&source->sender));
+
+	if (unlikely(mac != source->mac) && !ipoib_ether_mac_is_at(tables, mac, &source->grh.sgid))
+		return 0;
+	source->mac = mac;
+	return mac;
+}
+
 /* Takes the packets of one mbuf each that follow each other on one connection. */
 static __rte_always_inline uint32_t
 take_run(struct ipoib_rxq *rxq, const struct mlx5_cqe64 *cqe, struct rte_mbuf **pkts,
-	 uint32_t count, const struct rte_pmd_ipoib_sender sender, enum ipoib_framing framing)
+	 uint32_t count, struct ipoib_rc_source *source, enum ipoib_framing framing)
 {
+	const struct rte_pmd_ipoib_sender sender = source->sender;
 	struct ipoib_rc_receiver *receiver = rxq->connections;
 	const uint8_t plain = ipoib_rx_plain_op_own(&receiver->cq);
 	const rte_be32_t qpn = cqe->sop_drop_qpn;
 	const uint32_t max_payload = RTE_MIN(receiver->room, receiver->max_len) - IPOIB_HDR_LEN;
 	const uint64_t mac =
-		framing == IPOIB_FRAMING_ETHERNET
-			? ipoib_key_map_get(rxq->tables->mac_of_sender, ipoib_sender_key(&sender))
-			: 0;
+		framing == IPOIB_FRAMING_ETHERNET ? mac_of_source(rxq->tables, source) : 0;
 	const uint64_t own_mac =
 		framing == IPOIB_FRAMING_ETHERNET ? ipoib_tables_own_mac(rxq->tables) : 0;
 	uint16_t *spent = &receiver->spent[receiver->spent_count];
@@ -201,7 +213,7 @@ take_unusual(struct ipoib_rxq *rxq, const struct mlx5_cqe64 *cqe,
 	}
 	*pkt = m;
 	*rte_pmd_ipoib_mbuf_sender(m, &rxq->layout) = source->sender;
-	return ipoib_rx_finish(rxq, m, NULL);
+	return ipoib_rx_finish(rxq, m, &source->grh);
 }
 
 static __rte_always_inline uint32_t
@@ -213,14 +225,13 @@ take(struct ipoib_rxq *rxq, struct rte_mbuf **pkts, uint32_t count, enum ipoib_f
 	uint32_t received = 0;
 
 	while (received < count && (cqe = ipoib_cq_peek(cq)) != NULL) {
-		const struct ipoib_rc_source *source = source_of(receiver, cqe);
+		struct ipoib_rc_source *source = source_of(receiver, cqe);
 		const uint32_t to_end = cq->size - (cq->consumed & (cq->size - 1));
 		uint32_t taken = 0;
 
 		if (likely(source != NULL))
 			taken = take_run(rxq, cqe, pkts + received,
-					 RTE_MIN(count - received, to_end), source->sender,
-					 framing);
+					 RTE_MIN(count - received, to_end), source, framing);
 		received += likely(taken != 0) ? taken
 					       : take_unusual(rxq, cqe, source, pkts + received);
 	}

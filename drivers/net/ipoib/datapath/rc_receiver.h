@@ -23,6 +23,8 @@ struct ipoib_rc_source {
 	uint32_t qpn;
 	uint32_t heard;
 	struct rte_pmd_ipoib_sender sender;
+	uint64_t mac; /* the last that was found to be the sender's own */
+	struct ipoib_grh grh; /* as its datagrams would have it, with only the source set */
 };
 
 struct ipoib_rc_receiver {

@@ -170,7 +170,7 @@ ipoib_rc_sender_post(struct ipoib_rc_sender *sender, const struct ipoib_rc_holde
 	const uint32_t copies = (left + IPOIB_RC_COPY_LEN - 1) / IPOIB_RC_COPY_LEN;
 	const uint32_t end =
 		datagram->len +
-		(datagram->form == IPOIB_FORM_NATIVE ? 0 : RTE_ETHER_HDR_LEN - IPOIB_HDR_LEN);
+		(datagram->form == IPOIB_FORM_NATIVE ? 0 : datagram->header_len - IPOIB_HDR_LEN);
 	struct rte_mbuf *to_free = m;
 
 	if (ipoib_rc_room(sender) < ipoib_blocks_for(1 + gather.count + copies) ||

@@ -94,6 +94,8 @@ struct ipoib_rxq {
 	struct ibv_comp_channel *channel;
 	int interrupt_fd; /* -1 without interrupts, like the next */
 	int nudge_fd;
+	/* For control: beside each completion with a GRH, which does not tell this itself. */
+	bool was_multicast[IPOIB_RING_SIZE];
 	struct rte_mbuf *mbufs[IPOIB_RING_SIZE] __rte_cache_aligned;
 };
 

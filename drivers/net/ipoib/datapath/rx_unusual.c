@@ -104,7 +104,11 @@ ipoib_rx_unusual(struct ipoib_rxq *rxq, const struct mlx5_cqe64 *cqe, struct rte
 	const struct ipoib_grh *grh =
 		RTE_PTR_ADD(m->buf_addr, RTE_PKTMBUF_HEADROOM - IPOIB_GRH_LEN);
 	const uint32_t len = rte_be_to_cpu_32(cqe->byte_cnt) - IPOIB_GRH_LEN;
+	const bool has_grh = (cqe->flags_rqpn & IPOIB_CQE_GRH_PRESENT) != 0;
 
+	if (has_grh)
+		__atomic_store_n(&rxq->was_multicast[rxq->cq.consumed & IPOIB_RING_MASK],
+				 ipoib_gid_is_multicast(&grh->dgid), __ATOMIC_RELAXED);
 	rxq->cq.consumed++;
 	*pkt = m;
 	*rte_pmd_ipoib_mbuf_sender(m, &rxq->layout) = ipoib_cqe_sender(cqe);
@@ -114,7 +118,7 @@ ipoib_rx_unusual(struct ipoib_rxq *rxq, const struct mlx5_cqe64 *cqe, struct rte
 	if (len > rxq->room &&
 	    !ipoib_mbuf_extend(m, ipoib_rx_spill_of(rxq, entry), len - rxq->room))
 		return discard(rxq, m, IPOIB_RX_NO_SEGMENTS);
-	return ipoib_rx_finish(rxq, m, (cqe->flags_rqpn & IPOIB_CQE_GRH_PRESENT) != 0 ? grh : NULL);
+	return ipoib_rx_finish(rxq, m, has_grh ? grh : NULL);
 }
 
 void

@@ -20,10 +20,16 @@ consumed_of(const struct ipoib_cq *cq)
 }
 
 static __attribute__((no_sanitize("thread"))) bool
-read_sender(const volatile struct mlx5_cqe64 *cqe, struct rte_pmd_ipoib_sender *sender)
+read_sender(const struct ipoib_rxq *rxq, uint32_t index, bool skips_multicast,
+	    struct rte_pmd_ipoib_sender *sender)
 {
-	const uint32_t qpn = rte_be_to_cpu_32(cqe->flags_rqpn);
+	const volatile struct mlx5_cqe64 *cqe = &rxq->cq.cqes[index];
+	const rte_be32_t flags_rqpn = cqe->flags_rqpn;
+	const uint32_t qpn = rte_be_to_cpu_32(flags_rqpn);
 
+	if (skips_multicast && (flags_rqpn & IPOIB_CQE_GRH_PRESENT) != 0 &&
+	    __atomic_load_n(&rxq->was_multicast[index], __ATOMIC_RELAXED))
+		return false;
 	*sender =
 		(struct rte_pmd_ipoib_sender){.lid = cqe->slid, .qpn = {qpn >> 16, qpn >> 8, qpn}};
 	return cqe->op_own >> 4 == MLX5_CQE_RESP_SEND;
@@ -46,9 +52,11 @@ ipoib_queues_read_traffic(const struct ipoib_queues *queues, struct ipoib_traffi
 		end = consumed_of(cq);
 		count = (end - traffic->completions[i]) & RECORD_MASK;
 		traffic->completions[i] = end;
+		traffic->queue = i;
 		traffic->has_gaps |= count > cq->size;
 		for (count = RTE_MIN(count, cq->size); count > 0; count--)
-			if (read_sender(&cq->cqes[(end - count) & (cq->size - 1)], &sender))
+			if (read_sender(&pair->rxq, (end - count) & IPOIB_RING_MASK,
+					traffic->skips_multicast, &sender))
 				visit(context, &sender);
 	}
 }

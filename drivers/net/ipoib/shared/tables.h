@@ -102,7 +102,7 @@ struct ipoib_tables {
 	uint32_t unanswered;
 	uint32_t failed_queues; /* a bit for each queue pair */
 	bool connection_failed;
-	bool announced; /* a broadcast has drawn all peers to the first queue */
+	bool announced; /* a broadcast may have drawn hosts away from their queues */
 	struct ipoib_dhcp_clients dhcp_clients;
 	struct ipoib_own_addresses own_addresses;
 
@@ -150,6 +150,14 @@ ipoib_sender_key(const struct rte_pmd_ipoib_sender *sender)
 
 	memcpy(&key, sender, sizeof(key));
 	return key & IPOIB_SENDER_KEY_MASK;
+}
+
+/* A GID of zero is not known. The prefix does not count, since hosts may have a stale one. */
+static inline bool
+ipoib_may_be_one_port(const struct ipoib_gid *a, const struct ipoib_gid *b)
+{
+	return ipoib_gid_guid(a) == ipoib_gid_guid(b) || ipoib_gid_guid(a) == 0 ||
+	       ipoib_gid_guid(b) == 0;
 }
 
 /* For an address of either family. 0 for the unspecified one. */

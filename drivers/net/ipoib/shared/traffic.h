@@ -9,6 +9,8 @@
 
 /* Control keeps it from one reading to the next. */
 struct ipoib_traffic {
+	bool skips_multicast;
+	unsigned int queue; /* during a visit: the queue pair at which the packet arrived */
 	uint32_t completions[IPOIB_MAX_QUEUES]; /* how far each receive ring has been read */
 	uint64_t packets_sent;
 	bool has_gaps; /* a ring has come round between two readings */

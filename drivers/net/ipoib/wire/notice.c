@@ -159,13 +159,15 @@ ipoib_notice_ipv4(uint8_t out[IPOIB_NOTICE_MAX_LEN], const struct rte_ether_addr
 	return RTE_ETHER_HDR_LEN + sizeof(arp);
 }
 
+/* One host too is addressed as all nodes, as in RFC 6085, so its IPv6 address is not needed. */
 size_t
 ipoib_notice_ipv6(uint8_t out[IPOIB_NOTICE_MAX_LEN], const struct rte_ether_addr *own,
-		  const uint8_t address[IPOIB_IPV6_ADDR_LEN], bool is_router)
+		  const struct rte_ether_addr *to, const uint8_t address[IPOIB_IPV6_ADDR_LEN],
+		  bool is_router)
 {
 	static const struct ipoib_ip_group all_nodes = {true, {0xff, 0x02, [15] = 1}};
-	const struct rte_ether_addr to = ipoib_mac_of_group(&all_nodes);
-	uint8_t *packet = start_frame(out, &to, own, RTE_ETHER_TYPE_IPV6);
+	const struct rte_ether_addr group = ipoib_mac_of_group(&all_nodes);
+	uint8_t *packet = start_frame(out, to != NULL ? to : &group, own, RTE_ETHER_TYPE_IPV6);
 	struct nd_neighbor_advert advert = {.nd_na_type = ND_NEIGHBOR_ADVERT};
 
 	advert.nd_na_flags_reserved = ND_NA_FLAG_OVERRIDE | (is_router ? ND_NA_FLAG_ROUTER : 0);

@@ -21,6 +21,7 @@ size_t ipoib_notice_too_big(uint8_t out[IPOIB_NOTICE_MAX_LEN], const uint8_t *fr
 size_t ipoib_notice_ipv4(uint8_t out[IPOIB_NOTICE_MAX_LEN], const struct rte_ether_addr *own,
 			 const struct rte_ether_addr *to, rte_be32_t address);
 size_t ipoib_notice_ipv6(uint8_t out[IPOIB_NOTICE_MAX_LEN], const struct rte_ether_addr *own,
+			 const struct rte_ether_addr *to,
 			 const uint8_t address[IPOIB_IPV6_ADDR_LEN], bool is_router);
 
 #endif /* IPOIB_WIRE_NOTICE_H */
