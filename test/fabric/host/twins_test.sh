@@ -160,6 +160,22 @@ ip route flush root 172.16.0.0/12 table all
 ip route delete 10.7.0.0/16
 host_is '.ignored == 1 and .skipped == 0'
 
+step "ranges that are reserved are routed where the kernel names them"
+ip -n h2 address add 240.1.0.1/32 dev lo
+ip -n h2 address add 240.2.0.2/24 dev eth0
+ip -n h2 address add fec0:1::2/64 dev eth0 nodad
+ip route add 240.1.0.0/16 via $HOST2
+ip address add 240.2.0.1/24 dev east
+ip address add fec0:1::1/64 dev east
+ip route add fec0:2::/48 via fec0:1::2
+mirrors fec0:2::/48 fec0:1::2
+answers h1 240.1.0.1
+answers h1 240.2.0.2
+answers h2 fec0:1::1
+printf '%s\n' 'route delete fec0:2::/48' 'route delete 240.1.0.0/16' \
+	'address delete fec0:1::1/64 dev east' 'address delete 240.2.0.1/24 dev east' | ip -batch -
+ip -n h2 address delete fec0:1::2/64 dev eth0
+
 step "multipath, whole and hop by hop, and through nexthop objects"
 ip route add 10.1.0.0/16 nexthop via $HOST1 nexthop via $HOST2
 mirrors 10.1.0.0/16 "$HOST1 $HOST2"

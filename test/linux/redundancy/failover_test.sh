@@ -119,6 +119,25 @@ standby_hears_through_a_flood() {
 	[ "$(grep -c Entering "$standby-vrrp.log")" = "$changes" ]
 }
 
+# stop_unhearing gwN: stops it and fills its rings, so that it will never learn of a takeover.
+stop_unhearing() {
+	kill -STOP "${LAB_PIDS[$1]}"
+	ip -n "$1" link set cable txqueuelen 10
+	expect_failure '^100 packets transmitted' on server ping -q -b -l 100 -c 100 -W 0.1 198.51.100.255
+	expect_failure '^3000 packets transmitted' on linux ping -q -b -l 3000 -c 3000 -W 0.1 192.0.2.255
+}
+
+# hosts_use gwN: waits until both hosts have cached it for their routers of both IP versions.
+hosts_use() {
+	local router
+	for router in 192.0.2.1 fe80::1; do
+		shows "$(link_address "$1" ib0)" linux ip neighbour show $router
+	done
+	for router in 198.51.100.1 fe80::1; do
+		shows "$(link_address "$1" eth0)" server ip neighbour show $router
+	done
+}
+
 crash_active() {
 	kill_hard "$active"
 }
@@ -141,8 +160,10 @@ client_up
 guest linux ip route add default via 192.0.2.1
 guest linux ip route add default via fe80::1 dev ib0
 # So that nothing but an announcement can correct a host in time.
-set_kernel linux ipv4/neigh/ib0/delay_first_probe_time 600
-set_kernel server ipv4/neigh/eth0/delay_first_probe_time 600
+for version in ipv4 ipv6; do
+	set_kernel linux $version/neigh/ib0/delay_first_probe_time 600
+	set_kernel server $version/neigh/eth0/delay_first_probe_time 600
+done
 for gateway in gw1 gw2; do
 	start_keepalived $gateway pair.conf
 done
@@ -167,17 +188,34 @@ survives "it loses Ethernet" set_cable eth0 down
 answers_alone "$standby" "$active" ib0 linux 192.0.2.1
 set_cable eth0 up
 
-step "keepalived alone is killed: its addresses stay, until it is started again"
+step "keepalived alone is killed: its gateway gives up the addresses that it has left"
 wait_for "one active gateway and one standby" roles_are_settled
 kill -STOP "${LAB_PIDS[$active-vrrp]}"
 kill -KILL "$(cat "$active-vrrp.pid")"
 kill_hard "$active-vrrp"
 wait_for "$standby to take over" has_all "$standby"
-has_all "$active" || fail "the manual says that the addresses stay"
+expect_match "the twin" "$(ip -n "$active" address show fwd-ib0)" ' 192.0.2.1/'
+logged "$active" 'another router advertises 192.0.2.1,'
+answers_alone "$standby" "$active" ib0 linux 192.0.2.1
+answers_alone "$standby" "$active" eth0 server 198.51.100.1
 transfer_goes_on
 rm "$active"{,-vrrp}.pid
 start_keepalived "$active" pair.conf
 only_the_active_one_answers
+
+step "a master that was stopped while its rings overflowed wins again, and the hosts return to it"
+stop gw1-vrrp
+wait_for "gw2 to be the master" has_all gw2
+stop_unhearing gw2
+start_keepalived gw1 pair.conf
+wait_for "gw1 to take over" has_all gw1
+hosts_use gw1
+kill -CONT "${LAB_PIDS[gw2]}"
+ip -n gw2 link set cable txqueuelen 30000
+# Of two masters with one priority, that with the higher address stays.
+wait_for "gw1 to give way" ctl_holds gw1 host 'all(.host_interfaces[]; .addresses == [])'
+timed "the hosts had returned" hosts_use gw2
+transfer_goes_on
 
 survives "the active gateway is killed, and the first announcement is lost" crash_unheard
 

@@ -30,8 +30,9 @@ add_switched_host() {
 # machine, so a bridge there leads it to the switch.
 add_machine() {
 	ip netns add "$1"
-	set_kernel "$1" ipv4/conf/all/arp_ignore 1
-	set_kernel "$1" ipv4/conf/all/arp_announce 2
+	# A new namespace takes these from the machine. The gateway must need neither.
+	set_kernel "$1" ipv4/conf/all/arp_ignore 0
+	set_kernel "$1" ipv4/conf/all/arp_announce 0
 	ip link add name "$1" up master switch type veth peer name uplink netns "$1"
 	ip -n "$1" -batch - <<-EOF
 		link set lo up

@@ -54,8 +54,13 @@ has_hops() {
 		jq -e --arg hops "$1" '[.. | .gateway? // empty | .[-1:]] | sort | join(" ") == $hops'
 }
 
+has_addresses() {
+	local held
+	held=$(shared_addresses "$1") && [ "$held" = "$2" ]
+}
+
 has_own_address() {
-	[ "$(shared_addresses "$1")" = "192.0.2.${1#gw}" ]
+	has_addresses "$1" "192.0.2.${1#gw}"
 }
 
 # bring_in gwN: routes first, and then the hosts' traffic.
@@ -243,6 +248,15 @@ for flow in 13 31 33; do
 	echo "measured: the flow in through gw${flow::1} and out through gw${flow:1} lost $(lost $flow | wc -w) pings, of 20 a second"
 done
 [ -n "$(lost 33)" ] || fail "flow 33 was not on gw3"
+
+step "one that loses its BGP session hands over its addresses, until it has routes again"
+vty gw2 configure 'router bgp' 'neighbor 198.51.100.254 shutdown'
+timed "the other had them all" wait_for "gw1 to have all addresses" has_addresses gw1 '192.0.2.1 192.0.2.2 192.0.2.3'
+wait_for "gw2 to have no address" has_addresses gw2 ''
+goes_on "${!FLOWS[@]}"
+vty gw2 configure 'router bgp' 'no neighbor 198.51.100.254 shutdown'
+router_uses 1 2
+wait_for "gw2 to have its own address" has_own_address gw2
 
 step "one that loses InfiniBand withdraws the subnet"
 softib link n2 down
