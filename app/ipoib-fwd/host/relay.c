@@ -50,7 +50,7 @@ write_queue(struct relay *relay, struct host_queue *queue)
 		if (write(relay->fds[packet->iface], packet->bytes, packet->length) < 0)
 			__atomic_fetch_add(&relay->queues->refused[packet->iface], 1,
 					   __ATOMIC_RELAXED);
-		host_ring_put(queue->empty, packet);
+		host_queue_give_back(queue, packet);
 	}
 }
 

@@ -74,15 +74,15 @@ expect_announcements_after(const unsigned int *intervals)
 		rig_wait(10);
 		rig_sent(EAST, sizeof(struct rte_arp_hdr));
 	}
-	rig_wait(10000);
-	assert_int_equal(rig_discard_sent(), 0);
 }
 
 static void
 an_address_is_announced_repeatedly_and_answered_for(void **state __rte_unused)
 {
-	static const unsigned int intervals[] = {1000, 100, 100,  200,	200, 200,
-						 400,  800, 1600, 3200, 0};
+	static const unsigned int intervals[] = {100, 100,  200,  200,	200,  400,
+						 800, 1600, 2000, 2000, 2000, 0};
+	static const unsigned int after_a_claim[] = {1000, 800, 1600, 2000, 2000, 0};
+	static const unsigned int after_a_probe[] = {100, 800, 0};
 
 	start(TWINNED);
 	add_address(SHARED "/32");
@@ -90,14 +90,19 @@ an_address_is_announced_repeatedly_and_answered_for(void **state __rte_unused)
 	rig_sent(EAST, sizeof(struct rte_arp_hdr));
 	/* A further plan neither repeats nor ends the series. */
 	update();
-	expect_announcements_after(intervals + 1);
-	rig_receive(EAST, arp_frame(RTE_ARP_OP_REQUEST, SHARED, SHARED));
 	expect_announcements_after(intervals);
+	rig_receive(EAST, arp_frame(RTE_ARP_OP_REQUEST, SHARED, SHARED));
+	expect_announcements_after(after_a_claim);
+	rig_receive(EAST, arp_frame(RTE_ARP_OP_REQUEST, "0.0.0.0", SHARED));
+	expect_arp(EAST, RTE_ARP_OP_REPLY, SHARED, "0.0.0.0");
+	expect_announcements_after(after_a_probe);
 
 	rig_receive(EAST, arp_frame(RTE_ARP_OP_REQUEST, B, SHARED));
 	expect_for(rig_sent(EAST, sizeof(struct rte_arp_hdr)), B);
 	rig->mirror.twins[0].address_count = 0;
 	update();
+	/* That makes another holder announce it. */
+	expect_arp(EAST, RTE_ARP_OP_REQUEST, "0.0.0.0", SHARED);
 	rig_receive(EAST, arp_frame(RTE_ARP_OP_REQUEST, B, SHARED));
 	assert_int_equal(rig_discard_sent(), 0);
 

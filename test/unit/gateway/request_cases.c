@@ -78,8 +78,8 @@ requests_are_answered_with_the_state(void **state __rte_unused)
 	expect_row("routes", 3, JSON({"destination": "192.0.2.0/25", "type": "static",
 		"table": "main", "next_hops": [{"via": "203.0.113.254", "interface": "east", "alive": false}],
 		"refusal": null}));
-	expect_row("stats", EAST, JSON({"interface": "east", "counters": {"rx_packets": 2,
-		"tx_packets": 8, "arp_received": 2, "arp_requests_sent": 6, "arp_replies_sent": 2,
+	expect_row("stats", EAST, JSON({"interface": "east", "counters": {"rx_packets": 4,
+		"tx_packets": 12, "arp_received": 4, "arp_requests_sent": 10, "arp_replies_sent": 2,
 		"echo_replies_sent": 0, "icmp_errors_sent": 0, "icmp_errors_limited": 0}}));
 	/* clang-format on */
 }
