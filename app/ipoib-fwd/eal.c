@@ -14,79 +14,27 @@
 
 #include "control/log_queue.h"
 #include "log.h"
+#include "sizing.h"
 
-#define NO_HUGE_BASE_MIB 256
-#define NO_HUGE_MIB_PER_PORT 96
-#define MAX_WORDS (2 * CONFIG_MAX_EAL_WORDS + 2 * CONFIG_MAX_PORTS * CONFIG_MAX_MEMBERS + 8)
+/* A small gateway gets this much without hugepages, so that reloads can add to it. */
+#define LEAST_MIB 256
+#define LEAST_MIB_PER_PORT 96
 
-struct words {
-	int count;
-	char *list[MAX_WORDS + 1];
-};
-
-static const char *const lcore_options[] = {"-l", "-c", "--lcores", NULL};
 static const char *const allow_options[] = {"-a", "--allow", NULL};
 static const char *const pci_filter_options[] = {"--no-pci", "-b", "--block", NULL};
-static const char *const no_huge_options[] = {"--no-huge", NULL};
-static const char *const memory_options[] = {"-m", "--socket-mem", NULL};
 static const char *const legacy_memory_options[] = {"--legacy-mem", "--huge-unlink", NULL};
-static const char *const shared_file_options[] = {"--file-prefix", "--in-memory", "--no-shconf",
-						  "--proc-type", NULL};
 
-static void
-add(struct words *words, const char *word)
-{
-	/* EAL reorders the list, but does not write to the words. */
-	words->list[words->count++] = (char *)(uintptr_t)word;
-}
-
-/* If a word is one of these options, gives the value joined to it, which may be empty. */
-static const char *
-match(const char *word, const char *const *names)
-{
-	for (; *names != NULL; names++) {
-		size_t size = strlen(*names);
-		bool is_short = (*names)[1] != '-';
-
-		if (strncmp(word, *names, size) != 0)
-			continue;
-		if (is_short || word[size] == '\0')
-			return word + size;
-		if (word[size] == '=')
-			return word + size + 1;
-	}
-	return NULL;
-}
-
-static bool
-any_match(char *const *list, int count, const char *const *names)
-{
-	for (int i = 0; i < count; i++) {
-		if (match(list[i], names) != NULL)
-			return true;
-	}
-	return false;
-}
-
-static bool
-has(const struct words *words, const char *const *names)
-{
-	return any_match(words->list, words->count, names);
-}
+static __thread char messages[512];
 
 /* Whether the words allow this PCI device or, given NULL, any. */
 static bool
-allows_pci(const struct words *words, const struct rte_pci_addr *wanted)
+allows_pci(const struct eal_words *words, const struct rte_pci_addr *wanted)
 {
 	for (int i = 0; i < words->count; i++) {
-		const char *value = match(words->list[i], allow_options);
+		const char *value = eal_words_value(words, i, allow_options);
 		struct rte_pci_addr addr;
 
-		if (value == NULL)
-			continue;
-		if (*value == '\0' && i + 1 < words->count)
-			value = words->list[i + 1];
-		if (config_devargs_pci(value, &addr) &&
+		if (value != NULL && config_devargs_pci(value, &addr) &&
 		    (wanted == NULL || rte_pci_addr_cmp(&addr, wanted) == 0))
 			return true;
 	}
@@ -94,148 +42,93 @@ allows_pci(const struct words *words, const struct rte_pci_addr *wanted)
 }
 
 static void
-allow_device(struct words *words, const struct words *given, const struct config_device *device)
+allow_devices(struct eal_words *words, const struct eal_words *given,
+	      const struct config_port *port)
 {
+	unsigned int count;
+	const struct config_device *devices = config_port_devices(port, &count);
 	struct rte_pci_addr addr;
 
-	if (config_devargs_pci(device->devargs, &addr) && !allows_pci(given, &addr)) {
-		add(words, "-a");
-		add(words, device->devargs);
+	for (unsigned int i = 0; i < count; i++) {
+		if (config_devargs_pci(devices[i].devargs, &addr) && !allows_pci(given, &addr)) {
+			eal_words_add(words, "-a");
+			eal_words_add(words, devices[i].devargs);
+		}
 	}
 }
 
 /* Left alone, EAL would take over every PCI device that it has a driver for. */
 static void
-limit_pci(struct words *words, const struct words *given, const struct config *config)
+limit_pci(struct eal_words *words, const struct eal_words *given, const struct config *config)
 {
-	if (has(given, pci_filter_options))
+	if (eal_words_have(given, pci_filter_options))
 		return;
-	for (const struct config_port *port = config->ports;
-	     port < config->ports + config->port_count; port++) {
-		allow_device(words, given, &port->device);
-		for (unsigned int i = 0; i < port->member_count; i++)
-			allow_device(words, given, &port->members[i]);
-	}
+	for (unsigned int i = 0; i < config->port_count; i++)
+		allow_devices(words, given, &config->ports[i]);
 	if (!allows_pci(words, NULL) && !allows_pci(given, NULL))
-		add(words, "--no-pci");
+		eal_words_add(words, "--no-pci");
 }
 
-/* Left alone, EAL would poll on every CPU of the machine. */
-static void
-limit_lcores(struct words *words, const struct words *given)
+void
+eal_limit_lcores(struct eal_words *words, const struct eal_words *given)
 {
 	static char option[32];
 	cpu_set_t allowed;
 	int cpu = 0;
 
-	if (has(given, lcore_options) || sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
+	if (eal_words_have(given, eal_lcore_options) ||
+	    sched_getaffinity(0, sizeof(allowed), &allowed) < 0)
 		return;
 	while (!CPU_ISSET(cpu, &allowed))
 		cpu++;
 	snprintf(option, sizeof(option), "--lcores=0@%d", cpu);
-	add(words, option);
+	eal_words_add(words, option);
 }
 
-static unsigned int
-default_mib(const struct config *config)
+unsigned long
+eal_default_mib(const struct config *config, const struct eal_words *given)
 {
-	return NO_HUGE_BASE_MIB + NO_HUGE_MIB_PER_PORT * config->port_count;
+	const unsigned long mib = sizing_of(config, eal_words_lcore_count(given), false).mib;
+
+	return RTE_MAX(mib + mib / 4, LEAST_MIB + LEAST_MIB_PER_PORT * config->port_count);
 }
 
 static void
-choose_memory(struct words *words, const struct words *given, const struct config *config)
+choose_memory(struct eal_words *words, const struct eal_words *given, const struct config *config)
 {
-	bool no_huge = has(given, no_huge_options);
-	static char option[16];
+	const bool no_huge = eal_words_have(given, eal_no_huge_options);
+	static char option[32];
 
-	snprintf(option, sizeof(option), "-m%u", default_mib(config));
-	if (no_huge && !has(given, memory_options))
-		add(words, option);
+	if (no_huge && !eal_words_have(given, eal_memory_options)) {
+		snprintf(option, sizeof(option), "-m%lu", eal_default_mib(config, given));
+		eal_words_add(words, option);
+	}
 	/* With no files in common, several gateways run side by side. */
-	if (has(given, shared_file_options))
+	if (eal_words_have(given, eal_shared_file_options))
 		return;
 	if (no_huge)
-		add(words, "--no-shconf");
-	else if (!has(given, legacy_memory_options))
-		add(words, "--in-memory");
-}
-
-/* EAL refuses two lists of lcores, so the command line's takes the place of the config's. */
-static void
-add_config_options(struct words *words, const struct config *config, bool without_lcores)
-{
-	for (unsigned int i = 0; i < config->eal_word_count; i++) {
-		const char *lcores = match(config->eal_words[i], lcore_options);
-
-		if (!without_lcores || lcores == NULL)
-			add(words, config->eal_words[i]);
-		else if (*lcores == '\0')
-			i++;
-	}
-}
-
-static int
-collect_given(struct words *given, const struct config *config, char **options, int option_count)
-{
-	if (option_count > CONFIG_MAX_EAL_WORDS)
-		return log_failure("expected at most %d words of EAL options",
-				   CONFIG_MAX_EAL_WORDS);
-	add_config_options(given, config, any_match(options, option_count, lcore_options));
-	for (int i = 0; i < option_count; i++)
-		add(given, options[i]);
-	return 0;
-}
-
-/* --socket-mem has an amount for each NUMA node. */
-static unsigned long
-sum_of_list(const char *list)
-{
-	char *end;
-	unsigned long sum = strtoul(list, &end, 10);
-
-	while (*end == ',')
-		sum += strtoul(end + 1, &end, 10);
-	return sum;
-}
-
-struct eal_needs
-eal_needs(const struct config *config, char **options, int option_count)
-{
-	struct eal_needs needs = {.mib = default_mib(config)};
-	struct words given = {0};
-
-	collect_given(&given, config, options, option_count);
-	needs.hugepages = !has(&given, no_huge_options);
-	for (int i = 0; i < given.count; i++) {
-		const char *value = match(given.list[i], memory_options);
-
-		if (value != NULL)
-			needs.mib = sum_of_list(
-				*value == '\0' && i + 1 < given.count ? given.list[i + 1] : value);
-	}
-	return needs;
+		eal_words_add(words, "--no-shconf");
+	else if (!eal_words_have(given, legacy_memory_options))
+		eal_words_add(words, "--in-memory");
 }
 
 int
-eal_start(const struct config *config, char *program, char **options, int option_count)
+eal_start(const struct config *config, char *program, const struct eal_words *given)
 {
-	static struct words words; /* EAL may keep pointers into it */
-	struct words given = {0};
+	static struct eal_words words; /* EAL may keep pointers into it */
 	int used;
 
-	if (collect_given(&given, config, options, option_count) < 0)
-		return -1;
 	/* The defaults go first, because EAL ignores whatever follows a word that is no option. */
-	add(&words, program);
-	limit_pci(&words, &given, config);
-	limit_lcores(&words, &given);
-	choose_memory(&words, &given, config);
-	for (int i = 0; i < given.count; i++)
-		add(&words, given.list[i]);
+	eal_words_add(&words, program);
+	limit_pci(&words, given, config);
+	eal_limit_lcores(&words, given);
+	choose_memory(&words, given, config);
+	for (int i = 0; i < given->count; i++)
+		eal_words_add(&words, given->list[i]);
 
 	used = rte_eal_init(words.count, words.list);
 	if (used < 0 && (rte_errno == EACCES || rte_errno == ENOMEM) &&
-	    !has(&given, no_huge_options))
+	    !eal_words_have(given, eal_no_huge_options))
 		return log_failure(
 			"DPDK found no usable hugepages. Reserve some, for instance with "
 			"'dpdk-hugepages.py --setup 1G', or add --no-huge to the EAL "
@@ -262,6 +155,10 @@ eal_out_of_memory(const char *what)
 static ssize_t
 write_dpdk_log(void *cookie __rte_unused, const char *text, size_t size)
 {
+	const size_t used = strlen(messages);
+
+	/* The first ones stay, because a driver gives its cause before EAL adds its own words. */
+	snprintf(messages + used, sizeof(messages) - used, "%.*s", (int)size, text);
 	log_put(text, size);
 	/* The program may be about to abort. */
 	if (rte_log_cur_msg_loglevel() <= (int)RTE_LOG_CRIT)
@@ -276,10 +173,22 @@ eal_divert_log(FILE *file)
 	static FILE *stream;
 
 	if (stream == NULL) {
-		stream = fopencookie(NULL, "w",
-				     (cookie_io_functions_t){.write = write_dpdk_log});
+		stream = fopencookie(NULL, "w", (cookie_io_functions_t){.write = write_dpdk_log});
 		if (stream != NULL && setvbuf(stream, NULL, _IONBF, 0) == 0)
 			rte_openlog_stream(stream);
 	}
 	log_diversion = file;
+}
+
+void
+eal_forget_messages(void)
+{
+	eal_divert_log(log_diversion);
+	messages[0] = '\0';
+}
+
+const char *
+eal_messages(void)
+{
+	return messages;
 }

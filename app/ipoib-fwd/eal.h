@@ -3,26 +3,25 @@
 #ifndef FWD_EAL_H
 #define FWD_EAL_H
 
-#include "config/config.h"
+#include "eal_words.h"
 
-/*
- * Starts EAL with the config's options, then the command line's, and defaults for what neither
- * says. Logs the cause if it returns -1.
- */
-int eal_start(const struct config *config, char *program, char **options, int option_count);
+/* Starts EAL with those options, and defaults for what they do not say. Logs the cause of a -1. */
+int eal_start(const struct config *config, char *program, const struct eal_words *given);
 
-struct eal_needs {
-	bool hugepages;
-	unsigned long mib; /* what the options ask for, or else an estimate */
-};
+/* Adds one lcore unless a list is given. Left alone, EAL would poll on every CPU of the machine. */
+void eal_limit_lcores(struct eal_words *words, const struct eal_words *given);
 
-/* What starting with these options would take. */
-struct eal_needs eal_needs(const struct config *config, char **options, int option_count);
+/* What it takes under --no-huge, unless -m is given. */
+unsigned long eal_default_mib(const struct config *config, const struct eal_words *given);
 
 /* Logs that EAL's memory is too small for something, and how to get more. Returns -1. */
 int eal_out_of_memory(const char *what);
 
 /* Sends what this thread logs, through DPDK too, to a file; or with NULL to the log again. */
 void eal_divert_log(FILE *file);
+
+/* The first lines that DPDK has logged in this thread since the one call, from the other. */
+void eal_forget_messages(void);
+const char *eal_messages(void);
 
 #endif /* FWD_EAL_H */

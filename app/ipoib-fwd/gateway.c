@@ -8,6 +8,7 @@
 #include <rte_launch.h>
 #include <rte_malloc.h>
 
+#include "check/device.h"
 #include "datapath/idle.h"
 #include "eal.h"
 #include "log.h"
@@ -131,8 +132,13 @@ start(struct gateway *gateway)
 		return log_failure("mbufs have no room left for the IPoIB driver's fields");
 	for (unsigned int i = 0; i < config->port_count; i++)
 		ports[i] = &config->ports[i];
-	if (create_lcore_state(gateway) < 0 || ports_open(gateway, ports, config->port_count) < 0)
+	if (create_lcore_state(gateway) < 0)
 		return -1;
+	if (ports_open(gateway, ports, config->port_count) < 0) {
+		const struct finding cause = device_explain(ports, config->port_count);
+
+		return cause.verdict == FAULT ? log_failure("%s", cause.text) : -1;
+	}
 	plan = gateway_new_plan(gateway, config);
 	if (plan == NULL || gateway_attach_ports(gateway, plan, NULL) < 0) {
 		plan_free(plan);

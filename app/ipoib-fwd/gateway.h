@@ -12,6 +12,13 @@ struct host_queues;
 struct resolver;
 struct worker;
 
+/* The interfaces that were up before the last reload, until they are seen to be up after it. */
+struct reload_watch {
+	uint64_t due; /* 0 once it has ended */
+	bool is_awaited[IFACE_SLOTS];
+	const char *down_reasons[IFACE_SLOTS];
+};
+
 /* Everything that a running gateway owns. */
 struct gateway {
 	/* Lcores read these in every round. */
@@ -36,6 +43,7 @@ struct gateway {
 	bool running; /* whether the lcores poll */
 	struct port ports[CONFIG_MAX_PORTS];
 	struct pool_list pools;
+	struct reload_watch reload_watch;
 	int port_events; /* an eventfd, which drivers signal so that the links are read at once */
 };
 

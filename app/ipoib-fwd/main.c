@@ -8,11 +8,12 @@
 #include <rte_eal.h>
 #include <rte_version.h>
 
+#include "check/check.h"
 #include "control/control.h"
 #include "control/listener.h"
 #include "control/notify.h"
 #include "datapath/burst.h"
-#include "host_check.h"
+#include "eal.h"
 #include "log.h"
 
 /* The command line or the config file is wrong, so starting again will not help. */
@@ -144,7 +145,7 @@ run_gateway(struct config *config, const struct options *options, const struct l
 }
 
 static int
-run(struct config *config, const struct options *options)
+run(struct config *config, const struct options *options, const struct eal_words *given)
 {
 	struct listener listener;
 	int ret = -1;
@@ -155,8 +156,7 @@ run(struct config *config, const struct options *options)
 		config_free(config);
 		return -1;
 	}
-	if (eal_start(config, options->program, options->eal_options, options->eal_option_count) ==
-	    0) {
+	if (eal_start(config, options->program, given) == 0) {
 		ret = run_gateway(config, options, &listener);
 		rte_eal_cleanup();
 	} else {
@@ -167,14 +167,13 @@ run(struct config *config, const struct options *options)
 }
 
 static int
-check(struct config *config, const struct options *options)
+check(struct config *config, const struct options *options, const struct eal_words *given)
 {
 	unsigned int faults;
 
 	printf("%s: ok (interfaces: %u, static routes: %u)\n", options->config_path,
 	       config->iface_count, config->route_count);
-	faults = host_check(config,
-			    eal_needs(config, options->eal_options, options->eal_option_count));
+	faults = check_machine(config, given, options->socket_path);
 	config_free(config);
 	return faults > 0 && options->strict ? -1 : 0;
 }
@@ -185,11 +184,16 @@ main(int argc, char **argv)
 	const struct options options = parse_options(argc, argv);
 	struct config_error error;
 	struct config *config = config_load(options.config_path, &error);
+	static struct eal_words given;
 
 	if (config == NULL) {
 		fprintf(stderr, "%s\n", error.text);
 		return EXIT_USAGE;
 	}
-	return (options.check_only ? check : run)(config, &options) < 0 ? EXIT_FAILURE
-									: EXIT_SUCCESS;
+	if (eal_words_collect(&given, config, options.eal_options, options.eal_option_count) < 0) {
+		config_free(config);
+		return EXIT_USAGE;
+	}
+	return (options.check_only ? check : run)(config, &options, &given) < 0 ? EXIT_FAILURE
+										: EXIT_SUCCESS;
 }

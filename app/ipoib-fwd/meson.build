@@ -5,8 +5,9 @@ fwd_dependencies = [fwd_include, net_ipoib, cc.find_library('rte_net_bond'), ibu
 	mnl, threads, cc.find_library('m')]
 
 fwd_client_sources = files('control/address.c', 'log.c')
-fwd_core_sources = fwd_client_sources + files('counters.c', 'eal.c', 'gateway.c', 'ip.c',
-	'kernel_iface.c')
+fwd_core_sources = fwd_client_sources + files('counters.c', 'eal.c', 'eal_words.c', 'gateway.c',
+	'ip.c', 'kernel_iface.c', 'sizing.c', 'sysfs.c')
+subdir('check')
 subdir('config')
 subdir('control')
 subdir('datapath')
@@ -19,7 +20,7 @@ subdir('wire')
 # Packing the fast loop's scalar stores into vectors takes more instructions than it saves.
 fwd_core = static_library('fwd_core', fwd_core_sources, dependencies: fwd_dependencies,
 	c_args: cc.get_supported_arguments('-fno-tree-slp-vectorize'))
-executable('ipoib-fwd', files('host_check.c', 'main.c'), link_with: fwd_core,
+executable('ipoib-fwd', fwd_check_sources + files('main.c'), link_with: fwd_core,
 	dependencies: fwd_dependencies,
 	install: true, install_rpath: '$ORIGIN' / prefix_from_bindir / get_option('libdir'))
 install_data('completion.sh', rename: 'ipoib-fwd', install_dir: completions_dir)

@@ -255,6 +255,7 @@ free_device(struct config_device *device)
 {
 	free(device->name);
 	free(device->devargs);
+	free(device->settings);
 }
 
 void

@@ -33,7 +33,7 @@
 #define CONFIG_MAX_ROUTE_HOPS 16
 #define CONFIG_MAX_HOP_SETS 131072
 #define CONFIG_MAX_ETHERNET_MTU 9216
-#define CONFIG_MAX_HELD 1024 /* packets waiting for their neighbour, over all neighbours */
+#define CONFIG_MAX_HELD 1024 /* mbufs waiting for their neighbour, over all neighbours */
 #define CONFIG_MAIN_TABLE 0
 #define CONFIG_MIRRORED 0 /* the line of an address or a route that is in no file */
 
@@ -54,6 +54,8 @@ struct config_address {
 struct config_device {
 	char *name; /* the devargs up to their first comma */
 	char *devargs; /* complete, as DPDK gets them */
+	char *settings; /* its arguments in one spelling, for comparing */
+	bool is_connected; /* net_ipoib with mode=connected */
 	unsigned int line;
 };
 
@@ -269,10 +271,15 @@ config_iface_is_arp_source(const struct config_iface *iface, const struct ip_add
 bool config_devargs_pci(const char *devargs, struct rte_pci_addr *addr);
 /* Whether they name one device, whatever their arguments. */
 bool config_device_is_same(const struct config_device *a, const struct config_device *b);
+/* Whether their arguments mean the same too. */
+bool config_device_equal(const struct config_device *a, const struct config_device *b);
 /* What follows the name and its comma. */
 const char *config_device_arguments(const struct config_device *device);
 bool config_device_has_driver(const struct config_device *device, const char *driver);
 
+/* A bond's members, or else the port's one device. */
+const struct config_device *config_port_devices(const struct config_port *port,
+						unsigned int *count);
 bool config_port_is_bond(const struct config_port *port);
 bool config_port_starts_connected(const struct config_port *port);
 

@@ -128,6 +128,12 @@ config_device_is_same(const struct config_device *a, const struct config_device 
 	return strcasecmp(a->name, b->name) == 0;
 }
 
+bool
+config_device_equal(const struct config_device *a, const struct config_device *b)
+{
+	return config_device_is_same(a, b) && strcmp(a->settings, b->settings) == 0;
+}
+
 const char *
 config_device_arguments(const struct config_device *device)
 {
@@ -142,6 +148,13 @@ config_device_has_driver(const struct config_device *device, const char *driver)
 	return strncmp(device->name, driver, strlen(driver)) == 0;
 }
 
+const struct config_device *
+config_port_devices(const struct config_port *port, unsigned int *count)
+{
+	*count = RTE_MAX(port->member_count, 1u);
+	return port->member_count > 0 ? port->members : &port->device;
+}
+
 bool
 config_port_is_bond(const struct config_port *port)
 {
@@ -151,7 +164,7 @@ config_port_is_bond(const struct config_port *port)
 bool
 config_port_starts_connected(const struct config_port *port)
 {
-	return port->type == LINK_IPOIB && strstr(port->device.devargs, ",mode=connected") != NULL;
+	return port->device.is_connected;
 }
 
 /* The ARP sources decide the number of queues only where the file does not. */
@@ -161,25 +174,18 @@ has_queue_for_each_lcore(const struct config_port *port)
 	return port->has_arp_sources && port->queues == 0 && port->lcore_count == 0;
 }
 
-static bool
-device_equal(const struct config_device *a, const struct config_device *b)
-{
-	return config_device_is_same(a, b) &&
-	       strcmp(config_device_arguments(a), config_device_arguments(b)) == 0;
-}
-
 bool
 config_port_equal(const struct config_port *a, const struct config_port *b)
 {
-	if (a->type != b->type || !device_equal(&a->device, &b->device) || a->mtu != b->mtu ||
-	    a->queues != b->queues || a->member_count != b->member_count ||
+	if (a->type != b->type || !config_device_equal(&a->device, &b->device) ||
+	    a->mtu != b->mtu || a->queues != b->queues || a->member_count != b->member_count ||
 	    a->rx_descriptors != b->rx_descriptors || a->no_interrupts != b->no_interrupts ||
 	    has_queue_for_each_lcore(a) != has_queue_for_each_lcore(b) ||
 	    a->lcore_count != b->lcore_count ||
 	    memcmp(a->lcores, b->lcores, a->lcore_count * sizeof(*a->lcores)) != 0)
 		return false;
 	for (unsigned int i = 0; i < a->member_count; i++) {
-		if (!device_equal(&a->members[i], &b->members[i]))
+		if (!config_device_equal(&a->members[i], &b->members[i]))
 			return false;
 	}
 	return true;

@@ -111,7 +111,7 @@ parse_hop_set(struct parser *p, char *rest, const char *whole, struct config_hop
 		if (*via == '\0' || (dev != NULL && *dev == '\0'))
 			return parser_expected(p, ROUTE_FORM, whole);
 		if (take_keyword(&rest, "weight") && !take_keyword(&rest, "1"))
-			return parser_expected(p, "weight 1, because next hops share flows equally",
+			return parser_expected(p, "weight 1, as static next hops share equally",
 					       whole);
 		if (add_to_set(p, set, via, dev) < 0)
 			return -EINVAL;

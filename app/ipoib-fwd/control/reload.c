@@ -2,8 +2,16 @@
 
 #include "control/reload.h"
 
+#include <rte_ethdev.h>
+
+#include "check/device.h"
+#include "datapath/worker.h"
+#include "eal.h"
 #include "log.h"
 #include "ports/monitor.h"
+
+/* Enough for a join, and for most cards to find their carrier. */
+#define LINK_PATIENCE_MS 3000
 
 struct port_list {
 	unsigned int count;
@@ -16,6 +24,15 @@ struct change {
 	struct port_list replacing; /* whose devices an open port has */
 	struct port_list replaced; /* the former configs of those open ports */
 	bool is_replaced[CONFIG_MAX_PORTS]; /* by the open port's index */
+	bool has_closed; /* whether it got as far as closing them */
+	char cause[800]; /* why ports did not open */
+};
+
+/* An interface keeps its name when it moves to another device, and its index when it is renamed. */
+struct ifaces_up {
+	unsigned int count;
+	struct config_name names[CONFIG_MAX_IFACES];
+	bool by_index[IFACE_SLOTS];
 };
 
 static int
@@ -63,6 +80,82 @@ classify(struct change *change, const struct config_port *config)
 	list->ports[list->count++] = config;
 }
 
+static void
+classify_all(struct change *change, const struct config *config)
+{
+	for (unsigned int i = 0; i < config->port_count; i++)
+		classify(change, &config->ports[i]);
+}
+
+/* An ethdev that is open with the same arguments shows the device's limits. Else one is tried. */
+static struct finding
+judge_device(const struct change *change, const struct config_port *port,
+	     const struct config_device *device)
+{
+	uint16_t id;
+
+	for (unsigned int i = 0; i < change->replaced.count; i++) {
+		unsigned int count;
+		const struct config_device *open =
+			config_port_devices(change->replaced.ports[i], &count);
+
+		for (unsigned int j = 0; j < count; j++) {
+			if (config_device_equal(&open[j], device) &&
+			    device_find_ethdev(device, &id))
+				return device_fits(port, device, id);
+		}
+	}
+	return device_try(port, device, rte_eal_has_hugepages());
+}
+
+/* A port that is open has to be closed before its successor opens, so that is judged first. */
+static int
+check_successor(const struct change *change, const struct config_port *port)
+{
+	struct finding finding = device_has_lcores(port);
+	unsigned int count, line = port->lcores_line;
+	const struct config_device *devices = config_port_devices(port, &count);
+
+	for (unsigned int i = 0; i < count && finding.verdict != FAULT; i++) {
+		finding = judge_device(change, port, &devices[i]);
+		line = devices[i].line;
+	}
+	if (finding.verdict != FAULT)
+		return 0;
+	return log_failure("interface %s: %s", port->iface_name, finding_at(finding, line).text);
+}
+
+int
+reload_check(struct gateway *gateway, const struct config *config)
+{
+	struct change change = {.gateway = gateway};
+
+	if (check_fixed_settings(gateway->config, config) < 0)
+		return -1;
+	classify_all(&change, config);
+	for (unsigned int i = 0; i < change.replacing.count; i++) {
+		if (check_successor(&change, change.replacing.ports[i]) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* A client cannot see the log, so the cause takes in what DPDK has written there. */
+static int
+open_ports(struct change *change, const struct port_list *list)
+{
+	struct finding cure;
+
+	eal_forget_messages();
+	if (ports_open(change->gateway, list->ports, list->count) == 0)
+		return 0;
+	snprintf(change->cause, sizeof(change->cause), "%s%s", eal_messages(), log_last_failure());
+	cure = device_explain(list->ports, list->count);
+	if (cure.verdict == FAULT)
+		snprintf(change->cause, sizeof(change->cause), "%s", cure.text);
+	return -1;
+}
+
 /* Takes over the plan, which may be NULL after a failure. */
 static int
 install(struct gateway *gateway, struct plan *plan, const bool *left_out)
@@ -96,7 +189,8 @@ replace_ports(struct change *change)
 		if (change->is_replaced[i])
 			port_close(&gateway->ports[i]);
 	}
-	return ports_open(gateway, change->replacing.ports, change->replacing.count);
+	change->has_closed = true;
+	return open_ports(change, &change->replacing);
 }
 
 static void
@@ -112,6 +206,12 @@ roll_back(struct change *change)
 	}
 	if (reopened)
 		install(gateway, gateway_new_plan(gateway, gateway->config), NULL);
+	if (change->cause[0] != '\0')
+		log_cause("%s%s", change->cause,
+			  change->has_closed
+				  ? ". That showed only after the device was closed, and "
+				    "the gateway opens it again as it was"
+				  : "");
 }
 
 static int
@@ -122,10 +222,9 @@ change_over(struct change *change, const struct config *config)
 
 	if (check_fixed_settings(gateway->config, config) < 0)
 		return -1;
-	for (unsigned int i = 0; i < config->port_count; i++)
-		classify(change, &config->ports[i]);
+	classify_all(change, config);
 	plan = gateway_new_plan(gateway, config);
-	if (plan == NULL || ports_open(gateway, change->added.ports, change->added.count) < 0 ||
+	if (plan == NULL || open_ports(change, &change->added) < 0 ||
 	    (change->replacing.count > 0 && replace_ports(change) < 0)) {
 		plan_free(plan);
 		return -1;
@@ -133,9 +232,40 @@ change_over(struct change *change, const struct config *config)
 	return install(gateway, plan, NULL);
 }
 
+static struct ifaces_up
+list_ifaces_up(const struct plan *plan)
+{
+	struct ifaces_up up = {0};
+
+	for (unsigned int i = 0; i < plan->config->iface_count; i++) {
+		if (!iface_is_up(plan->listed[i]))
+			continue;
+		up.names[up.count++] = plan->listed[i]->config->name;
+		up.by_index[plan->listed[i]->index] = true;
+	}
+	return up;
+}
+
+static void
+start_watch(struct gateway *gateway, const struct ifaces_up *up)
+{
+	struct reload_watch *watch = &gateway->reload_watch;
+
+	*watch = (struct reload_watch){.due = worker_clock() + LINK_PATIENCE_MS};
+	memcpy(watch->is_awaited, up->by_index, sizeof(watch->is_awaited));
+	for (unsigned int i = 0; i < up->count; i++) {
+		const struct iface *iface =
+			plan_find_iface(gateway_plan(gateway), up->names[i].text);
+
+		if (iface != NULL)
+			watch->is_awaited[iface->index] = true;
+	}
+}
+
 int
 reload_apply(struct gateway *gateway, struct config *config)
 {
+	const struct ifaces_up up = list_ifaces_up(gateway_plan(gateway));
 	struct change change = {.gateway = gateway};
 	int ret = change_over(&change, config);
 
@@ -147,7 +277,51 @@ reload_apply(struct gateway *gateway, struct config *config)
 	}
 	config_free(config);
 	monitor_poll(gateway);
+	start_watch(gateway, &up);
 	return ret;
+}
+
+static const char *
+lack_of(struct gateway *gateway, const struct iface *iface)
+{
+	const char *state;
+
+	gateway_lock(gateway);
+	state = iface->port != NULL ? iface->port->link.state : NULL;
+	gateway_unlock(gateway);
+	return state != NULL ? state : "device closed";
+}
+
+bool
+reload_settle(struct gateway *gateway)
+{
+	struct reload_watch *watch = &gateway->reload_watch;
+	const struct plan *plan = gateway_plan(gateway);
+	const bool is_due = worker_clock() >= watch->due;
+	bool waits = false;
+
+	for (unsigned int i = 0; watch->due != 0 && i < plan->config->iface_count; i++) {
+		const struct iface *iface = plan->listed[i];
+
+		watch->is_awaited[iface->index] &= !iface_is_up(iface);
+		if (!watch->is_awaited[iface->index])
+			continue;
+		waits = !is_due;
+		if (waits)
+			continue;
+		watch->down_reasons[iface->index] = lack_of(gateway, iface);
+		log_line("the reload took interface %s down: %s", iface_name(iface),
+			 watch->down_reasons[iface->index]);
+	}
+	if (!waits)
+		watch->due = 0;
+	return !waits;
+}
+
+const char *
+reload_down_reason(const struct gateway *gateway, const struct iface *iface)
+{
+	return gateway->reload_watch.down_reasons[iface->index];
 }
 
 int

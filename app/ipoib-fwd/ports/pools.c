@@ -3,12 +3,14 @@
 #include "ports/pools.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <rte_ethdev.h>
 
 #include "datapath/worker.h"
 #include "eal.h"
 #include "log.h"
+#include "ports/queues.h"
 
 #define POOL_CACHE 256
 /*
@@ -25,39 +27,133 @@ struct pool {
 	int socket; /* that was asked for */
 };
 
+/* A port, as far as the size of a pool goes. */
+struct demand {
+	const struct config_port *config; /* NULL in an unused one */
+	int socket;
+	unsigned int rx_mbufs; /* that all its rings hold */
+	unsigned int tx_mbufs;
+	bool lacks_pool;
+};
+
+struct demands {
+	unsigned int lcores;
+	struct demand ports[CONFIG_MAX_PORTS];
+};
+
+struct pool_size {
+	unsigned int count;
+	unsigned int room;
+	bool serves[CONFIG_MAX_PORTS];
+};
+
 /* How many of a pool's mbufs can be on their way out at once. */
 static unsigned int
-in_transit(const struct gateway *gateway)
+in_transit(const struct demands *all)
 {
 	unsigned int count = CONFIG_MAX_HELD + DRIVER_RESERVE, ipoib_rings = 0;
 
-	count += gateway->worker_count *
-		 (2 * POOL_CACHE + BURST_SIZE + RESOLVER_RING_SIZE / 2 + TX_ROOM);
-	for (const struct port *port = gateway->ports;
-	     port < gateway->ports + RTE_DIM(gateway->ports); port++) {
-		unsigned int rings =
-			port->tx_queues * port->tx_descriptors * RTE_MAX(port->member_count, 1u);
-
-		/* An Ethernet driver may keep a whole ring of sent mbufs. net_ipoib returns them.
-		 */
-		if (port->is_open && port->type == LINK_ETHERNET)
-			count += rings;
-		else if (port->is_open)
-			ipoib_rings = RTE_MAX(ipoib_rings, rings);
+	count += all->lcores * (2 * POOL_CACHE + BURST_SIZE + RESOLVER_RING_SIZE / 2 + TX_ROOM);
+	for (const struct demand *port = all->ports; port < all->ports + CONFIG_MAX_PORTS; port++) {
+		/* An Ethernet driver may keep a ring of sent mbufs. net_ipoib returns them. */
+		if (port->config != NULL && port->config->type == LINK_ETHERNET)
+			count += port->tx_mbufs;
+		else
+			ipoib_rings = RTE_MAX(ipoib_rings, port->tx_mbufs);
 	}
 	return count + ipoib_rings;
 }
 
 static unsigned int
-room_for(const struct port *port)
+room_for(const struct config_port *port)
 {
-	unsigned int frame =
-		port->config->mtu + RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN + 2 * RTE_VLAN_HLEN;
+	unsigned int frame = port->mtu + RTE_ETHER_HDR_LEN + RTE_ETHER_CRC_LEN + 2 * RTE_VLAN_HLEN;
 
 	/* Some adapters round the size of a receive buffer down to whole KiB. */
 	return port->type == LINK_IPOIB
 		       ? MIN_DATA_ROOM
 		       : RTE_MAX(RTE_ALIGN_CEIL(frame, 1024), (unsigned int)MIN_DATA_ROOM);
+}
+
+/* In connected mode net_ipoib may post half of its pool, so such a port shares with no other. */
+static bool
+share_a_pool(const struct demand *a, const struct demand *b)
+{
+	return a == b || (a->config->type == LINK_ETHERNET && b->config->type == LINK_ETHERNET &&
+			  a->socket == b->socket);
+}
+
+/*
+ * The pool for one port and those that share it, which then lack none. It is large enough for every
+ * ring and queue to be full at once, so that no port starves another.
+ */
+static struct pool_size
+size_pool(struct demands *all, const struct demand *first)
+{
+	struct pool_size size = {.count = in_transit(all)};
+
+	for (unsigned int i = 0; i < CONFIG_MAX_PORTS; i++) {
+		struct demand *port = &all->ports[i];
+
+		size.serves[i] = port->lacks_pool && share_a_pool(first, port);
+		if (!size.serves[i])
+			continue;
+		port->lacks_pool = false;
+		size.count += port->rx_mbufs;
+		size.room = RTE_MAX(size.room, room_for(port->config));
+	}
+	if (config_port_starts_connected(first->config))
+		size.count *= 2;
+	return size;
+}
+
+/* A driver may allow fewer queues than this, and the pool is then smaller. */
+static struct demand
+foresee_demand(const struct config_port *config, int socket, unsigned int lcores)
+{
+	const unsigned int devices = RTE_MAX(config->member_count, 1u);
+	const unsigned int rx_queues = queues_wanted(config, lcores);
+
+	return (struct demand){
+		.config = config,
+		.socket = socket,
+		.rx_mbufs = devices * rx_queues * queues_rx_descriptors(config),
+		.tx_mbufs = devices * RTE_MAX(lcores, rx_queues) * queues_tx_descriptors(config),
+		.lacks_pool = true,
+	};
+}
+
+/* DPDK reserves whole pages for an mbuf that is larger than one, and wastes less of a hugepage. */
+static uint64_t
+pool_bytes(const struct pool_size *size, bool hugepages)
+{
+	const uint64_t mbuf = rte_mempool_calc_obj_size(
+		sizeof(struct rte_mbuf) + RTE_PKTMBUF_HEADROOM + size->room, 0, NULL);
+	const uint64_t page = hugepages ? RTE_PGSIZE_2M : (uint64_t)getpagesize();
+	const uint64_t pages = mbuf > page ? size->count * ((mbuf + page - 1) / page)
+					   : size->count / (page / mbuf) + 1;
+
+	return (pages + 1) * page + rte_align32pow2(size->count + 1) * sizeof(void *) +
+	       RTE_MAX_LCORE * sizeof(struct rte_mempool_cache);
+}
+
+void
+pools_foresee(const struct config *config, const int *sockets, unsigned int lcores, bool hugepages,
+	      uint64_t *bytes)
+{
+	struct demands all = {.lcores = lcores};
+
+	for (unsigned int i = 0; i < config->port_count; i++)
+		all.ports[i] = foresee_demand(&config->ports[i], sockets[i], lcores);
+	for (unsigned int i = 0; i < config->port_count; i++) {
+		struct pool_size size;
+
+		bytes[i] = 0;
+		if (!all.ports[i].lacks_pool)
+			continue;
+		size = size_pool(&all, &all.ports[i]);
+		bytes[i] = pool_bytes(&size, hugepages);
+	}
 }
 
 static struct rte_mempool *
@@ -112,37 +208,30 @@ find_left_over(const struct gateway *gateway, unsigned int count, unsigned int r
 	return NULL;
 }
 
-/* In connected mode net_ipoib may post half of its pool, so such a port shares with no other. */
-static bool
-share_a_pool(const struct port *a, const struct port *b)
+static struct demand
+demand_of(const struct port *port)
 {
-	return a == b || (a->type == LINK_ETHERNET && b->type == LINK_ETHERNET &&
-			  rte_eth_dev_socket_id(a->id) == rte_eth_dev_socket_id(b->id));
+	const unsigned int devices = RTE_MAX(port->member_count, 1u);
+
+	return (struct demand){
+		.config = port->config,
+		.socket = rte_eth_dev_socket_id(port->id),
+		.rx_mbufs = devices * port->rx_queues * port->rx_descriptors,
+		.tx_mbufs = devices * port->tx_queues * port->tx_descriptors,
+	};
 }
 
-/* Large enough for every ring and queue to be full at once, so that no port starves another. */
 static int
-provide(struct gateway *gateway, struct port *const *ports, unsigned int count)
+provide(struct gateway *gateway, struct demands *all, const struct demand *first)
 {
-	const int socket = rte_eth_dev_socket_id(ports[0]->id);
-	unsigned int mbufs = in_transit(gateway), room = 0;
-	struct rte_mempool *pool;
+	const struct pool_size size = size_pool(all, first);
+	struct rte_mempool *pool = find_left_over(gateway, size.count, size.room, first->socket);
 
-	for (unsigned int i = 0; i < count; i++) {
-		if (share_a_pool(ports[0], ports[i])) {
-			mbufs += ports[i]->rx_queues * ports[i]->rx_descriptors *
-				 RTE_MAX(ports[i]->member_count, 1u);
-			room = RTE_MAX(room, room_for(ports[i]));
-		}
-	}
-	if (config_port_starts_connected(ports[0]->config))
-		mbufs *= 2;
-	pool = find_left_over(gateway, mbufs, room, socket);
 	if (pool == NULL)
-		pool = create(gateway, mbufs, room, socket);
-	for (unsigned int i = 0; i < count; i++) {
-		if (share_a_pool(ports[0], ports[i]))
-			ports[i]->pool = pool;
+		pool = create(gateway, size.count, size.room, first->socket);
+	for (unsigned int i = 0; i < CONFIG_MAX_PORTS; i++) {
+		if (size.serves[i])
+			gateway->ports[i].pool = pool;
 	}
 	return pool != NULL ? 0 : -1;
 }
@@ -150,9 +239,17 @@ provide(struct gateway *gateway, struct port *const *ports, unsigned int count)
 int
 pools_provide(struct gateway *gateway, struct port *const *ports, unsigned int count)
 {
+	struct demands all = {.lcores = gateway->worker_count};
+
 	pools_collect(gateway);
-	for (unsigned int i = 0; i < count; i++) {
-		if (ports[i]->pool == NULL && provide(gateway, ports + i, count - i) < 0)
+	for (unsigned int i = 0; i < CONFIG_MAX_PORTS; i++) {
+		if (gateway->ports[i].is_open)
+			all.ports[i] = demand_of(&gateway->ports[i]);
+	}
+	for (unsigned int i = 0; i < count; i++)
+		all.ports[ports[i]->index].lacks_pool = ports[i]->pool == NULL;
+	for (const struct demand *port = all.ports; port < all.ports + CONFIG_MAX_PORTS; port++) {
+		if (port->lacks_pool && provide(gateway, &all, port) < 0)
 			return -1;
 	}
 	return 0;

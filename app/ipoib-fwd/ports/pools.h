@@ -15,6 +15,13 @@ LIST_HEAD(pool_list, pool);
 /* Gives each of some configured ports a pool. Logs the cause if it returns -1. */
 int pools_provide(struct gateway *gateway, struct port *const *ports, unsigned int count);
 
+/*
+ * The most that the pools for a config take, from each port's NUMA node. A shared pool counts for
+ * its first port. It needs no EAL.
+ */
+void pools_foresee(const struct config *config, const int *sockets, unsigned int lcores,
+		   bool hugepages, uint64_t *bytes);
+
 /* Frees the pools that no open port uses and that have all their mbufs back. */
 void pools_collect(struct gateway *gateway);
 

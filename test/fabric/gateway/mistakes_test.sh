@@ -42,6 +42,9 @@ with_device net_null0 'address = 2001:db8::1'
 expect_failure '^one.ini:4: address: expected ADDRESS/LENGTH' ipoib-fwd --config one.ini --check
 exits 2 ipoib-fwd --config one.ini
 expect_failure 'cannot open absent.ini' ipoib-fwd --config absent.ini
+with_device net_ipoib0,mode=conected
+expect_failure "^one.ini:2: device: .*mode='conected'" ipoib-fwd --config one.ini --check
+exits 2 ipoib-fwd --config one.ini --check
 expect_failure 'Is a directory' ipoib-fwd --config .
 expect_failure 'zero byte' ipoib-fwd --config /dev/zero
 
@@ -64,12 +67,26 @@ expect_failure '^FAULT +eth0: adapter: .*net_mlx5' check roce
 report=$(check n1 ibdev=mlx5_7 || true)
 expect_match "the cause" "$report" '^FAULT +eth0: adapter: no RDMA port matches ibdev=mlx5_7'
 expect_match "the choices" "$report" '^ +ibdev=mlx5_0,port=1 '
-expect_failure '^FAULT +eth0: partition: .*Add port GUID' check n1 pkey=0x0005
+expect_failure '^FAULT +eth0: partition: .*Add port GUID.*\(line 2\)' check n1 pkey=0x0005
+with_device net_ipoib0 'queues = 17'
+expect_failure '^FAULT +eth0: adapter: .*at most 16 receive queues' \
+	softib exec n1 ipoib-fwd --no-huge -- --config one.ini --check --strict
 expect_failure '^FAULT +eth0: broadcast group: .*ipoib flag' check n1 pkey=0x0007
 expect_failure '^FAULT +eth0: ib_cm: .*ib_cm' check stock mode=connected
 expect_match check "$(check stock || true)" '^note +eth0: ib_cm: '
 
+step "the memory that --check names is enough for IPoIB on eight lcores"
+with_device net_ipoib0,mode=connected 'arp_source = 192.0.2.2'
+cp one.ini many.ini
+printf '[eal]\noptions = --no-huge --lcores %s\n' "$(lab_lcores 8)" >>many.ini
+mib=$(softib exec n1 ipoib-fwd --config many.ini --check | sed -n 's/.*needs about \([0-9]*\) MiB.*/\1/p')
+echo "options = -m $mib" >>many.ini
+start_gateway many softib exec n1
+wait_for_link many eth0 up
+stop_gateway many
+
 step "where ib_cm is loaded, a switch to connected mode fails and says why"
+with_device net_ipoib0
 printf '[eal]\noptions = --no-huge\n' >>one.ini
 start_gateway one softib exec stock
 expect_failure 'eth0 keeps its mode: .*ib_cm' ctl one mode eth0 connected
@@ -96,6 +113,8 @@ for device in net_bogus0 net_af_packet0,iface=absent; do
 	expect_failure "interface eth0: DPDK made no port from '$device' \(line 2\)" \
 		ipoib-fwd --no-huge -- --config one.ini
 done
+with_device lo
+expect_failure "interface eth0: lo is the kernel's name.* \(line 2\)" ipoib-fwd --no-huge -- --config one.ini
 with_device net_af_packet0,iface=lo 'mtu = 9000'
 expect_failure 'refuses mtu = 9000 \(line 4\)' ipoib-fwd --no-huge -- --config one.ini
 exits 1 ipoib-fwd --no-huge -- --config one.ini

@@ -45,10 +45,33 @@ answers h3 198.18.0.9
 step "a bad file, or a device that fails, changes nothing"
 expect_failure 'not reloaded: .*gw1.ini:[0-9]+: route: the next hop 10.9.9.9' \
 	reload_with 'route = default via 10.9.9.9'
-expect_failure "no port from 'net_af_packet1,iface=absent'" reload_with "${third[@]/=h3/=absent}"
+expect_failure "the kernel has no interface 'absent'" reload_with "${third[@]/=h3/=absent}"
 expect_failure 'refuses mtu = 9000' reload_with "${third[@]}" 'mtu = 9000'
 expect_failure 'cannot serve metrics' reload_with '[metrics]' 'listen = 192.0.2.77:9464'
 answers h1 10.1.134.159
+
+# reload_edited SED_SCRIPT
+reload_edited() {
+	sed -E "$1" base.ini >gw1.ini
+	ctl gw1 reload
+}
+
+step "a mistake about a device in use is refused with its cause, and the device stays open"
+before=$(ctl gw1 --json interfaces)
+expect_failure "gw1.ini:5: device: .*mode='conected'" reload_edited 's/mlx5_0/&,mode=conected/'
+expect_failure 'no RDMA port matches ibdev=mlx5_7' reload_edited s/mlx5_0/mlx5_7/
+expect_failure 'lcore 9 is not one' reload_edited 's/mlx5_0/&\nlcores = 9/'
+expect_failure 'at most 16 receive queues' reload_edited 's/mlx5_0/&\nqueues = 17/'
+expect_failure 'refuses mtu = 9000' reload_edited 's/iface=h1/&\nmtu = 9000/'
+expect_failure 'DPDK says: .*qpairs' reload_edited 's/iface=h1/&,qpairs=0/'
+expect_failure 'no RDMA port matches ibdev=mlx5_7' \
+	reload_with '[interface ib1]' 'device = net_ipoib1,ibdev=mlx5_7' 'address = 198.19.0.1/24'
+expect_equal interfaces "$(ctl gw1 --json interfaces)" "$before"
+
+step "other names and spellings interrupt nothing"
+qpn=$(jq '.interfaces[0].qpn' <<<"$before")
+reload_edited 's/interface ib0/interface fabric/; s/ibdev=mlx5_0/mode=Datagram, pkey=0x7FFF, &/'
+ctl_holds gw1 interfaces ".name == \"fabric\" and .qpn == $qpn"
 
 step "one port changes its MTU, and a second IPoIB interface comes and goes"
 reload_with "${third[@]}" 'mtu = 1400' '[interface ib1]' 'device = net_ipoib1' 'address = 198.19.0.1/24'
@@ -72,12 +95,20 @@ scrape() {
 }
 wait_for "the metrics" scrape
 for line in 'drops_total\{interface="eth0",reason="no_route"\} 1' 'link_up\{interface="ib0"\} 1' \
-	'neighbors\{interface="ib0",state="reachable"\} [01]' 'reloads_total\{result="refused"\} 4'; do
+	'neighbors\{interface="ib0",state="reachable"\} [01]' 'reloads_total\{result="refused"\} 11'; do
 	expect_match metrics "$(cat metrics)" "^ipoib_fwd_$line$"
 done
 expect_equal "drop reasons" "$(sed -n 's/.*drops_total.*"ib0",reason="\(.*\)".*/\1/p' metrics)" \
 	"$(counter gw1 ib0 '.drops | keys_unsorted[]' | tr -d '"')"
 flow_lost_nothing
+
+step "a reload that takes an interface down says so"
+output=$(reload_edited 's/mlx5_0/&,pkey=8001/' 2>&1)
+expect_match ipoibctl "$output" 'took interface ib0 down: '
+logged gw1 'the reload took interface ib0 down: '
+reload_with
+wait_for_link gw1 ib0 up
+answers h1 $HOST2
 
 step "the shell completes commands, interfaces and hosts"
 # shellcheck source=../../../app/ipoibctl/completion.sh

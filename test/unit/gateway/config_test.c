@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "eal_words.h"
 #include "ports/queues.h"
 #include "support.h"
 
@@ -295,6 +296,8 @@ names_the_line_of_each_mistake(void **state __rte_unused)
 		{"[interface a]\ndevice = 0000:3b:00.0\naddress = 198.18.0.1/24\n" SECOND
 		 "device = 3b:00.0\naddress = 192.0.2.1/24\n",
 		 8, "already used"},
+		{SECOND "device = net_ipoib0,mode=conected\n", 5, "datagram or connected"},
+		{SECOND "device = net_ipoib0,p_key=1\n", 5, "unknown devarg 'p_key'"},
 		{IFACE "relay = maybe\n", 4, "auto, routed, yes or no"},
 		{IFACE "source_check = yes\n", 4, "auto, strict, loose or no"},
 		{IFACE "rx_descriptors = 63\n", 4, "from 64 to 32768"},
@@ -420,6 +423,70 @@ the_keys_of_a_link_have_safe_defaults(void **state __rte_unused)
 	assert_false(config_port_equal(&plain->ports[0], &set->ports[0]));
 	config_free(plain);
 	config_free(set);
+}
+
+static bool
+is_one_port(const char *left, const char *right)
+{
+	const char *const devargs[] = {left, right};
+	struct config *configs[2];
+	char text[256];
+	bool equal;
+
+	for (int i = 0; i < 2; i++) {
+		snprintf(text, sizeof(text), "[interface a]\naddress = 192.0.2.1/24\ndevice = %s\n",
+			 devargs[i]);
+		configs[i] = good_config(text);
+	}
+	equal = config_port_equal(&configs[0]->ports[0], &configs[1]->ports[0]);
+	assert_true(!equal || config_port_starts_connected(&configs[0]->ports[0]) ==
+				      config_port_starts_connected(&configs[1]->ports[0]));
+	config_free(configs[0]);
+	config_free(configs[1]);
+	return equal;
+}
+
+static void
+a_port_is_the_same_in_each_spelling(void **state __rte_unused)
+{
+	assert_true(is_one_port("net_ipoib0,pkey=0x8001", "vdev:net_ipoib0, pkey = 1"));
+	assert_true(is_one_port("net_ipoib0,mode=connected,port=2",
+				"net_ipoib0,port=2,mode=Connected,framing=Native"));
+	assert_true(is_one_port("0000:3b:00.0", "3B:00.0"));
+	assert_false(is_one_port("net_ipoib0,pkey=0x8001", "net_ipoib0,pkey=8001"));
+	assert_false(is_one_port("net_ipoib0", "net_ipoib0,mode=connected"));
+	assert_false(is_one_port("0000:3b:00.0", "0000:3b:00.1"));
+	assert_false(is_one_port("net_pcap0,iface=a", "net_pcap0,iface=A"));
+}
+
+static void
+counts_lcores_as_eal_does(void **state __rte_unused)
+{
+	static const struct {
+		const char *options;
+		unsigned int count;
+	} cases[] = {
+		{"--no-huge", 1},
+		{"-l 1-2", 2},
+		{"-l7-4,9,5", 5},
+		{"-c 0xf1", 5},
+		{"--lcores=0@5,1@6-9", 2},
+		{"--lcores (0-3,8)@(10,11),4@2,5-6", 8},
+		{"-l 0-99999999999999999999", RTE_MAX_LCORE},
+		{"-l", 1},
+	};
+	static struct eal_words words;
+
+	for (size_t i = 0; i < RTE_DIM(cases); i++) {
+		struct config *config;
+		char text[256];
+
+		snprintf(text, sizeof(text), IFACE "[eal]\noptions = %s\n", cases[i].options);
+		config = good_config(text);
+		assert_int_equal(eal_words_collect(&words, config, NULL, 0), 0);
+		assert_int_equal(eal_words_lcore_count(&words), cases[i].count);
+		config_free(config);
+	}
 }
 
 static void
@@ -573,6 +640,8 @@ main(void)
 		cmocka_unit_test(times_and_netmasks_mean_the_same_in_each_spelling),
 		cmocka_unit_test(each_subnet_has_its_own_arp_source),
 		cmocka_unit_test(the_keys_of_a_link_have_safe_defaults),
+		cmocka_unit_test(a_port_is_the_same_in_each_spelling),
+		cmocka_unit_test(counts_lcores_as_eal_does),
 		cmocka_unit_test(takes_each_limit_and_no_more),
 		cmocka_unit_test(damaged_files_are_read_or_explained),
 		cmocka_unit_test(the_link_local_address_is_none_that_a_kernel_makes),

@@ -5,6 +5,7 @@
 #include "cases.h"
 #include "control/reload.h"
 #include "log.h"
+#include "sizing.h"
 
 #define BASE WEST_SECTION EAST_SECTION
 #define CROWD 10000
@@ -12,8 +13,13 @@
 static int
 reload(const char *config)
 {
-	int ret = reload_apply(rig, good_config(config));
+	struct config *read = good_config(config);
+	int ret = reload_check(rig, read);
 
+	if (ret == 0)
+		ret = reload_apply(rig, read);
+	else
+		config_free(read);
 	rig_run();
 	rig_discard_sent();
 	return ret;
@@ -58,7 +64,7 @@ a_reload_that_fails_changes_nothing(void **state __rte_unused)
 	static const char *const cases[][2] = {
 		{WEST_SECTION "[interface a]\ndevice = net_ring_2\naddress = 192.0.2.1/24\n"
 			      "[interface b]\ndevice = net_bogus0\naddress = 198.18.0.1/24\n",
-		 "no port from 'net_bogus0'"},
+		 "no driver for 'net_bogus0'"},
 		{WEST_SECTION "[eal]\noptions = -l 1\n", "[eal] can change only at a restart"},
 		{WEST_SECTION "[neighbors]\nlimit = 9\n", "'limit'"},
 	};
@@ -70,6 +76,46 @@ a_reload_that_fails_changes_nothing(void **state __rte_unused)
 		assert_non_null(strstr(log_last_failure(), cases[i][1]));
 		assert_false(rig->ports[NORTH].is_open);
 		expect_forwarded(B, EAST, B);
+	}
+}
+
+static void
+a_renamed_interface_keeps_all_that_it_had(void **state __rte_unused)
+{
+	const struct iface *renamed;
+
+	rig_start(BASE "address = 2001:db8::1/64\n");
+	rig_introduce(EAST, B);
+	expect_forwarded(B, EAST, B);
+	/* The two even swap their names. */
+	assert_int_equal(reload("[interface east]\ndevice = net_ring_0\naddress = 198.51.100.1/24\n"
+				"[interface west]\ndevice = vdev:net_ring_1\n"
+				"address = 203.0.113.1/24\naddress = 2001:db8::1/64\n"),
+			 0);
+	renamed = plan_find_iface(gateway_plan(rig), "west");
+	assert_int_equal(renamed->index, EAST);
+	assert_int_equal(iface_address_status(renamed, 1), ADDRESS_USABLE);
+	assert_non_null(rig_neighbor(EAST, B));
+	expect_forwarded(B, EAST, B);
+}
+
+static void
+the_estimate_covers_the_memory_that_is_taken(void **state __rte_unused)
+{
+	static const char *const files[] = {
+		BASE,
+		BASE "mtu = 9000\nrx_descriptors = 4096\n",
+		BASE "[neighbors]\nlimit = 100000\n",
+	};
+
+	for (size_t i = 0; i < RTE_DIM(files); i++) {
+		const size_t before = eal_memory_in_use();
+		unsigned long mib;
+
+		rig_start(files[i]);
+		mib = (eal_memory_in_use() - before) >> 20;
+		assert_in_range(sizing_of(rig->config, 1, false).mib, mib + 1, mib * 3 / 2 + 16);
+		rig_stop(NULL);
 	}
 }
 
@@ -136,6 +182,8 @@ run_reload_cases(void)
 	const struct CMUnitTest tests[] = {
 		RIG_TEST(a_reload_keeps_neighbors_and_counters),
 		RIG_TEST(a_reload_that_fails_changes_nothing),
+		RIG_TEST(a_renamed_interface_keeps_all_that_it_had),
+		cmocka_unit_test(the_estimate_covers_the_memory_that_is_taken),
 		RIG_TEST(a_scan_of_a_whole_subnet_costs_a_flow_nothing),
 	};
 
