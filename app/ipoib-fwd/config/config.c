@@ -21,13 +21,13 @@ static const struct section *const sections[] = {
 };
 
 static const struct config_neighbors default_neighbors = {
-	.reachable_ms = 30000,
+	.reachable_ms = 5000,
 	.stale_ms = 300000,
 	.probe_interval_ms = 1000,
 	.probes = 3,
 	.hold_packets = 64,
 	.limit = 16384,
-	.solicit_rate = 20000,
+	.solicit_rate = 1000,
 };
 static const struct config_host default_host = {.rate = 5000, .routing_rate = 20000};
 #define DEFAULT_LONGEST_SLEEP_MS 10

@@ -161,9 +161,7 @@ plan_place_neighbor(const struct plan *plan, const struct neighbor_key *key,
 		place->in_subnet = &iface->subnets[subnet][route_host_index(
 			&iface->config->addresses[subnet].prefix, &key->addr)];
 	hop = route_find_hop(plan, key);
-	if (hop != NULL) {
+	if (hop != NULL)
 		place->as_hop = &plan->adjacencies[hop - plan->targets];
-		place->watched = hop->watched;
-	}
 	return true;
 }
