@@ -21,11 +21,12 @@ ipoib_rx_queue_setup(struct rte_eth_dev *dev, uint16_t index, uint16_t descripto
 
 	if (pool == NULL)
 		return -EINVAL;
-	if ((pool->flags & (RTE_MEMPOOL_F_SP_PUT | RTE_MEMPOOL_F_SC_GET)) != 0) {
+	if (!ipoib_pool_serves_any_thread(pool)) {
 		IPOIB_LOG(ERR, dev->data->name,
-			  "pool %s is for one thread, but the driver's control thread uses it too. "
-			  "Create it without RTE_MEMPOOL_F_SP_PUT and RTE_MEMPOOL_F_SC_GET",
-			  pool->name);
+			  "pool %s has the handler %s, which serves only certain threads, but the "
+			  "driver's control thread uses the pool too. Create it with ring_mp_mc, "
+			  "and without RTE_MEMPOOL_F_SP_PUT and RTE_MEMPOOL_F_SC_GET",
+			  pool->name, ipoib_pool_handler(pool));
 		return -EINVAL;
 	}
 	settings->pool = pool;

@@ -228,6 +228,42 @@ a_receive_pool_for_one_thread_is_refused(void **state __rte_unused)
 	pool_destroy(single);
 }
 
+static struct rte_mempool *
+pool_with_handler(const char *handler)
+{
+	struct rte_mempool *created = rte_pktmbuf_pool_create_by_ops(
+		handler, 63, 0, 0, RTE_MBUF_DEFAULT_BUF_SIZE, SOCKET_ID_ANY, handler);
+
+	require(created != NULL);
+	return created;
+}
+
+/* None of these sets a flag. VPP's handler is stood in for by a ring under its name. */
+static void
+pools_whose_handler_cannot_serve_control_are_refused(void **state __rte_unused)
+{
+	static const char *const handlers[] = {"ring_sp_sc", "ring_sp_mc", "vpp"};
+	struct rte_mempool_ops vpp = *rte_mempool_get_ops(pool->ops_index);
+	const rte_pmd_ipoib_peer_t peer = ready_peer(0);
+
+	strcpy(vpp.name, "vpp");
+	require(rte_mempool_register_ops(&vpp) >= 0);
+	for (size_t i = 0; i < RTE_DIM(handlers); i++) {
+		struct rte_mempool *unsafe = pool_with_handler(handlers[i]);
+
+		port_send(addressed(mbuf_with(unsafe, numbered_datagram(1, 64), 64), peer));
+		assert_int_equal(port_stats(port).oerrors, i + 1);
+		assert_int_equal(port_xstat(port, "tx_drop_unsafe_pool"), i + 1);
+		require(rte_eth_dev_stop(port) == 0);
+		assert_int_equal(rte_eth_rx_queue_setup(port, 0, 64, SOCKET_ID_ANY, NULL, unsafe),
+				 -EINVAL);
+		pool_destroy(unsafe);
+		port_configure(port, pool, DESCRIPTORS);
+		port_start(port);
+	}
+	expect_native_traffic(peer);
+}
+
 /* As net_mlx5 does. Only the host's one region lacks the flag. */
 static void
 memory_is_registered_with_relaxed_ordering(void **state __rte_unused)
@@ -254,6 +290,7 @@ main(void)
 		native_test(a_receive_pool_may_lie_in_pieces_outside_eal),
 		native_test(a_receive_pool_may_have_pinned_or_large_buffers),
 		native_test(a_receive_pool_for_one_thread_is_refused),
+		native_test(pools_whose_handler_cannot_serve_control_are_refused),
 		native_test(memory_is_registered_with_relaxed_ordering),
 	};
 

@@ -4,7 +4,7 @@ fixture_sources = files('fixture.c', 'rc_fixture.c') + port_test_sources
 fixture = static_library('fixture', fixture_sources, dependencies: [port_test_deps, net_ipoib_internals])
 
 foreach name : ['native', 'mbufs', 'ethernet', 'control', 'groups', 'routes', 'connected', 'fallback',
-		'queues', 'ethdev', 'ownership']
+		'queues', 'ethdev', 'ownership', 'holding']
 	executable(name, name + '.c', link_with: fixture,
 		dependencies: [port_test_deps, net_ipoib, softib_step])
 	executable(name + '_sanitized', name + '.c', no_fork_init, link_with: fixture, export_dynamic: true,

@@ -127,7 +127,7 @@ serve_requests(void)
 		if (request.type != IPOIB_REQUEST_LEARN)
 			rte_pktmbuf_free(request.hold.mbuf);
 	}
-	tables.unlearned = tables.unanswered = tables.held = 0;
+	tables.unlearned = tables.unanswered = tables.held = tables.held_mbufs = 0;
 }
 
 static void

@@ -36,17 +36,28 @@ remove_oldest(struct ipoib_link *link, struct ipoib_peer *peer)
 }
 
 static void
-end_detour(struct ipoib_link *link, const struct ipoib_peer *peer, enum ipoib_counter outcome)
+end_detour(struct ipoib_link *link, const struct ipoib_peer *peer, uint32_t mbufs,
+	   enum ipoib_counter outcome)
 {
 	ipoib_count(&link->tables->counters, outcome, 1);
 	ipoib_peer_table_count_detoured(&link->tables->peers, peer->handle, -1);
-	ipoib_tables_release_hold(link->tables);
+	ipoib_tables_release_hold(link->tables, mbufs);
+}
+
+static void
+drop_oldest(struct ipoib_link *link, struct ipoib_peer *peer, enum ipoib_counter reason)
+{
+	const uint32_t mbufs = STAILQ_FIRST(&peer->held)->mbufs;
+
+	rte_pktmbuf_free(remove_oldest(link, peer));
+	end_detour(link, peer, mbufs, reason);
 }
 
 void
-ipoib_hold_settle(struct ipoib_link *link, struct ipoib_peer *peer, enum ipoib_counter outcome)
+ipoib_hold_settle(struct ipoib_link *link, struct ipoib_peer *peer, uint32_t mbufs,
+		  enum ipoib_counter outcome)
 {
-	end_detour(link, peer, outcome);
+	end_detour(link, peer, mbufs, outcome);
 	ipoib_peer_advance(link, peer);
 }
 
@@ -72,8 +83,8 @@ expire(struct ipoib_timer *timer)
 					  oldest->since + IPOIB_HOLD_TIME - timers->now, expire);
 			return;
 		}
-		rte_pktmbuf_free(remove_oldest(link, peer));
-		ipoib_hold_settle(link, peer, IPOIB_TX_HOLD_TIMEOUT);
+		drop_oldest(link, peer, IPOIB_TX_HOLD_TIMEOUT);
+		ipoib_peer_advance(link, peer);
 	}
 }
 
@@ -87,6 +98,7 @@ ipoib_hold_add(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf
 	TAILQ_REMOVE(&link->hold.unused, held, by_age);
 	held->peer = peer;
 	held->mbuf = m;
+	held->mbufs = m->nb_segs;
 	held->queue = queue;
 	held->since = link->adapter->timers.now;
 	TAILQ_INSERT_TAIL(&link->hold.by_age, held, by_age);
@@ -99,18 +111,102 @@ ipoib_hold_add(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf
 void
 ipoib_hold_drop_all(struct ipoib_link *link, struct ipoib_peer *peer, enum ipoib_counter reason)
 {
-	while (!STAILQ_EMPTY(&peer->held)) {
-		rte_pktmbuf_free(remove_oldest(link, peer));
-		end_detour(link, peer, reason);
-	}
+	while (!STAILQ_EMPTY(&peer->held))
+		drop_oldest(link, peer, reason);
 }
 
 void
 ipoib_hold_refuse(struct ipoib_link *link, struct rte_mbuf *m, enum ipoib_counter reason)
 {
+	const uint32_t mbufs = m->nb_segs;
+
 	ipoib_count(&link->tables->counters, reason, 1);
 	rte_pktmbuf_free(m);
-	ipoib_tables_release_hold(link->tables);
+	ipoib_tables_release_hold(link->tables, mbufs);
+}
+
+/* All that waits for a path or a connection, and who has the most of it. */
+struct census {
+	uint32_t packets;
+	uint32_t mbufs;
+	struct holder {
+		struct ipoib_peer *peer; /* or else: */
+		struct ipoib_connection *connection;
+		uint32_t packets;
+		uint32_t mbufs;
+	} largest;
+};
+
+static void
+count_holder(struct census *census, struct holder holder)
+{
+	census->packets += holder.packets;
+	census->mbufs += holder.mbufs;
+	if (holder.mbufs > census->largest.mbufs)
+		census->largest = holder;
+}
+
+static struct holder
+peer_as_holder(struct ipoib_peer *peer)
+{
+	struct holder holder = {.peer = peer};
+	const struct ipoib_held *held;
+
+	STAILQ_FOREACH(held, &peer->held, of_peer) {
+		holder.packets++;
+		holder.mbufs += held->mbufs;
+	}
+	return holder;
+}
+
+static struct census
+take_census(struct ipoib_link *link)
+{
+	struct ipoib_connection *connection;
+	const struct ipoib_held *held;
+	struct census census = {0};
+
+	TAILQ_FOREACH(held, &link->hold.by_age, by_age)
+		if (held == STAILQ_FIRST(&held->peer->held) && !held->peer->has_turn)
+			count_holder(&census, peer_as_holder(held->peer));
+	TAILQ_FOREACH(connection, &link->connections.all, entry)
+		if (connection->state == IPOIB_CONNECTING)
+			count_holder(&census,
+				     (struct holder){NULL, connection, connection->waiting_count,
+						     ipoib_remote_waiting_mbufs(connection)});
+	return census;
+}
+
+static bool
+is_crowded(const struct ipoib_tables *tables)
+{
+	return ipoib_tables_fill_share(tables, IPOIB_HOLD_WAITING,
+				       __atomic_load_n(&tables->held, __ATOMIC_RELAXED),
+				       __atomic_load_n(&tables->held_mbufs, __ATOMIC_RELAXED));
+}
+
+void
+ipoib_hold_trim(struct ipoib_link *link)
+{
+	while (is_crowded(link->tables)) {
+		const struct census census = take_census(link);
+		const struct holder *largest = &census.largest;
+
+		/* One mbuf is never more than a peer's share, and a lone packet crowds nobody. */
+		if (largest->mbufs <= 1 || census.packets <= 1 ||
+		    !ipoib_tables_fill_share(link->tables, IPOIB_HOLD_WAITING, census.packets,
+					     census.mbufs))
+			return;
+		/* Several at a time, because counting takes long. */
+		for (uint32_t left = 1 + largest->packets / 8; left > 0; left--) {
+			if (largest->peer != NULL)
+				drop_oldest(link, largest->peer, IPOIB_TX_HOLD_FULL);
+			else
+				ipoib_remote_drop_oldest(largest->connection, IPOIB_TX_HOLD_FULL);
+		}
+		if (largest->peer != NULL)
+			ipoib_peer_advance(link, largest->peer);
+	}
 }
 
 void

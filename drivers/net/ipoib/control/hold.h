@@ -17,6 +17,7 @@ struct ipoib_held {
 	struct ipoib_peer *peer;
 	struct rte_mbuf *mbuf;
 	uint64_t since;
+	uint16_t mbufs;
 	uint8_t queue;
 };
 
@@ -35,13 +36,18 @@ void ipoib_hold_drop_all(struct ipoib_link *link, struct ipoib_peer *peer,
 			 enum ipoib_counter reason);
 /* Drops a packet that has a reservation, and is in no list and on no detour. */
 void ipoib_hold_refuse(struct ipoib_link *link, struct rte_mbuf *m, enum ipoib_counter reason);
+/*
+ * Keeps room for newcomers. While the packets that wait for a path or a connection fill their
+ * share, drops the oldest of the peer that has the most mbufs. Peers may be gone afterwards.
+ */
+void ipoib_hold_trim(struct ipoib_link *link);
 void ipoib_hold_give_turn(struct ipoib_link *link, struct ipoib_peer *peer);
 
 /* The next packet to send, or NULL. It stays on its peer's detour until ipoib_hold_settle(). */
 struct rte_mbuf *ipoib_hold_take(struct ipoib_link *link, struct ipoib_peer **peer,
 				 unsigned int *queue);
 /* Counts a packet that was taken as sent or dropped. The peer may be gone afterwards. */
-void ipoib_hold_settle(struct ipoib_link *link, struct ipoib_peer *peer,
+void ipoib_hold_settle(struct ipoib_link *link, struct ipoib_peer *peer, uint32_t mbufs,
 		       enum ipoib_counter outcome);
 /* The same for one that has gone on to wait for a connection, and keeps its reservation. */
 void ipoib_hold_pass_on(struct ipoib_link *link, struct ipoib_peer *peer);

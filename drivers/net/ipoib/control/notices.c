@@ -79,7 +79,8 @@ send_frame(struct ipoib_link *link, rte_pmd_ipoib_peer_t to, const uint8_t *fram
 	struct rte_mbuf *m = link->hooks->make_frame(link->owner, frame, len);
 
 	ipoib_count(&link->tables->counters, IPOIB_TX_ANNOUNCEMENTS, 1);
-	if (m != NULL && to != RTE_PMD_IPOIB_PEER_NONE && ipoib_tables_reserve_hold(link->tables)) {
+	if (m != NULL && to != RTE_PMD_IPOIB_PEER_NONE &&
+	    ipoib_tables_reserve_hold(link->tables, m->nb_segs, IPOIB_HOLD_FURTHER)) {
 		ipoib_peers_send(link, to, m, 0);
 		return;
 	}

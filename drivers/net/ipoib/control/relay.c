@@ -87,7 +87,8 @@ complete_send(struct ipoib_link *link, bool sent)
 		ipoib_count(&link->tables->counters, IPOIB_TX_BYTES, send->bytes);
 		ipoib_tables_count_sent_for(link->tables, send->queue, send->bytes);
 	}
-	ipoib_hold_settle(link, send->peer, sent ? IPOIB_TX_PACKETS : IPOIB_TX_COMPLETION_ERROR);
+	ipoib_hold_settle(link, send->peer, send->mbufs,
+			  sent ? IPOIB_TX_PACKETS : IPOIB_TX_COMPLETION_ERROR);
 }
 
 static void
@@ -161,7 +162,8 @@ post_send(struct ipoib_link *link, struct ipoib_peer *peer, const struct rte_mbu
 		relay->failed = true;
 		return IPOIB_TX_COMPLETION_ERROR;
 	}
-	relay->sends[slot] = (struct ipoib_relay_send){peer, request.wr.ud.ah, m->pkt_len, queue};
+	relay->sends[slot] =
+		(struct ipoib_relay_send){peer, request.wr.ud.ah, m->pkt_len, m->nb_segs, queue};
 	relay->posted++;
 	return IPOIB_NO_DROP;
 }
@@ -170,6 +172,7 @@ static void
 send_held(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf *m, unsigned int queue)
 {
 	const struct ipoib_packet_shape shape = link->hooks->measure(link->owner, m);
+	const uint32_t mbufs = m->nb_segs;
 	enum ipoib_counter drop;
 
 	if (shape.may_connect)
@@ -182,7 +185,7 @@ send_held(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf *m, 
 	drop = post_send(link, peer, m, queue);
 	rte_pktmbuf_free(m);
 	if (drop != IPOIB_NO_DROP)
-		ipoib_hold_settle(link, peer, drop);
+		ipoib_hold_settle(link, peer, mbufs, drop);
 }
 
 bool
@@ -199,6 +202,7 @@ ipoib_relay_service(struct ipoib_link *link)
 	while (!relay->failed && relay->posted - relay->completed < IPOIB_RELAY_SENDS &&
 	       (m = ipoib_hold_take(link, &peer, &queue)) != NULL)
 		send_held(link, peer, m, queue);
+	ipoib_hold_trim(link);
 	return !relay->failed;
 }
 

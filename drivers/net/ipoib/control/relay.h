@@ -20,6 +20,7 @@ struct ipoib_relay_send {
 	struct ipoib_peer *peer;
 	struct ibv_ah *ah;
 	uint32_t bytes; /* as the application counts them */
+	uint16_t mbufs; /* of its reservation */
 	uint8_t queue;
 };
 

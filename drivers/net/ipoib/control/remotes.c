@@ -263,11 +263,9 @@ ipoib_remote_connect(struct ipoib_link *link, struct ipoib_peer *peer, unsigned 
 static void
 drop_long(struct ipoib_link *link, struct rte_mbuf *m, enum ipoib_counter reason, uint32_t max_len)
 {
-	ipoib_count(&link->tables->counters, reason, 1);
 	if (reason == IPOIB_TX_OVERSIZE)
 		ipoib_notices_too_big(link, m, max_len - IPOIB_HDR_LEN);
-	rte_pktmbuf_free(m);
-	ipoib_tables_release_hold(link->tables);
+	ipoib_hold_refuse(link, m, reason);
 }
 
 static struct rte_mbuf *
@@ -277,12 +275,29 @@ next_waiting(struct ipoib_connection *connection)
 	return connection->waiting[connection->first_waiting++ % IPOIB_HOLD_PER_PEER];
 }
 
+uint32_t
+ipoib_remote_waiting_mbufs(const struct ipoib_connection *connection)
+{
+	uint32_t mbufs = 0;
+
+	for (uint32_t i = 0; i < connection->waiting_count; i++)
+		mbufs += connection->waiting[(connection->first_waiting + i) % IPOIB_HOLD_PER_PEER]
+				 ->nb_segs;
+	return mbufs;
+}
+
+void
+ipoib_remote_drop_oldest(struct ipoib_connection *connection, enum ipoib_counter reason)
+{
+	drop_long(connection->link, next_waiting(connection), reason,
+		  connection->remote->destination->route.mtu);
+}
+
 static void
 drop_waiting(struct ipoib_connection *connection, enum ipoib_counter reason)
 {
 	while (connection->waiting_count > 0)
-		drop_long(connection->link, next_waiting(connection), reason,
-			  connection->remote->destination->route.mtu);
+		ipoib_remote_drop_oldest(connection, reason);
 }
 
 static void
@@ -302,12 +317,13 @@ send_waiting(struct ipoib_connection *connection)
 	while (connection->waiting_count > 0) {
 		struct rte_mbuf *m =
 			connection->waiting[connection->first_waiting % IPOIB_HOLD_PER_PEER];
+		const uint32_t mbufs = m->nb_segs;
 
 		if (link->hooks->measure(link->owner, m).len > connection->max_len) {
 			drop_long(link, next_waiting(connection), IPOIB_TX_OVERSIZE, max_len);
 		} else if (link->hooks->rc.send(connection->end, m) == IPOIB_RC_TAKEN) {
 			next_waiting(connection);
-			ipoib_tables_release_hold(link->tables);
+			ipoib_tables_release_hold(link->tables, mbufs);
 		} else {
 			return;
 		}

@@ -42,6 +42,10 @@ void ipoib_remote_connect(struct ipoib_link *link, struct ipoib_peer *peer, unsi
 void ipoib_remote_send(struct ipoib_link *link, struct ipoib_peer *peer, unsigned int queue,
 		       struct rte_mbuf *m);
 
+/* Of the packets that are kept for a connection. */
+uint32_t ipoib_remote_waiting_mbufs(const struct ipoib_connection *connection);
+void ipoib_remote_drop_oldest(struct ipoib_connection *connection, enum ipoib_counter reason);
+
 /* For a path that has changed or gone. */
 void ipoib_remotes_disconnect(struct ipoib_destination *destination);
 /* Its port has connected to us, so it is worth trying again at once. */

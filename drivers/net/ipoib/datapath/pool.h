@@ -7,6 +7,36 @@
 
 #include <rte_mbuf.h>
 
+static inline const char *
+ipoib_pool_handler(const struct rte_mempool *pool)
+{
+	return rte_mempool_get_ops(pool->ops_index)->name;
+}
+
+/*
+ * Whether the control thread, which is no lcore, may free mbufs to this pool. No flag says so, but
+ * these handlers are known to have one producer, or to keep state for their own threads only.
+ */
+static inline bool
+ipoib_pool_takes_from_any_thread(const struct rte_mempool *pool)
+{
+	static const char *const others[] = {"ring_sp_sc", "ring_sp_mc", "bucket", "vpp",
+					     "vpp-no-cache"};
+
+	for (size_t i = 0; i < RTE_DIM(others); i++)
+		if (strcmp(ipoib_pool_handler(pool), others[i]) == 0)
+			return false;
+	return true;
+}
+
+/* The same for allocating too. */
+static inline bool
+ipoib_pool_serves_any_thread(const struct rte_mempool *pool)
+{
+	return ipoib_pool_takes_from_any_thread(pool) &&
+	       strcmp(ipoib_pool_handler(pool), "ring_mp_sc") != 0;
+}
+
 /* In a fresh mbuf, after its headroom. */
 static inline uint32_t
 ipoib_pool_room(struct rte_mempool *pool)

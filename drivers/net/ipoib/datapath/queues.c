@@ -123,13 +123,25 @@ open_interrupts(struct ipoib_queues *queues)
 	return ret;
 }
 
+/* A quarter of the largest receive pool, which connections may take half of. */
+static uint32_t
+mbufs_to_hold(const struct ipoib_tables *tables, const struct ipoib_rx_config *configs)
+{
+	uint32_t mbufs = tables->rx_queues > 0 ? 2 * IPOIB_HOLD_PER_PEER : IPOIB_HOLD_PER_PORT;
+
+	for (unsigned int i = 0; i < tables->rx_queues; i++)
+		mbufs = RTE_MAX(mbufs, configs[i].pool->size / 4);
+	return mbufs;
+}
+
 int
 ipoib_queues_start(struct ipoib_queues *queues, const struct ipoib_rx_config *configs,
 		   bool interrupts)
 {
-	const struct ipoib_tables *tables = queues->device.tables;
+	struct ipoib_tables *tables = queues->device.tables;
 	int ret = 0;
 
+	tables->max_held_mbufs = mbufs_to_hold(tables, configs);
 	ipoib_queues_choose_bursts(queues);
 	for (unsigned int i = 0; ret == 0 && tables->rx_queues > 0 && i < tables->qp_count; i++)
 		ret = start_receiving(queues, i, configs);

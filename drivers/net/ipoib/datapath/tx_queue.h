@@ -99,6 +99,7 @@ struct ipoib_txq {
 	struct ipoib_counters counters;
 
 	bool mixed[IPOIB_TX_SLOTS / IPOIB_BATCH];
+	uint32_t safe_handlers; /* a bit for each kind of pool that was found to serve control */
 	uint32_t copies_taken;
 	uint32_t copies_returned;
 	unsigned int index;

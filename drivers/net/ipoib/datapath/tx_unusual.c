@@ -81,18 +81,28 @@ hold(struct ipoib_txq *txq, struct rte_mbuf *m, rte_pmd_ipoib_peer_t peer)
 						      .hold = {m, peer, txq->index}});
 }
 
+static enum ipoib_hold_share
+share_for(const struct ipoib_tables *tables, rte_pmd_ipoib_peer_t peer)
+{
+	return ipoib_peer_table_has_detoured(&tables->peers, peer) ? IPOIB_HOLD_FURTHER
+								   : IPOIB_HOLD_FIRST;
+}
+
 /* The packet needs a connection that this queue does not have yet. */
 static enum verdict
-await_connection(struct ipoib_txq *txq, struct rte_mbuf *m, rte_pmd_ipoib_peer_t peer)
+await_connection(struct ipoib_txq *txq, struct rte_mbuf *m, rte_pmd_ipoib_peer_t peer,
+		 bool is_asked_for)
 {
 	enum ipoib_peer_way way;
 
-	if (!ipoib_tables_reserve_hold(txq->tables))
+	if (!ipoib_tables_reserve_hold(txq->tables, m->nb_segs,
+				       is_asked_for ? IPOIB_HOLD_FURTHER
+						    : share_for(txq->tables, peer)))
 		return drop(txq, m, IPOIB_TX_HOLD_FULL);
 	way = ipoib_peer_table_detour(&txq->tables->peers, peer);
 	if (way == IPOIB_WAY_DETOUR)
 		return hold(txq, m, peer);
-	ipoib_tables_release_hold(txq->tables);
+	ipoib_tables_release_hold(txq->tables, m->nb_segs);
 	return way == IPOIB_WAY_WAIT ? PEER_FULL : drop(txq, m, IPOIB_TX_UNKNOWN_PEER);
 }
 
@@ -103,12 +113,13 @@ post(struct ipoib_txq *txq, struct rte_mbuf *m, struct ipoib_datagram *datagram,
 {
 	const bool may_connect = ipoib_datagram_may_connect(datagram);
 	const uint32_t mtu = may_connect ? ipoib_peer_path_mtu(path) : path->mtu;
+	const bool is_asked_for = (path->unconnected & RTE_BIT32(txq->index)) == 0;
 	struct ipoib_rc_sender *sender = NULL;
 	bool has_backlog = false;
 
 	if (may_connect && path->remote != 0)
 		sender = ipoib_rc_adopt(txq, path->remote, datagram->peer, &has_backlog);
-	if (may_connect && (path->unconnected & RTE_BIT32(txq->index)) != 0)
+	if (may_connect && !is_asked_for)
 		ipoib_peer_table_want_connection(&txq->tables->peers, datagram->peer, txq->index);
 	if (sender != NULL && datagram->len <= sender->max_len)
 		return ipoib_rc_post_any(txq, sender, m, datagram) == IPOIB_RC_TAKEN ? TAKEN
@@ -116,7 +127,8 @@ post(struct ipoib_txq *txq, struct rte_mbuf *m, struct ipoib_datagram *datagram,
 	if (datagram->len <= path->mtu)
 		return post_datagram(txq, m, datagram, path);
 	if (sender == NULL && datagram->len <= mtu)
-		return has_backlog ? PEER_FULL : await_connection(txq, m, datagram->peer);
+		return has_backlog ? PEER_FULL
+				   : await_connection(txq, m, datagram->peer, is_asked_for);
 	ipoib_count(&txq->counters, IPOIB_TX_OVERSIZE, 1);
 	ipoib_tables_report_too_big(txq->tables, m, mtu);
 	return TAKEN;
@@ -124,15 +136,17 @@ post(struct ipoib_txq *txq, struct rte_mbuf *m, struct ipoib_datagram *datagram,
 
 /* Room among the port's held packets is reserved only once the peer is known to need it. */
 static enum ipoib_peer_way
-claim(struct ipoib_tables *tables, rte_pmd_ipoib_peer_t peer, struct ipoib_peer_path *path)
+claim(struct ipoib_tables *tables, rte_pmd_ipoib_peer_t peer, uint32_t mbufs,
+      struct ipoib_peer_path *path)
 {
 	enum ipoib_peer_way way = ipoib_peer_table_claim(&tables->peers, peer, false, path);
 
-	if ((way != IPOIB_WAY_WAIT && way != IPOIB_WAY_FULL) || !ipoib_tables_reserve_hold(tables))
+	if ((way != IPOIB_WAY_WAIT && way != IPOIB_WAY_FULL) ||
+	    !ipoib_tables_reserve_hold(tables, mbufs, share_for(tables, peer)))
 		return way;
 	way = ipoib_peer_table_claim(&tables->peers, peer, true, path);
 	if (way != IPOIB_WAY_DETOUR)
-		ipoib_tables_release_hold(tables);
+		ipoib_tables_release_hold(tables, mbufs);
 	return way;
 }
 
@@ -149,6 +163,22 @@ wait_for_control(const struct ipoib_tables *tables)
 	return info.mode == RTE_PMD_IPOIB_MODE_CONNECTED ? PEER_FULL : QUEUE_FULL;
 }
 
+/* Control may have to free any packet. A pool's first one never passes the plain loops. */
+static bool
+is_from_safe_pools(struct ipoib_txq *txq, const struct rte_mbuf *m)
+{
+	RTE_BUILD_BUG_ON(RTE_MEMPOOL_MAX_OPS_IDX > 32);
+	for (; m != NULL; m = m->next) {
+		const uint32_t handler = RTE_BIT32(m->pool->ops_index);
+
+		if ((txq->safe_handlers & handler) == 0 &&
+		    !ipoib_pool_takes_from_any_thread(m->pool))
+			return false;
+		txq->safe_handlers |= handler;
+	}
+	return true;
+}
+
 /* Posts, holds or drops any one packet. If it must wait, nothing has changed. */
 static enum verdict
 put_one(struct ipoib_txq *txq, struct rte_mbuf *m)
@@ -161,9 +191,11 @@ put_one(struct ipoib_txq *txq, struct rte_mbuf *m)
 	reason = ipoib_datagram_describe(tables, txq->peer_offset, m, &datagram);
 	if (reason != IPOIB_NO_DROP)
 		return drop(txq, m, reason);
+	if (!is_from_safe_pools(txq, m))
+		return drop(txq, m, IPOIB_TX_UNSAFE_POOL);
 	/* Even while the link is down, because a host reports its groups only once or twice. */
 	if (datagram.for_control) {
-		if (!ipoib_tables_reserve_hold(tables))
+		if (!ipoib_tables_reserve_hold(tables, m->nb_segs, IPOIB_HOLD_FIRST))
 			return drop(txq, m, IPOIB_TX_HOLD_FULL);
 		return hand_over(txq,
 				 &(struct ipoib_request){
@@ -173,7 +205,7 @@ put_one(struct ipoib_txq *txq, struct rte_mbuf *m)
 	if (!__atomic_load_n(&tables->link_up, __ATOMIC_RELAXED))
 		return drop(txq, m, IPOIB_TX_LINK_DOWN);
 
-	switch (claim(tables, datagram.peer, &path)) {
+	switch (claim(tables, datagram.peer, m->nb_segs, &path)) {
 	case IPOIB_WAY_DIRECT:
 		return post(txq, m, &datagram, &path);
 	case IPOIB_WAY_DETOUR:

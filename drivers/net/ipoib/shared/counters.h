@@ -66,7 +66,8 @@
 	X(CM_IGNORED, "cm_ignored", NONE)                           \
 	X(RX_OUT_OF_BUFFER, "rx_out_of_buffer", IMISSED)            \
 	X(TX_QUEUE_RESET, "tx_drop_queue_reset", OERRORS)           \
-	X(TX_ANNOUNCEMENTS, "tx_announcements", NONE)
+	X(TX_ANNOUNCEMENTS, "tx_announcements", NONE)               \
+	X(TX_UNSAFE_POOL, "tx_drop_unsafe_pool", OERRORS)
 
 enum ipoib_counter {
 #define IPOIB_COUNTER_ID(id, name, basic) IPOIB_##id,

@@ -58,7 +58,8 @@ ipoib_tables_init(struct ipoib_tables *tables, enum ipoib_framing framing,
 {
 	bool complete;
 
-	*tables = (struct ipoib_tables){.framing = framing, .waker = waker};
+	*tables = (struct ipoib_tables){
+		.framing = framing, .waker = waker, .max_held_mbufs = IPOIB_HOLD_PER_PORT};
 	tables->requests = ipoib_ring_create(sizeof(struct ipoib_request), REQUEST_RING_SIZE,
 					     RING_F_SC_DEQ, socket);
 	complete = tables->requests != NULL &&
@@ -106,16 +107,25 @@ ipoib_tables_hand_over(struct ipoib_tables *tables, const struct ipoib_request *
 	ipoib_wake(tables->waker);
 }
 
+/* The last packet may pass the limit, so that no chain is too long ever to be held. */
 bool
-ipoib_tables_reserve_hold(struct ipoib_tables *tables)
+ipoib_tables_reserve_hold(struct ipoib_tables *tables, uint32_t mbufs, enum ipoib_hold_share share)
 {
-	return reserve(&tables->held, IPOIB_HOLD_PER_PORT);
+	const uint32_t packets_before = __atomic_fetch_add(&tables->held, 1, __ATOMIC_RELAXED);
+	const uint32_t mbufs_before =
+		__atomic_fetch_add(&tables->held_mbufs, mbufs, __ATOMIC_RELAXED);
+
+	if (!ipoib_tables_fill_share(tables, share, packets_before, mbufs_before))
+		return true;
+	ipoib_tables_release_hold(tables, mbufs);
+	return false;
 }
 
 void
-ipoib_tables_release_hold(struct ipoib_tables *tables)
+ipoib_tables_release_hold(struct ipoib_tables *tables, uint32_t mbufs)
 {
 	__atomic_fetch_sub(&tables->held, 1, __ATOMIC_RELAXED);
+	__atomic_fetch_sub(&tables->held_mbufs, mbufs, __ATOMIC_RELAXED);
 }
 
 bool

@@ -88,6 +88,7 @@ struct ipoib_tables {
 	uint16_t rx_queues;
 	uint16_t tx_queues;
 	rte_pmd_ipoib_peer_t loopback_peer; /* none but in loopback mode */
+	uint32_t max_held_mbufs;
 
 	/* Ethernet framing only. */
 	uint64_t own_mac; /* as a key */
@@ -98,6 +99,7 @@ struct ipoib_tables {
 	struct rte_ring *requests __rte_cache_aligned;
 	struct ipoib_waker *waker;
 	uint32_t held;
+	uint32_t held_mbufs;
 	uint32_t unlearned;
 	uint32_t unanswered;
 	uint32_t failed_queues; /* a bit for each queue pair */
@@ -169,9 +171,26 @@ int ipoib_tables_init(struct ipoib_tables *tables, enum ipoib_framing framing,
 		      struct ipoib_waker *waker, int socket);
 void ipoib_tables_fini(struct ipoib_tables *tables);
 
-/* Room for one more held packet. It is given back when the packet is sent or dropped. */
-bool ipoib_tables_reserve_hold(struct ipoib_tables *tables);
-void ipoib_tables_release_hold(struct ipoib_tables *tables);
+/* How much of the room for held packets may be filled, in eighths. */
+enum ipoib_hold_share {
+	IPOIB_HOLD_WAITING = 6, /* for long: past that, control drops from the peer with the most */
+	IPOIB_HOLD_FURTHER = 7, /* by the packets of peers that have some held already */
+	IPOIB_HOLD_FIRST = 8,
+};
+
+/* Whether so many packets, in so many mbufs, leave nothing of that share. */
+static inline bool
+ipoib_tables_fill_share(const struct ipoib_tables *tables, enum ipoib_hold_share share,
+			uint32_t packets, uint32_t mbufs)
+{
+	return packets >= IPOIB_HOLD_PER_PORT * share / IPOIB_HOLD_FIRST ||
+	       mbufs >= tables->max_held_mbufs * share / IPOIB_HOLD_FIRST;
+}
+
+/* Room for one more held packet of so many mbufs. It is given back once that is sent or dropped. */
+bool ipoib_tables_reserve_hold(struct ipoib_tables *tables, uint32_t mbufs,
+			       enum ipoib_hold_share share);
+void ipoib_tables_release_hold(struct ipoib_tables *tables, uint32_t mbufs);
 /* Needs a reservation, and so cannot fail. */
 void ipoib_tables_hand_over(struct ipoib_tables *tables, const struct ipoib_request *request);
 /* Returns false if control is too far behind. */
