@@ -86,9 +86,7 @@ note_session(struct host_queues *queues, const struct rte_mbuf *m)
 static bool
 is_vrrp(const struct rte_mbuf *m)
 {
-	return header_of(m, PROTOCOL_VRRP, 1) != NULL &&
-	       (packet_is_ipv6(m) ? ipv6_header(m)->hop_limit : ipv4_header(m)->time_to_live) ==
-		       ON_LINK_HOP_LIMIT;
+	return header_of(m, PROTOCOL_VRRP, 1) != NULL && packet_hop_limit(m) == ON_LINK_HOP_LIMIT;
 }
 
 static enum host_class
@@ -227,6 +225,7 @@ route(struct worker *worker, struct worker_iface *out, struct rte_mbuf *m)
 	const enum route_type type =
 		route_lookup(worker->plan, out->iface->routes, &destination)->type;
 
+	packet_set_origin(m, ORIGIN_KERNEL, out->iface->index);
 	note_session(worker->gateway->host_queues, m);
 	if (type == ROUTE_NOT_UNICAST)
 		send_to_many(worker, out, m, &destination);

@@ -10,7 +10,6 @@
 
 /* RFC 1812 4.3.2.3: quote as much of the cause as fits in this many bytes. */
 #define IPV4_ERROR_MAX_SIZE 576
-#define IPV6_TRAFFIC_CLASS_DSCP 0x0fc00000
 
 /* Both versions' messages start alike. */
 struct icmp_header {
@@ -78,16 +77,6 @@ finish(struct worker *worker, struct rte_mbuf *m, const struct ip_addr *source,
 	icmp->checksum = ~message_sum(m, offset);
 }
 
-static uint8_t
-dscp_of(const struct rte_mbuf *m)
-{
-	if (packet_is_ipv6(m))
-		return (rte_be_to_cpu_32(ipv6_header(m)->version_class_flow) &
-			IPV6_TRAFFIC_CLASS_DSCP) >>
-		       20;
-	return IPTOS_DSCP(ipv4_header(m)->type_of_service);
-}
-
 void
 icmp_receive(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m, uint16_t offset)
 {
@@ -96,7 +85,7 @@ icmp_receive(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m,
 		ip_is_group(&asked) ? iface_source_for(in->iface, &asker) : &asked;
 	struct icmp_header *icmp = (struct icmp_header *)packet_bytes(m, offset);
 	const bool is_ipv6 = ip_is_v6(&asker);
-	const uint8_t dscp = dscp_of(m);
+	const uint8_t dscp = packet_dscp(m);
 
 	if (m->data_len < offset + sizeof(*icmp) || message_sum(m, offset) != UINT16_MAX) {
 		worker_drop(in, m, DROP_ICMP_MALFORMED);

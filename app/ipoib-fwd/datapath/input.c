@@ -12,17 +12,15 @@ void
 input_transit(struct worker *worker, struct worker_iface *in, const struct route_target *target,
 	      struct rte_mbuf *m)
 {
-	const bool is_ipv6 = packet_is_ipv6(m);
-
 	if (!route_forwards(target)) {
 		output_route(worker, target, m);
 		return;
 	}
-	if ((is_ipv6 ? ipv6_header(m)->hop_limit : ipv4_header(m)->time_to_live) <= 1) {
+	if (packet_hop_limit(m) <= 1) {
 		icmp_reject(worker, in, m, DROP_TTL_EXCEEDED, ICMP_ERROR_TIME_EXCEEDED, 0);
 		return;
 	}
-	if (is_ipv6)
+	if (packet_is_ipv6(m))
 		ipv6_header(m)->hop_limit--;
 	else
 		ipv4_decrement_ttl(ipv4_header(m));

@@ -56,6 +56,21 @@ packet_source(const struct rte_mbuf *m)
 	return header_source(ipv6_header(m));
 }
 
+static inline uint8_t
+packet_hop_limit(const struct rte_mbuf *m)
+{
+	return packet_is_ipv6(m) ? ipv6_header(m)->hop_limit : ipv4_header(m)->time_to_live;
+}
+
+/* In the place that it has in IPv4's byte for the type of service. */
+static inline uint8_t
+packet_dscp(const struct rte_mbuf *m)
+{
+	return IPTOS_DSCP(packet_is_ipv6(m)
+				  ? rte_be_to_cpu_32(ipv6_header(m)->version_class_flow) >> 20
+				  : ipv4_header(m)->type_of_service);
+}
+
 enum origin {
 	ORIGIN_PORT,
 	ORIGIN_KERNEL,

@@ -6,10 +6,12 @@
 
 #include "datapath/capture.h"
 #include "datapath/link.h"
+#include "datapath/packet.h"
 #include "tables/target.h"
 
 /* A port, or a peer behind it, that is full for this long is stuck. */
 #define TX_PATIENCE_MS 1000
+#define MAX_URGENT 64
 
 /* How many of a backlog's first packets may stay. Chains for a stalled peer could empty a pool. */
 static uint16_t
@@ -51,6 +53,7 @@ on_empty(struct worker_port *tx)
 {
 	tx->count = 0;
 	tx->offered = 0;
+	tx->urgent = 0;
 	tx->deadline = 0;
 	while (unlikely(tx->spent_count > 0))
 		target_release(tx->port, tx->spent_targets[--tx->spent_count]);
@@ -69,6 +72,7 @@ transmit_abandon(struct worker *worker, struct worker_port *tx, uint16_t kept, e
 			    reason);
 	}
 	tx->offered = tx->count;
+	tx->urgent = RTE_MIN(tx->urgent, tx->count);
 	if (tx->count == 0)
 		on_empty(tx);
 }
@@ -81,6 +85,7 @@ static __rte_noinline void
 keep_refused(struct worker *worker, struct worker_port *tx, uint16_t sent)
 {
 	tx->count -= sent;
+	tx->urgent -= RTE_MIN(tx->urgent, sent);
 	memmove(tx->backlog, tx->backlog + sent, tx->count * sizeof(struct rte_mbuf *));
 	if (tx->deadline == 0)
 		tx->deadline = worker->now + TX_PATIENCE_MS;
@@ -103,11 +108,38 @@ transmit_flush(struct worker *worker, struct worker_port *tx)
 		keep_refused(worker, tx, sent);
 }
 
+/*
+ * ARP, and what no router has passed on: ND, VRRP and BFD. Also the kernel's routing protocols,
+ * which mark their packets as network control.
+ */
+static bool
+is_urgent(const struct rte_mbuf *m, uint16_t ether_type)
+{
+	return ether_type == RTE_ETHER_TYPE_ARP || packet_hop_limit(m) == UINT8_MAX ||
+	       (packet_origin(m) == ORIGIN_KERNEL && packet_dscp(m) >= IPTOS_CLASS_CS6);
+}
+
+/* A congested port loses the end of its backlog, which would make live routers seem dead. */
+static void
+move_last_to_front(struct worker *worker, struct worker_port *tx)
+{
+	struct rte_mbuf **place = tx->backlog + tx->urgent;
+	struct rte_mbuf *m = tx->backlog[tx->count - 1];
+
+	memmove(place + 1, place, (tx->count - 1 - tx->urgent) * sizeof(struct rte_mbuf *));
+	*place = m;
+	tx->urgent++;
+	tx->offered++;
+	if (unlikely(port_capture(tx->port) != NULL))
+		capture_frames(worker, tx->port, place, 1, true);
+}
+
 void
 transmit_packet(struct worker *worker, struct worker_iface *out, struct rte_mbuf *m,
 		uint16_t ether_type, uint64_t target)
 {
 	const enum framing framing = out->iface->framing;
+	const bool goes_first = is_urgent(m, ether_type);
 	struct link_template template;
 
 	if (out->tx == NULL) {
@@ -130,6 +162,8 @@ transmit_packet(struct worker *worker, struct worker_iface *out, struct rte_mbuf
 		   rte_pktmbuf_mtod_offset(m, uint8_t *, link_header_size(framing)), target);
 	*transmit_reserve(worker, out->tx) = m;
 	transmit_commit(out, 1);
+	if (goes_first && out->tx->offered > 0 && out->tx->urgent < MAX_URGENT)
+		move_last_to_front(worker, out->tx);
 }
 
 void

@@ -29,6 +29,7 @@
 struct worker_port {
 	uint16_t count;
 	uint16_t offered; /* how many of the backlog the port has refused before */
+	uint16_t urgent; /* how many at its front have passed the others */
 	uint16_t queue;
 	uint16_t spent_count;
 	bool keeps_alive; /* this worker offers even an empty backlog */

@@ -222,6 +222,30 @@ the_kernels_packets_leave_as_they_are(void **state __rte_unused)
 	expect_sent_to(OWN6, "ff02::12", "\x33\x33\x00\x00\x00\x12");
 }
 
+static void
+routing_protocols_and_arp_pass_a_full_ports_backlog(void **state __rte_unused)
+{
+	struct rte_mbuf *keepalive = segment(OWN, 6000, A, BGP, RTE_TCP_ACK_FLAG);
+	const struct frame *frame;
+	uint16_t size;
+
+	rig_start(WEST_TWIN EAST_SECTION);
+	rig_introduce(WEST, A);
+	while (rig_counters(WEST)->drops[DROP_TX_QUEUE_FULL] == 0)
+		rig_receive(EAST, udp_frame(B, A, 100));
+	frame_of(keepalive)->ip.type_of_service = IPTOS_CLASS_CS6;
+	send_down(advert("224.0.0.18", 255));
+	send_down(segment(OWN, 22, A, 7000, RTE_TCP_ACK_FLAG));
+	send_down(sealed(keepalive));
+	rig_receive(WEST, arp_frame(RTE_ARP_OP_REQUEST, A, OWN));
+	rig_discard_sent();
+	rig_run();
+	assert_true((frame = rig_next(WEST, &size)) != NULL && frame->ip.next_proto_id == VRRP);
+	assert_true((frame = rig_next(WEST, &size)) != NULL && frame->ip.type_of_service != 0);
+	assert_true(rig_next(WEST, &size) != NULL && size == sizeof(struct rte_arp_hdr));
+	assert_int_equal(rig_discard_sent(), TX_BACKLOG - 3);
+}
+
 /* The tear-down finds any mbuf that is lost, and the sanitizers any overrun. */
 static void
 any_bytes_from_a_twin_are_sent_or_counted(void **state __rte_unused)
@@ -250,6 +274,7 @@ run_host_cases(void)
 		RIG_TEST(a_flood_leaves_other_hosts_their_way_to_the_kernel),
 		RIG_TEST(each_limit_has_its_counter),
 		RIG_TEST(the_kernels_packets_leave_as_they_are),
+		RIG_TEST(routing_protocols_and_arp_pass_a_full_ports_backlog),
 		RIG_TEST(any_bytes_from_a_twin_are_sent_or_counted),
 	};
 
