@@ -290,7 +290,7 @@ read_as_kernel(void)
 			const uint16_t type = packet->bytes[0] >> 4 == 4 ? TYPE_IPV4 : TYPE_IPV6;
 
 			CHECK(packet_ip_size(type, packet->bytes) == packet->length);
-			host_ring_put(up->empty, packet);
+			host_queue_give_back(up, packet);
 			sent_ip++;
 		}
 	}

@@ -114,7 +114,7 @@ enqueue(struct worker *worker, struct worker_iface *in, const struct iface *twin
 			 HOST_QUEUE_SIZE);
 	if (!fair_limiter_allows(limiter, &worker->host_shares, &source))
 		return kind == HOST_OTHER ? DROP_HOST_RATE_LIMITED : DROP_HOST_ROUTING_LIMITED;
-	packet = host_ring_take(queues->up[kind].empty);
+	packet = host_queue_take(&queues->up[kind], in->iface, &source);
 	if (packet == NULL)
 		return DROP_HOST_QUEUE_FULL;
 	packet->iface = twin->index;

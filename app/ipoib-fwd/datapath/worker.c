@@ -79,7 +79,7 @@ workers_total(const struct gateway *gateway, const struct iface *iface)
 }
 
 static void
-adopt_port(struct worker *worker, const struct plan_port *attached)
+adopt_port(struct worker *worker, const struct plan *plan, const struct plan_port *attached)
 {
 	struct port *port = attached->port;
 	struct worker_port *tx = &worker->ports[port->index];
@@ -97,6 +97,7 @@ adopt_port(struct worker *worker, const struct plan_port *attached)
 			.port = port,
 			.in = attached->vlans == NULL ? &worker->ifaces[attached->first->index]
 						      : NULL,
+			.is_sampled = queue == 0 && resolver_needs_samples(plan, attached->first),
 		};
 	}
 }
@@ -152,7 +153,7 @@ worker_adopt(struct worker *worker)
 	worker->queue_count = 0;
 	for (unsigned int i = 0; i < RTE_DIM(plan->ports); i++) {
 		if (plan->ports[i].port != NULL)
-			adopt_port(worker, &plan->ports[i]);
+			adopt_port(worker, plan, &plan->ports[i]);
 	}
 	worker->neighbors = neighbor_table_index(worker->gateway->neighbors);
 	worker->clamps_mss = plan->config->mss_ceiling != 0;
@@ -163,7 +164,7 @@ worker_adopt(struct worker *worker)
 }
 
 static inline unsigned int
-receive(struct worker *worker, const struct worker_queue *queue)
+receive(struct worker *worker, struct worker_queue *queue)
 {
 	struct rte_mbuf *frames[BURST_SIZE];
 	uint16_t count = rte_eth_rx_burst(queue->port_id, queue->queue, frames, BURST_SIZE);
@@ -172,6 +173,11 @@ receive(struct worker *worker, const struct worker_queue *queue)
 		return 0;
 	if (unlikely(port_capture(queue->port) != NULL))
 		capture_frames(worker, queue->port, frames, count, false);
+	/* One burst a millisecond is enough to find the busy hosts soon. */
+	if (unlikely(queue->is_sampled) && queue->sampled_at != worker->now) {
+		queue->sampled_at = worker->now;
+		resolver_sample_first_queue(worker, queue->in, frames, count);
+	}
 	if (queue->in != NULL)
 		forward_burst(worker, queue->in, frames, count);
 	else

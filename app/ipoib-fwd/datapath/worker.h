@@ -84,6 +84,8 @@ struct worker_queue {
 	uint16_t queue;
 	struct port *port;
 	struct worker_iface *in; /* NULL if the port has VLANs */
+	bool is_sampled; /* see resolver_needs_samples() */
+	uint64_t sampled_at;
 };
 
 struct idle_state {

@@ -64,7 +64,7 @@ source_check(const struct plan *plan, const struct iface *in, const struct ip_ad
 	}
 	back = route_lookup(plan, in->routes, source);
 	if (back->type == ROUTE_LOCAL || back->type == ROUTE_NOT_UNICAST ||
-	    back->type == ROUTE_MARTIAN)
+	    back->type == ROUTE_MARTIAN || config_iface_is_arp_source(in->config, source))
 		return DROP_MARTIAN_SOURCE;
 	if (!is_forwarded && ip_prefix_contains(&ipv4_link_local, source))
 		return DROP_NONE;
@@ -228,6 +228,8 @@ build_family(struct source_ranges *ranges, const struct config *config,
 				exclude(&near, &host);
 		}
 	}
+	for (unsigned int i = 0; family == AF_INET && i < iface->arp_source_count; i++)
+		exclude(&near, &(struct ip_prefix){iface->arp_sources[i].prefix.addr, IPV4_BITS});
 	append(ranges, &near, family);
 	append(ranges, &far, family);
 }

@@ -25,7 +25,7 @@ take_up(enum host_class kind)
 
 	for (; (packet = host_ring_take(queue->full)) != NULL; count++) {
 		assert_int_equal(packet->iface, WEST);
-		host_ring_put(queue->empty, packet);
+		host_queue_give_back(queue, packet);
 	}
 	return count;
 }
@@ -142,7 +142,7 @@ a_session_is_one_that_the_kernel_speaks_in(void **state __rte_unused)
 static void
 a_flood_harms_neither_routing_nor_forwarding(void **state __rte_unused)
 {
-	const unsigned int flood = 20000;
+	const unsigned int flood = 20000, share = HOST_QUEUE_SIZE * 4 / 5 + 1;
 	const uint64_t *drops;
 
 	rig_start(WEST_TWIN EAST_SECTION "[host]\nrate = 300\n");
@@ -162,9 +162,9 @@ a_flood_harms_neither_routing_nor_forwarding(void **state __rte_unused)
 	}
 	assert_int_equal(take_up(HOST_VRRP), flood / 100);
 	assert_int_equal(take_up(HOST_SESSION), flood / 100);
-	assert_int_equal(take_up(HOST_OTHER), HOST_QUEUE_SIZE);
+	assert_int_equal(take_up(HOST_OTHER), share);
 	assert_int_equal(drops[DROP_HOST_RATE_LIMITED] + drops[DROP_HOST_QUEUE_FULL],
-			 flood - HOST_QUEUE_SIZE);
+			 flood - share);
 	assert_true(drops[DROP_HOST_RATE_LIMITED] > drops[DROP_HOST_QUEUE_FULL]);
 }
 

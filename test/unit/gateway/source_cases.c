@@ -23,7 +23,7 @@ site(const char *ipoib_keys, const char *uplink_keys)
 	snprintf(
 		text, sizeof(text),
 		"[interface compute]\ndevice = net_ipoib0,pkey=1\naddress = 10.1.0.1/16\n"
-		"address = 10.1.128.1/16\naddress = 2001:db8:1::1/64\n%s\n"
+		"address = 10.1.128.1/16\narp_source = 10.1.0.77\naddress = 2001:db8:1::1/64\n%s\n"
 		"[interface storage]\ndevice = net_ipoib1,pkey=2\naddress = 10.2.0.1/24\n"
 		"address = 240.2.0.1/24\naddress = 2001:db8:2::1/64\naddress = fe80::1/64\n%s\n"
 		"[interface uplink]\ndevice = net_ring_0\naddress = 198.51.100.1/24\n"
@@ -112,6 +112,7 @@ the_key_chooses_the_check_but_never_admits_an_own_address(void **state __rte_unu
 	expect(plan, UPLINK, "10.2.0.1", DROP_MARTIAN_SOURCE);
 	expect(plan, UPLINK, "198.51.100.1", DROP_MARTIAN_SOURCE);
 	expect(plan, COMPUTE, "2001:db8:3::1", DROP_MARTIAN_SOURCE);
+	expect(plan, COMPUTE, "10.1.0.77", DROP_MARTIAN_SOURCE);
 	expect(plan, STORAGE, "fe80::1", DROP_MARTIAN_SOURCE);
 	expect(plan, COMPUTE, "fe80::1", DROP_BEYOND_SCOPE);
 	free_site(plan);
@@ -187,7 +188,7 @@ the_fast_loops_ranges_hold_usual_sources_and_no_refused_one(void **state __rte_u
 
 		for (unsigned int iface = 0; iface < plan->config->iface_count; iface++)
 			expect_sound_ranges(plan, plan->listed[iface]);
-		assert_true(source_ranges_have_ipv4(&ranges[COMPUTE], address("10.1.0.2").v4));
+		assert_true(source_ranges_have_ipv4(&ranges[COMPUTE], address("10.1.9.2").v4));
 		assert_true(
 			source_ranges_have_ipv6(&ranges[STORAGE], address("2001:db8:2::2").bytes));
 		assert_true(i > 0 ||
