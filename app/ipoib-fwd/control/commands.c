@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "control/control.h"
+#include "control/reload.h"
 #include "control/request.h"
 #include "datapath/capture.h"
 #include "log.h"
@@ -45,18 +46,55 @@ command_mode(struct request *request, struct report *report)
 	report_add(report, report_iface_row(request->control->gateway, iface));
 }
 
+struct settling {
+	struct pending_row pending;
+	struct control *control;
+};
+
+static json_t *
+reload_row(const struct control *control)
+{
+	const struct gateway *gateway = control->gateway;
+	const struct plan *plan = gateway_plan(gateway);
+	json_t *down = json_object();
+
+	for (unsigned int i = 0; i < plan->config->iface_count; i++) {
+		const char *reason = reload_down_reason(gateway, plan->listed[i]);
+
+		if (reason != NULL)
+			down = json_with(down, iface_name(plan->listed[i]), json_string(reason));
+	}
+	return json_pack("{s:o, s:i, s:i, s:o}", "file", json_any_text(control->config_path),
+			 "interfaces", gateway->config->iface_count, "static_routes",
+			 gateway->config->route_count, "down", down);
+}
+
+static json_t *
+poll_settling(struct pending_row *pending)
+{
+	const struct control *control = container_of(pending, struct settling, pending)->control;
+
+	return reload_settle(control->gateway) ? reload_row(control) : NULL;
+}
+
+/* The answer waits for the links that the reload has touched, to say which stay down. */
 void
 command_reload(struct request *request, struct report *report)
 {
-	const struct gateway *gateway = request->control->gateway;
+	struct control *control = request->control;
+	struct settling *settling;
 
-	if (control_reload(request->control) < 0)
+	if (control_reload(control) < 0) {
 		report_refuse(report, "%s", log_last_failure());
-	else
-		report_add(report, json_pack("{s:o, s:i, s:i}", "file",
-					     json_any_text(request->control->config_path),
-					     "interfaces", gateway->config->iface_count,
-					     "static_routes", gateway->config->route_count));
+		return;
+	}
+	settling = reload_settle(control->gateway) ? NULL : malloc(sizeof(*settling));
+	if (settling == NULL) {
+		report_add(report, reload_row(control));
+		return;
+	}
+	settling->control = control;
+	request_answer_later(request, report, &settling->pending, poll_settling);
 }
 
 struct stream {

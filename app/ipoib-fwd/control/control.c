@@ -53,6 +53,10 @@ apply(struct control *control, struct config *config)
 			   !ip_addr_equal(&before.addr, &config->metrics.addr);
 	int ret = -1;
 
+	if (reload_check(control->gateway, config) < 0) {
+		config_free(config);
+		return -1;
+	}
 	if ((moves && metrics_listen(&control->metrics, &config->metrics) < 0) ||
 	    host_open_twins(&control->host, config) < 0)
 		config_free(config);
@@ -143,6 +147,7 @@ run(void *context)
 			free_replaced_plans(gateway);
 			reattach_poll(&control->reattach, gateway);
 			pools_collect(gateway);
+			reload_settle(gateway);
 			ports_due = worker_clock() + PORT_POLL_MS / 2;
 		}
 		updates_serve(&control->updates, route_fd);

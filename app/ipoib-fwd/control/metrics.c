@@ -24,7 +24,7 @@ metrics_listen(struct server *server, const struct config_metrics *config)
 		struct sockaddr_in6 v6;
 	} address = {.v6 = {.sin6_family = config->addr.family, .sin6_port = htons(config->port)}};
 	const int on = 1;
-	int fd;
+	int fd, error;
 
 	if (server->listener >= 0)
 		close(server->listener);
@@ -41,11 +41,13 @@ metrics_listen(struct server *server, const struct config_metrics *config)
 		server->listener = fd;
 		return 0;
 	}
-	log_cause("cannot serve metrics on port %u of %s: %s; 'listen' needs a free port and an "
-		  "address of this machine's kernel",
-		  config->port, ip_addr_text(&config->addr).text, strerror(errno));
+	error = errno;
+	log_cause("cannot serve metrics on port %u of %s: %s; 'listen' (line %u) needs a free port "
+		  "and an address of this machine's kernel",
+		  config->port, ip_addr_text(&config->addr).text, strerror(error), config->line);
 	if (fd >= 0)
 		close(fd);
+	errno = error;
 	return -1;
 }
 

@@ -9,7 +9,10 @@
 
 extern const struct protocol metrics_protocol;
 
-/* Closes the server's listener, and opens another unless the port is 0. Logs the cause of -1. */
+/*
+ * Closes the server's listener, and opens another unless the port is 0. With -1 the cause is
+ * logged, and is in errno.
+ */
 int metrics_listen(struct server *server, const struct config_metrics *config);
 
 #endif /* FWD_CONTROL_METRICS_H */

@@ -2,6 +2,8 @@
 
 #include "control/request.h"
 
+#include <stdlib.h>
+
 #include "control/control.h"
 #include "control/listing.h"
 
@@ -35,6 +37,40 @@ request_iface(const struct request *request, struct report *report)
 		report_refuse(report, "the device of interface %s is closed; the log says why",
 			      name);
 	return iface != NULL && iface->port != NULL ? iface : NULL;
+}
+
+static const void *
+poll_pending(struct sequel *sequel, size_t *size)
+{
+	struct pending_row *pending = container_of(sequel, struct pending_row, sequel);
+	json_t *row = pending->text == NULL ? pending->poll(pending) : NULL;
+	struct report report;
+
+	*size = 0;
+	if (row == NULL)
+		return pending->text == NULL ? "" : NULL;
+	report_begin(&report, pending->name);
+	report_add(&report, row);
+	pending->text = report_end(&report, size);
+	return pending->text;
+}
+
+static void
+free_pending(struct sequel *sequel)
+{
+	struct pending_row *pending = container_of(sequel, struct pending_row, sequel);
+
+	free(pending->text);
+	free(pending);
+}
+
+void
+request_answer_later(struct request *request, struct report *report, struct pending_row *pending,
+		     json_t *(*poll)(struct pending_row *))
+{
+	*pending = (struct pending_row){{poll_pending, free_pending}, poll, report->name, NULL};
+	request->sequel = &pending->sequel;
+	report->name = NULL;
 }
 
 static void

@@ -28,8 +28,19 @@ void command_mode(struct request *request, struct report *report);
 void command_reload(struct request *request, struct report *report);
 /* Its line is followed by a pcap stream. */
 void command_capture(struct request *request, struct report *report);
-/* Its line is the sequel. */
 void command_resolve(struct request *request, struct report *report);
+
+/* A command whose one row comes later. It is the first member of what malloc() gave. */
+struct pending_row {
+	struct sequel sequel;
+	json_t *(*poll)(struct pending_row *pending); /* gives NULL while it is too early */
+	const char *name;
+	char *text; /* NULL until then */
+};
+
+/* Takes it over, and leaves the report empty. */
+void request_answer_later(struct request *request, struct report *report,
+			  struct pending_row *pending, json_t *(*poll)(struct pending_row *));
 
 /* Makes the report a refusal if it gives NULL. */
 const struct iface *request_iface(const struct request *request, struct report *report);

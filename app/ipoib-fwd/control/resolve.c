@@ -18,13 +18,12 @@
 #define SA_SILENCE_MS 3000
 
 struct inquiry {
-	struct sequel sequel;
+	struct pending_row pending;
 	struct gateway *gateway;
 	struct neighbor_key key;
 	uint32_t earlier_answer;
 	uint64_t probed_by; /* when its probes have all gone unanswered */
 	uint64_t path_due; /* 0 until the host has answered */
-	char *reply; /* NULL until it is over */
 };
 
 static json_t *
@@ -169,8 +168,9 @@ link_failure(const struct iface *iface, const struct neighbor_info *host)
 
 /* NULL while it is too early to say. */
 static json_t *
-judge(struct inquiry *inquiry)
+judge(struct pending_row *pending)
 {
+	struct inquiry *inquiry = container_of(pending, struct inquiry, pending);
 	const struct iface *iface = &gateway_plan(inquiry->gateway)->ifaces[inquiry->key.iface];
 	const uint64_t now = worker_clock();
 	struct rte_pmd_ipoib_peer_info peer;
@@ -194,31 +194,6 @@ judge(struct inquiry *inquiry)
 	return now < inquiry->path_due ? NULL : diagnose(iface, &host, true);
 }
 
-static const void *
-next_part(struct sequel *sequel, size_t *size)
-{
-	struct inquiry *inquiry = container_of(sequel, struct inquiry, sequel);
-	json_t *row = inquiry->reply == NULL ? judge(inquiry) : NULL;
-	struct report report;
-
-	*size = 0;
-	if (row == NULL)
-		return inquiry->reply == NULL ? "" : NULL;
-	report_begin(&report, "resolve");
-	report_add(&report, row);
-	inquiry->reply = report_end(&report, size);
-	return inquiry->reply;
-}
-
-static void
-free_inquiry(struct sequel *sequel)
-{
-	struct inquiry *inquiry = container_of(sequel, struct inquiry, sequel);
-
-	free(inquiry->reply);
-	free(inquiry);
-}
-
 static void
 start(struct request *request, const struct neighbor_key *key, struct report *report)
 {
@@ -237,14 +212,12 @@ start(struct request *request, const struct neighbor_key *key, struct report *re
 		return;
 	}
 	*inquiry = (struct inquiry){
-		.sequel = {next_part, free_inquiry},
 		.gateway = gateway,
 		.key = *key,
 		.earlier_answer = earlier_answer,
 		.probed_by = now + RTE_MIN(probing_ms, (uint64_t)LONGEST_PROBING_MS),
 	};
-	request->sequel = &inquiry->sequel;
-	report->name = NULL;
+	request_answer_later(request, report, &inquiry->pending, judge);
 }
 
 /* Counts the IPoIB interfaces that the host may be on, and gives one of them. */
