@@ -27,7 +27,8 @@ ip link set store mtu 9000
 ip -n store link set eth0 mtu 9000
 ip -n store address add $STORE6/64 dev eth0 nodad
 ip -n store route add default via 2001:db8:2::1
-from_example gw gateway-storage.ini 2 's/0000:3b:00.0/net_pcap0,iface=store/'
+from_example gw gateway-storage.ini 2 's/0000:3b:00.0/net_pcap0,iface=store/
+	/^arp_source/d; s/^address = 192.0.2.2.24/&\narp_source = 192.0.2.254/'
 await_guest linux
 linux_up
 guest linux sh -c "ip route add 203.0.113.0/24 via $OURS4; ip route add 2001:db8:2::/64 via $OURS6"
@@ -75,7 +76,7 @@ stop capture
 expect_equal "MSS" "$(tshark -r ib0.pcap -o tcp.check_checksum:TRUE -Y 'ipoib && tcp.flags.syn == 1 && tcp.checksum.status == 1' \
 	-T fields -e tcp.options.mss_val 2>/dev/null | uniq | xargs)" '2004 1984'
 
-step "Linux keeps its receive queue while 100 other hosts are asked for"
+step "with an ARP source, Linux keeps its receive queue while 100 other hosts are asked for"
 expect_equal "receive queues" "$(gateway_row '.lcores | length')" 2
 told_address() {
 	guest linux ip -4 neighbour show $OURS4 | grep -o '00:[0-9a-f:]*'
@@ -128,6 +129,30 @@ ctl gw mode ib0 datagram
 neighbor_is gw $LINUX4 '.transport == "ud" and .mtu == 2044'
 shows "lladdr $told" linux ip -4 neighbour show $OURS4
 answers linux $STORE4
+
+step "without one, a request moves Linux to the first queue, and its next packets move it back"
+stop_gateway gw
+sed -i 's/^arp_source = .*/queues = 2/' gw.ini
+# Each of these would end in an exchange that tells Linux its queue too.
+printf '[neighbors]\nreachable_time = 600s\n' >>gw.ini
+guest linux sh -c 'echo 600000 >/proc/sys/net/ipv4/neigh/ib0/base_reachable_time_ms
+	echo 600 >/proc/sys/net/ipv4/neigh/ib0/delay_first_probe_time'
+start_gateway gw softib exec n2
+addresses_ready gw
+first=$(gateway_row .link_address)
+answers store $LINUX4
+is_moved() {
+	on store bash -c 'echo >/dev/udp/192.0.2.99/9'
+	[ "$(told_address)" = "$first" ]
+}
+is_back() {
+	guest linux ping -c 1 -W 1 $STORE4 && [ "$(told_address)" != "$first" ]
+}
+# The announcements are over by then.
+neighbor_is gw $LINUX4 '.age_ms > 3000'
+wait_for "Linux to overhear a request" is_moved
+wait_for "Linux to be on its own queue" is_back
+counted gw ib0 '.counters.hosts_steered > 0'
 
 stop_gateway gw
 stop_guest linux

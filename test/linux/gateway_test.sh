@@ -57,10 +57,6 @@ configure_linux
 answers linux $HOST2
 
 step "Linux comes back with a new QPN, and stays silent"
-stop_gateway gw2
-# With the default, this step would wait for half a minute.
-printf '[neighbors]\nreachable_time = 2s\n' >>gw2.ini
-start_edge 2
 answers h2 $LINUX4
 renew_linux_qp
 configure_linux

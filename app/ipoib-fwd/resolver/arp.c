@@ -124,7 +124,7 @@ arp_is_held_request(const struct rte_mbuf *m)
 void
 arp_finish_held_request(struct resolver *resolver, struct rte_mbuf *m, const struct iface *far)
 {
-	struct worker_iface *in = &resolver->worker->ifaces[m->hash.usr];
+	struct worker_iface *in = &resolver->worker->ifaces[packet_iface(m)];
 	struct arp_message question;
 
 	/* Our request for the host may just have shown that the two sides are one. */
@@ -146,7 +146,7 @@ hold_request(struct resolver *resolver, const struct iface *near, const struct i
 	const struct ip_addr asker = ip_addr_v4(request->sender_ip);
 
 	m->packet_type = RTE_PTYPE_L2_ETHER_ARP;
-	m->hash.usr = near->index;
+	packet_set_origin(m, ORIGIN_PORT, near->index);
 	neighbor_send(resolver->gateway->neighbors,
 		      &(struct neighbor_key){ip_addr_v4(request->target_ip), far->index}, m,
 		      budget_rank_sender(resolver, far->index, m, &asker) | NEIGHBOR_AWAIT_ANSWER,

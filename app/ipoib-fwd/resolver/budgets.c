@@ -10,7 +10,7 @@
 
 /* Of mbufs for unresolved neighbours. Together with the retries, they fit the default reserve. */
 static const struct pace_limit quiet_sender = {.rate = 16, .burst = 64};
-static const struct pace_limit quiet_port = {.rate = 64, .burst = 256};
+static const struct pace_limit quiet_origin = {.rate = 64, .burst = 256};
 
 /* Of new link addresses. A port has up to 127 virtual functions, which share its LID. */
 static const struct pace_limit lid_claims = {.rate = 100, .burst = 100};
@@ -25,13 +25,13 @@ budget_rank_sender(struct resolver *resolver, unsigned int out, const struct rte
 	const uint64_t now = resolver->worker->now;
 	struct pace *sender =
 		&budgets->senders[rte_hash_crc(source, sizeof(*source), out) % BUDGET_SLOTS];
-	/* A scan from many addresses shows only in the port that it comes through. */
-	struct pace *port = &budgets->ifaces[out].ports[RTE_MIN(m->port, RTE_MAX_ETHPORTS)];
+	/* A scan from many addresses shows only in the interface that it comes through. */
+	struct pace *origin = &budgets->ifaces[out].origins[packet_iface(m) % BUDGET_ORIGINS];
 
-	if (!pace_has_room(port, quiet_port, m->nb_segs, now) ||
+	if (!pace_has_room(origin, quiet_origin, m->nb_segs, now) ||
 	    !pace_take(sender, quiet_sender, m->nb_segs, now))
 		return 0;
-	pace_take(port, quiet_port, m->nb_segs, now);
+	pace_take(origin, quiet_origin, m->nb_segs, now);
 	return NEIGHBOR_QUIET_SENDER;
 }
 

@@ -37,6 +37,7 @@ struct releases {
 
 /* Those whose hashes meet in a slot share its limit. */
 #define BUDGET_SLOTS 4096
+#define BUDGET_ORIGINS 32
 
 enum reserve {
 	RESERVE_KNOWN_HOSTS,
@@ -48,8 +49,8 @@ enum reserve {
 struct iface_budget {
 	struct pace broadcasts;
 	struct pace reserves[RESERVES];
-	/* Quiet senders' packets, by where they came in. The last is for the gateway's own. */
-	struct pace ports[RTE_MAX_ETHPORTS + 1];
+	/* Quiet senders' packets, by the interface where they came in. */
+	struct pace origins[BUDGET_ORIGINS];
 	struct pace group_reports;
 	struct pace steering;
 };

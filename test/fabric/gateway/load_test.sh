@@ -27,6 +27,7 @@ cat >>gw2.ini <<-EOF
 	address = 198.18.255.2/16
 	proxy_arp = yes
 EOF
+printf '[neighbors]\nsolicit_rate = 20000\n' | tee -a gw1.ini >>gw2.ini
 start_edge 1
 start_edge 2
 addresses_ready gw1

@@ -64,9 +64,10 @@ for answers in {10000..70000..10000}; do
 	counted gw1 ib0 ".counters.arp_replies_sent + .counters.nd_advertisements_sent > $answers"
 done
 before=$(heap_kib)
-# These two are new to the gateway. The second's first packets share the driver's room with the flood.
+# These are new to the gateway.
 answers loud 198.19.0.1
-wait_for "an answer from h2" on h1 ping -c 1 -W 1 $HOST2
+answers h1 192.0.2.2
+answers h1 $HOST2
 counted gw1 ib0 '.counters.arp_replies_sent > 50000 and .counters.nd_advertisements_sent > 50000 and .drops.sender_limited > 0'
 grown=$(($(heap_kib) - before))
 stop forger

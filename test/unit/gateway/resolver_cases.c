@@ -3,7 +3,7 @@
 /* Rivals for an address, next hops that die, proxy ARP's limits, and shares of the resolver. */
 
 #include "cases.h"
-#include "resolver/resolver.h"
+#include "resolver/state.h"
 
 #define OWN "198.51.100.1"
 #define OWN6 "2001:db8::1"
@@ -321,6 +321,35 @@ one_sender_or_interface_cannot_fill_the_resolvers_ring(void **state __rte_unused
 	assert_non_null(rig_neighbor(WEST, A));
 }
 
+/* Has a queue pair on one InfiniBand port claim new link addresses. Says how many it may. */
+static unsigned int
+claim_links(uint8_t qpn, unsigned int count)
+{
+	struct worker *worker = rig->workers[RESOLVER_WORKER];
+	const struct neighbor_key key = {address(A), WEST};
+	struct rte_mbuf *m = new_mbuf();
+	unsigned int allowed = 0;
+
+	*rte_pmd_ipoib_mbuf_sender(m, &worker->ipoib_layout) =
+		(struct rte_pmd_ipoib_sender){.lid = htons(7), .qpn = {0, 1, qpn}};
+	worker->ifaces[WEST].framing = FRAMING_IPOIB;
+	for (unsigned int i = 0; i < count; i++)
+		allowed += budget_allows_link(
+			rig->resolver, &key, &(union link_addr){.ipoib.qpn = {qpn, i >> 8, i}}, m);
+	worker->ifaces[WEST].framing = FRAMING_ETHERNET;
+	rte_pktmbuf_free(m);
+	return allowed;
+}
+
+static void
+a_virtual_function_cannot_lock_out_the_others_of_its_port(void **state __rte_unused)
+{
+	rig_start(WEST_SECTION);
+	assert_int_equal(claim_links(1, 1000), 100);
+	for (uint8_t qpn = 2; qpn < 128; qpn++)
+		assert_int_equal(claim_links(qpn, 1), 1);
+}
+
 int
 run_resolver_cases(void)
 {
@@ -333,6 +362,7 @@ run_resolver_cases(void)
 		RIG_TEST(a_host_that_moves_across_may_keep_its_address),
 		RIG_TEST(two_sides_on_one_link_stand_in_for_nobody),
 		RIG_TEST(a_scan_leaves_requests_for_everybody_else),
+		RIG_TEST(a_virtual_function_cannot_lock_out_the_others_of_its_port),
 		RIG_TEST(one_host_cannot_fill_the_neighbor_table),
 		RIG_TEST(one_sender_or_interface_cannot_fill_the_resolvers_ring),
 	};
