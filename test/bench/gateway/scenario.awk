@@ -30,7 +30,10 @@ BEGIN {
 	write_interface(0, "eth0", "net_bench0,folder=" folder)
 	write_interface(1, "ib0", "net_ipoib0")
 	# Under callgrind, or between its turns, a router's clock runs far ahead of its packets.
-	print "[neighbors]\nreachable_time = 86400s\n[routes]" >config
+	print "[neighbors]\nreachable_time = 86400s\nsolicit_rate = 1000000" >config
+	if (routes)
+		print "probe_interval = 86400s" >config
+	print "[routes]" >config
 	for (i = 0; i < (routes ? routes : neighbors); i++) {
 		side = i % 2
 		host = 2 + int(i % neighbors / 2)
