@@ -172,7 +172,7 @@ list_peers(struct ipoib_link *link, struct page *page)
 			continue;
 		add_address(row, "address", &info.addr);
 		if (peer->station != NULL) {
-			ipoib_station_uses_arp(peer->station, &mac);
+			mac = ipoib_station_mac(peer->station);
 			add_mac(row, &mac);
 		}
 		add_state(row, info.state);

@@ -80,9 +80,21 @@ mbufs_name_the_sender_and_the_kind_of_destination(void **state __rte_unused)
 static void
 a_broadcast_reaches_others_and_its_echo_is_dropped(void **state __rte_unused)
 {
+	rte_pmd_ipoib_peer_t peer;
+	struct rte_mbuf *m;
+
+	fixture_open_with("framing=native", &(struct rte_eth_conf){0}, 1, 2);
+	peer = ready_peer(0);
 	verbs_host_join(host);
+	/* The adapter keeps the first queue's own broadcasts from it, but not another queue's. */
 	port_send(numbered_mbuf(RTE_PMD_IPOIB_PEER_BROADCAST, 1, 60));
 	assert_true(host_expect(numbered_datagram(1, 60), 60)->has_grh);
+	expect_native_traffic(peer);
+	assert_int_equal(port_xstat(port, "rx_drop_own_multicast"), 0);
+
+	m = numbered_mbuf(RTE_PMD_IPOIB_PEER_BROADCAST, 3, 60);
+	assert_int_equal(rte_eth_tx_burst(port, 1, &m, 1), 1);
+	host_expect(numbered_datagram(3, 60), 60);
 	expect_xstat("rx_drop_own_multicast", 1);
 	assert_int_equal(port_stats(port).ierrors, 0);
 }
@@ -246,7 +258,7 @@ main(void)
 		native_test(the_link_takes_its_values_from_the_fabric),
 		native_test(every_size_up_to_the_mtu_crosses_in_one_mbuf),
 		native_test(mbufs_name_the_sender_and_the_kind_of_destination),
-		native_test(a_broadcast_reaches_others_and_its_echo_is_dropped),
+		plain_test(a_broadcast_reaches_others_and_its_echo_is_dropped),
 		native_test(oversize_and_runt_packets_are_counted_and_harm_nothing),
 		native_test(the_application_can_lower_the_mtu_but_not_raise_it),
 		native_test(a_bad_handle_reaches_nobody),
