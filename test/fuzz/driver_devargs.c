@@ -23,6 +23,7 @@ static const char *const seeds[] = {
 	("ibdev=0000:3b:00.0,mac=02:00:00:00:00:01,peer=" LINK_ADDRESS ",datapath=mlx5"),
 	"max_connections=512,connection_idle=60,inline=60,compact_av=off,framing=ethernet",
 	"inline=0,compact_av=on,mode=datagram,datapath=auto,ibdev=[a,b]",
+	"sa_rate=200,leave_groups=Off,pkey=8001",
 	LINK_ADDRESS,
 	NULL,
 };

@@ -156,7 +156,7 @@ ask(unsigned int count)
 	let_time_pass(&timers, 0);
 }
 
-/* Each MAD ends one query, or is counted. That to a Delete is expected, and needs neither. */
+/* Each MAD ends one query, or is counted. */
 static void
 receive(struct bytes bytes, const struct query *as_reply_to)
 {
@@ -172,7 +172,7 @@ receive(struct bytes bytes, const struct query *as_reply_to)
 	if (counters.values[IPOIB_SA_IGNORED_REPLIES] > ignored)
 		fuzz_reach(IGNORED);
 	else
-		CHECK(verdicts == 1 || mad.mad_hdr.method == UMAD_SA_METHOD_DELETE_RESP);
+		CHECK(verdicts == 1);
 }
 
 static void

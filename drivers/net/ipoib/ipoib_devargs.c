@@ -12,6 +12,8 @@
 #define DEFAULT_CONNECTIONS 512
 #define DEFAULT_CONNECTION_IDLE 60
 #define MAX_CONNECTION_IDLE 86400
+#define MIN_SA_RATE 10
+#define MAX_SA_RATE 100000
 
 /* Decimal, or hexadecimal after 0x. A leading zero is refused, since it could mean either. */
 static bool
@@ -140,6 +142,20 @@ parse_connection_idle(const char *value, struct ipoib_devargs *devargs)
 }
 
 static bool
+parse_sa_rate(const char *value, struct ipoib_devargs *devargs)
+{
+	return parse_count(value, MAX_SA_RATE, &devargs->sa_rate) &&
+	       devargs->sa_rate >= MIN_SA_RATE;
+}
+
+static bool
+parse_leave_groups(const char *value, struct ipoib_devargs *devargs)
+{
+	devargs->leave_groups = strcasecmp(value, "on") == 0;
+	return devargs->leave_groups || strcasecmp(value, "off") == 0;
+}
+
+static bool
 parse_mac(const char *value, struct ipoib_devargs *devargs)
 {
 	devargs->has_mac = true;
@@ -175,6 +191,9 @@ static const struct devarg {
 	 "seconds, from 1 to " RTE_STR(MAX_CONNECTION_IDLE)},
 	{"inline", parse_inline, "bytes, from 0 to 60"},
 	{"compact_av", parse_compact_av, "auto, on or off"},
+	{"sa_rate", parse_sa_rate,
+	 "queries a second, from " RTE_STR(MIN_SA_RATE) " to " RTE_STR(MAX_SA_RATE)},
+	{"leave_groups", parse_leave_groups, "on or off"},
 };
 
 static int
@@ -226,6 +245,8 @@ ipoib_devargs_parse(const char *text, struct ipoib_devargs *devargs,
 		.framing = IPOIB_FRAMING_ETHERNET,
 		.max_connections = DEFAULT_CONNECTIONS,
 		.connection_idle = DEFAULT_CONNECTION_IDLE,
+		.sa_rate = IPOIB_SA_DEFAULT_RATE,
+		.leave_groups = true,
 	};
 	if (list == NULL) {
 		snprintf(error, IPOIB_DEVARGS_ERROR_SIZE,
@@ -265,12 +286,14 @@ format(const struct ipoib_devargs *devargs, char text[RTE_PMD_IPOIB_DEVARGS_TEXT
 		rte_pmd_ipoib_addr_format(peer, &devargs->peer);
 	snprintf(text, RTE_PMD_IPOIB_DEVARGS_TEXT_SIZE,
 		 "ibdev=%s,port=%u,pkey=0x%04x,mode=%s,framing=%s,datapath=%s,mac=%s,peer=%s,"
-		 "max_connections=%u,connection_idle=%u,inline=%u,compact_av=%s",
+		 "max_connections=%u,connection_idle=%u,inline=%u,compact_av=%s,sa_rate=%u,"
+		 "leave_groups=%s",
 		 ibdev, devargs->port, devargs->pkey, ipoib_mode_name(devargs->mode),
 		 devargs->framing == IPOIB_FRAMING_NATIVE ? "native" : "ethernet",
 		 choice_name(devargs->device.direct, "mlx5", "verbs"), mac, peer,
 		 devargs->max_connections, devargs->connection_idle, devargs->device.inline_limit,
-		 choice_name(devargs->device.compact_av, "on", "off"));
+		 choice_name(devargs->device.compact_av, "on", "off"), devargs->sa_rate,
+		 devargs->leave_groups ? "on" : "off");
 }
 
 int

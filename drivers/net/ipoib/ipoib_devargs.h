@@ -5,10 +5,11 @@
 
 #include "datapath/device.h"
 
-#define IPOIB_DEVARGS_USAGE                                                               \
-	"ibdev=<name|pci|guid> port=<int> pkey=<int> mode=datagram|connected "            \
-	"framing=ethernet|native datapath=auto|mlx5|verbs mac=<mac> peer=<link address> " \
-	"max_connections=<int> connection_idle=<seconds> inline=<bytes> compact_av=auto|on|off"
+#define IPOIB_DEVARGS_USAGE                                                                      \
+	"ibdev=<name|pci|guid> port=<int> pkey=<int> mode=datagram|connected "                   \
+	"framing=ethernet|native datapath=auto|mlx5|verbs mac=<mac> peer=<link address> "        \
+	"max_connections=<int> connection_idle=<seconds> inline=<bytes> compact_av=auto|on|off " \
+	"sa_rate=<int> leave_groups=on|off"
 #define IPOIB_DEVARGS_ERROR_SIZE RTE_PMD_IPOIB_DEVARGS_TEXT_SIZE
 
 struct ipoib_devargs {
@@ -21,6 +22,8 @@ struct ipoib_devargs {
 	struct ipoib_device_options device;
 	unsigned int max_connections;
 	unsigned int connection_idle;
+	unsigned int sa_rate;
+	bool leave_groups;
 	bool has_mac;
 	bool has_peer;
 	struct rte_ether_addr mac;

@@ -8,7 +8,6 @@
 #include <rte_malloc.h>
 
 #include "ipoib_port.h"
-#include "ipoib_port_choice.h"
 #include "shared/log.h"
 
 int
@@ -70,6 +69,8 @@ create_queues_and_link(struct ipoib_port *port, const struct ipoib_devargs *deva
 			.can_connect = device->srq_segments != 0,
 			.max_connections = devargs->max_connections,
 			.idle_seconds = devargs->connection_idle,
+			.sa_rate = devargs->sa_rate,
+			.leaves_groups = devargs->leave_groups,
 			.hooks = &ipoib_port_hooks,
 			.owner = port,
 		},
@@ -99,22 +100,20 @@ ipoib_port_set_mode(struct ipoib_port *port, enum rte_pmd_ipoib_mode mode)
 }
 
 static int
-set_up(struct ipoib_port *port, const struct ipoib_devargs *devargs)
+set_up(struct ipoib_port *port, const struct ipoib_devargs *devargs,
+       const struct ipoib_rdma_port *chosen)
 {
-	struct ipoib_rdma_port chosen;
-	int ret = ipoib_choose_port(ipoib_port_name(port), devargs, &chosen);
+	int ret = ipoib_adapter_get(chosen, &port->adapter);
 
-	if (ret == 0)
-		ret = ipoib_adapter_get(&chosen, &port->adapter);
 	if (ret != 0)
 		return ret;
 	port->adapter_counters = port->adapter->counters;
 	ipoib_adapter_drops_init(&port->adapter_drops, port->adapter->context->device,
-				 chosen.number);
+				 chosen->number);
 	ret = ipoib_tables_init(&port->tables, devargs->framing, &port->adapter->waker,
 				port->dev->data->numa_node);
 	if (ret == 0)
-		ret = init_addresses(port, devargs, chosen.port_guid);
+		ret = init_addresses(port, devargs, chosen->port_guid);
 	if (ret != 0) {
 		IPOIB_LOG(ERR, ipoib_port_name(port),
 			  "no memory for the port's tables, which take up to 7 MiB. Give EAL more, "
@@ -132,13 +131,14 @@ set_up(struct ipoib_port *port, const struct ipoib_devargs *devargs)
 }
 
 int
-ipoib_port_open(struct rte_eth_dev *dev, const struct ipoib_devargs *devargs)
+ipoib_port_open(struct rte_eth_dev *dev, const struct ipoib_devargs *devargs,
+		const struct ipoib_rdma_port *chosen)
 {
 	struct ipoib_port *port = ipoib_port_of(dev);
 	int ret;
 
 	port->dev = dev;
-	ret = set_up(port, devargs);
+	ret = set_up(port, devargs, chosen);
 	if (ret != 0)
 		ipoib_port_close(port);
 	else

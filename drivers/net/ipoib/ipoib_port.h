@@ -79,7 +79,8 @@ ipoib_port_name(const struct ipoib_port *port)
 /* Returns 0, -ENODEV, or -ENOTSUP for another driver's port and in a secondary process. */
 int ipoib_port_find(uint16_t port_id, struct ipoib_port **port);
 /* These log a failure, and undo what they did. */
-int ipoib_port_open(struct rte_eth_dev *dev, const struct ipoib_devargs *devargs);
+int ipoib_port_open(struct rte_eth_dev *dev, const struct ipoib_devargs *devargs,
+		    const struct ipoib_rdma_port *chosen);
 int ipoib_port_configure(struct ipoib_port *port);
 int ipoib_port_start(struct ipoib_port *port);
 int ipoib_port_set_mode(struct ipoib_port *port, enum rte_pmd_ipoib_mode mode);

@@ -11,5 +11,7 @@
 /* Logs a failure under `name`. */
 int ipoib_choose_port(const char *name, const struct ipoib_devargs *devargs,
 		      struct ipoib_rdma_port *chosen);
+/* The NUMA node for the port's memory: the adapter's if possible, or else SOCKET_ID_ANY. */
+int ipoib_choose_socket(const char *name, const struct ipoib_rdma_port *port);
 
 #endif /* IPOIB_PORT_CHOICE_H */

@@ -7,6 +7,7 @@
 #include <bus_vdev_driver.h>
 #include <ethdev_vdev.h>
 
+#include "ipoib_port_choice.h"
 #include "ipoib_queue_ops.h"
 #include "shared/log.h"
 
@@ -52,6 +53,7 @@ probe(struct rte_vdev_device *vdev)
 	const char *name = rte_vdev_device_name(vdev);
 	char error[IPOIB_DEVARGS_ERROR_SIZE];
 	struct ipoib_devargs devargs;
+	struct ipoib_rdma_port chosen;
 	struct rte_eth_dev *dev;
 	int ret;
 
@@ -61,10 +63,14 @@ probe(struct rte_vdev_device *vdev)
 		IPOIB_LOG(ERR, name, "%s", error);
 		return -EINVAL;
 	}
+	ret = ipoib_choose_port(name, &devargs, &chosen);
+	if (ret != 0)
+		return ret;
+	vdev->device.numa_node = ipoib_choose_socket(name, &chosen);
 	dev = rte_eth_vdev_allocate(vdev, sizeof(struct ipoib_port));
 	if (dev == NULL)
 		return -ENOMEM;
-	ret = ipoib_port_open(dev, &devargs);
+	ret = ipoib_port_open(dev, &devargs, &chosen);
 	if (ret != 0) {
 		rte_eth_dev_release_port(dev);
 		return ret;

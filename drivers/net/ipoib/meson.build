@@ -16,6 +16,12 @@ foreach libname : ['libibverbs', 'libibumad', 'libmlx5']
 	ext_deps += lib
 endforeach
 
+# From rdma-core 49 on.
+if cc.has_member('struct ibv_port_attr', 'active_speed_ex',
+		prefix: '#include <infiniband/verbs.h>', dependencies: ext_deps)
+	cflags += '-DIPOIB_HAVE_ACTIVE_SPEED_EX'
+endif
+
 deps += ['hash', 'kvargs', 'pci', 'telemetry']
 headers = files('rte_pmd_ipoib.h')
 sources = files(
@@ -48,6 +54,8 @@ sources = files(
 	'control/hold.c',
 	'control/ib_port.c',
 	'control/incoming.c',
+	'control/joins.c',
+	'control/leaves.c',
 	'control/link.c',
 	'control/link_log.c',
 	'control/listeners.c',

@@ -305,7 +305,8 @@ int rte_pmd_ipoib_group_of_ipv6(const struct rte_pmd_ipoib_info *info, const uin
 int rte_pmd_ipoib_group_join(uint16_t port_id, const struct rte_pmd_ipoib_addr *group);
 
 /**
- * Undoes a join. The port goes on receiving the group if it has another reason to.
+ * Undoes a join. The port goes on receiving the group if it has another reason to. The SA
+ * is told unless the kernel or another port has joined the group too.
  *
  * @return 0, or -EINVAL as for joining.
  */

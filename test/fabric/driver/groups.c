@@ -7,6 +7,7 @@
 #include "fixture.h"
 
 #define FULL_MEMBER 1
+#define NON_MEMBER 2
 #define SEND_ONLY 4
 
 static struct rte_pmd_ipoib_addr
@@ -38,7 +39,7 @@ send_frame(const char *hex)
 #define IPV6_GROUP(low) "ff12601bffff0000" low
 
 static void
-the_api_joins_and_a_leave_only_detaches(void **state __rte_unused)
+the_api_joins_and_a_leave_spares_another_agent(void **state __rte_unused)
 {
 	const struct rte_pmd_ipoib_addr group = group_addr(IPV4_GROUP("0f010101"));
 	const rte_pmd_ipoib_peer_t peer = ready_peer(0);
@@ -46,7 +47,7 @@ the_api_joins_and_a_leave_only_detaches(void **state __rte_unused)
 
 	assert_int_equal(rte_pmd_ipoib_group_join(port, &group), 0);
 	wait_until(is_joined(IPV4_GROUP("0f010101")) == 1);
-	assert_int_equal(verbs_host_join_state(host, group.gid), FULL_MEMBER);
+	assert_int_equal(verbs_host_join_state(host, group.gid), FULL_MEMBER | NON_MEMBER);
 	verbs_host_join_group(host, group.gid);
 
 	/* The join outlasts a restart. */
@@ -181,7 +182,12 @@ the_applications_reports_are_followed_even_while_the_link_is_down(void **state _
 		send_frame("01005e058607 020000000002 0800" UDP_TO_GROUP);
 		host_expect(bytes, 32);
 	}
-	expect_xstat("rx_drop_own_multicast", 20);
+	/* None has come back: the host's next packet is the first to be received. */
+	verbs_host_send(host, 1, port_qpn(port), bytes, 32);
+	m = port_receive();
+	assert_hex_equal(rte_pktmbuf_mtod(m, void *), 6, "020000000002");
+	rte_pktmbuf_free(m);
+	assert_int_equal(port_xstat(port, "rx_drop_own_multicast"), 0);
 
 	send_frame(IGMP_TO("01005e000002", "e0000002") "17000000 e9858607");
 	wait_until(!is_joined(IPV4_GROUP("09858607")));
@@ -201,7 +207,7 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		native_test(the_api_joins_and_a_leave_only_detaches),
+		native_test(the_api_joins_and_a_leave_spares_another_agent),
 		native_test(only_this_links_groups_can_be_joined_and_only_so_many),
 		native_test(sending_creates_no_group_and_its_join_ends_when_idle),
 		ethernet_test(a_listed_mac_joins_its_likely_groups_and_any_other_that_exists),

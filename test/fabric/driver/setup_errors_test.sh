@@ -10,6 +10,8 @@ cat >fabric.ini <<-EOF
 	[fabric]
 	sm = off
 	[node good]
+	[node remote]
+	numa_node = 31
 	[node renamed]
 	device = ibp1s0
 	[node bare]
@@ -87,6 +89,9 @@ pci=$(softib exec renamed cat /sys/class/infiniband/ibp1s0/device/uevent | sed -
 says renamed 'link up: .* on ibp1s0 port 1' -a ibp1s0 --vdev net_ipoib
 says renamed 'link up: .* on ibp1s0 port 1' --vdev "net_ipoib,ibdev=$pci"
 says renamed 'link up: .* on ibp1s0 port 1' --vdev "net_ipoib,ibdev=$guid"
+
+step "an adapter on a NUMA node where EAL has no memory"
+says remote 'mlx5_0 is on NUMA node 31, where EAL has no memory' --vdev net_ipoib
 
 step "a subnet manager that has died"
 softib sm stop

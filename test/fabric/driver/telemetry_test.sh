@@ -33,7 +33,7 @@ ping_from_host() {
 
 TAKEN="the kernel's ib_cm module or another process holds. Stop that process, or unload ib_cm"
 
-printf '[node n1]\n[node n2]\n[node n3]\ncm = kernel\n' >fabric.ini
+printf '[node n1]\n[node n2]\nnuma_node = 0\n[node n3]\ncm = kernel\n' >fabric.ini
 softib up fabric.ini
 named echo start_testpmd echo n2 --vdev net_ipoib,mode=connected -- --forward-mode=icmpecho --rxq 2 --txq 2
 named host start_tap_host host n1 192.0.2.1/24 mode=datagram
@@ -43,6 +43,8 @@ step "The lists"
 expect_equal "ports" "$(ask host /ipoib/list)" "[0]"
 expect_equal "info" "$(ask echo /ipoib/info,0 '[.link, .mode, .datagram_mtu, (.queue_addresses | length)]')" \
 	'["up","connected",2044,2]'
+expect_equal "the SA" "$(ask echo /ipoib/info,0 .sa_answers)" 1
+expect_equal "the NUMA nodes" "$(ask echo /ethdev/info,0 .numa_node) $(ask host /ethdev/info,0 .numa_node)" "0 -1"
 expect_equal "a peer" "$(ask host /ipoib/peers,0 '.rows["0"] | [.address[:2], .state, .transport, .mtu]')" \
 	'["80","ready","ud",2044]'
 expect_equal "its path" "$(ask host /ipoib/paths,0 '.rows["0"].lid')" "$(ask echo /ipoib/info,0 .lid)"

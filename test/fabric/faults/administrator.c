@@ -2,6 +2,7 @@
 
 /* What the driver asks the subnet administrator, and how often. The port is on node n1. */
 
+#include <dlfcn.h>
 #include <errno.h>
 
 #include "../driver/fixture.h"
@@ -81,7 +82,7 @@ silence_is_noticed_on_an_idle_port(void **state __rte_unused)
 {
 	static int told = -1;
 
-	require(rte_log_set_level_pattern("pmd.net.ipoib", RTE_LOG_NOTICE) == 0);
+	rte_log_set_global_level(RTE_LOG_NOTICE);
 	assert_int_equal(rte_pmd_ipoib_sa_answers(port), 1);
 	require(rte_pmd_ipoib_event_callback_set(port, on_event, &told) == 0);
 	/* Those that the SA answers are no news. */
@@ -93,12 +94,220 @@ silence_is_noticed_on_an_idle_port(void **state __rte_unused)
 	wait_until(__atomic_load_n(&told, __ATOMIC_RELAXED) == 1);
 }
 
+static struct rte_pmd_ipoib_addr
+group_number(uint32_t number)
+{
+	const struct rte_pmd_ipoib_info info = port_info(port);
+	struct rte_pmd_ipoib_addr group;
+
+	require(rte_pmd_ipoib_group_of_ipv4(&info, rte_cpu_to_be_32(0xe8020300 + number), &group) ==
+		0);
+	return group;
+}
+
+static struct rte_pmd_ipoib_addr
+joined(uint16_t port_id, uint32_t number)
+{
+	const struct rte_pmd_ipoib_addr group = group_number(number);
+
+	require(rte_pmd_ipoib_group_join(port_id, &group) == 0);
+	wait_until(rte_pmd_ipoib_group_is_joined(port_id, &group) == 1);
+	return group;
+}
+
+#define join_state(group) verbs_host_join_state(host, (group).gid)
+
+static bool
+stays_joined_for_joins(const struct rte_pmd_ipoib_addr *group, unsigned long joins)
+{
+	assert_int_equal(port_info(port).link_state, RTE_PMD_IPOIB_LINK_UP);
+	assert_int_equal(rte_pmd_ipoib_group_is_joined(port, group), 1);
+	return queries("join") >= joins;
+}
+
+static void
+refusals_take_nothing_down_unless_they_last(void **state __rte_unused)
+{
+	const struct rte_pmd_ipoib_addr group = joined(port, 1);
+	unsigned long joins;
+
+	run_command("softib fault n1 sa-refuse 3");
+	joins = queries("join");
+	wait_until(stays_joined_for_joins(&group, joins + 5));
+	run_command("softib fault n1 sa-refuse 1000");
+	wait_until(port_info(port).link_state == RTE_PMD_IPOIB_LINK_NO_GROUP);
+	run_command("softib fault n1 clear");
+	wait_until(rte_pmd_ipoib_group_is_joined(port, &group) == 1);
+}
+
+/* Leaves go in order, so this one shows that any earlier one has been made. */
+static void
+await_earlier_leaves(void)
+{
+	const struct rte_pmd_ipoib_addr group = joined(port, 99);
+
+	require(rte_pmd_ipoib_group_leave(port, &group) == 0);
+	wait_until(join_state(group) == 0);
+}
+
+static uint16_t
+another_port(const char *devargs)
+{
+	const uint16_t other = port_probe("net_ipoib1", devargs);
+
+	port_configure(other, pool, DESCRIPTORS);
+	port_start(other);
+	return other;
+}
+
+static void
+leaving_waits_for_the_last_port_and_precedes_closing(void **state)
+{
+	const uint16_t other = another_port("framing=native");
+	const struct rte_pmd_ipoib_addr group = joined(port, 1);
+	struct rte_pmd_ipoib_addr last;
+
+	joined(other, 1);
+	require(rte_pmd_ipoib_group_leave(port, &group) == 0);
+	await_earlier_leaves();
+	assert_int_not_equal(join_state(group), 0);
+	port_remove(other);
+	wait_until(join_state(group) == 0);
+
+	last = joined(port, 2);
+	tear_down(state);
+	set_up_native(state);
+	assert_int_equal(join_state(last), 0);
+}
+
+static void
+leaving_spares_an_agent_that_joined_earlier(void **state __rte_unused)
+{
+	const struct rte_pmd_ipoib_addr group = group_number(3);
+
+	verbs_host_join_group(host, group.gid);
+	joined(port, 3);
+	require(rte_pmd_ipoib_group_leave(port, &group) == 0);
+	await_earlier_leaves();
+	assert_int_equal(join_state(group), 1);
+}
+
+static void
+leaving_spares_an_agent_that_joined_a_moment_ago(void **state __rte_unused)
+{
+	const struct rte_pmd_ipoib_addr group = joined(port, 4);
+
+	require(rte_pmd_ipoib_group_leave(port, &group) == 0);
+	verbs_host_join_group(host, group.gid);
+	await_earlier_leaves();
+	assert_int_equal(join_state(group), 1);
+}
+
+static void
+leaving_can_be_turned_off(void **state __rte_unused)
+{
+	const uint16_t other = another_port("framing=native,leave_groups=off");
+	const struct rte_pmd_ipoib_addr group = joined(other, 5);
+
+	port_remove(other);
+	await_earlier_leaves();
+	assert_int_equal(join_state(group), 1);
+}
+
+/* The script checks that OpenSM has logged no error. */
+static void
+searching_finds_a_group_without_joining_absent_ones(void **state __rte_unused)
+{
+	const struct rte_pmd_ipoib_addr group = group_number(4);
+	const struct rte_pmd_ipoib_addr absent = group_number(77);
+	struct rte_ether_addr mac = {{0x01, 0x00, 0x5e, 0x02, 0x03, 0x04}};
+	rte_pmd_ipoib_peer_t peer;
+
+	require(rte_pmd_ipoib_peer_open(port, &absent, &peer) == 0);
+	port_send(numbered_mbuf(peer, 1, 64));
+	expect_xstat("tx_drop_no_group", 1);
+	assert_int_equal(rte_eth_dev_set_mc_addr_list(port, &mac, 1), 0);
+	wait_until(queries("group") > 2 * 29UL);
+	verbs_host_join_group(host, group.gid);
+	wait_until(rte_pmd_ipoib_group_is_joined(port, &group) == 1);
+}
+
+static void
+load_after_an_event_is_that_of_the_paths_in_use(void **state __rte_unused)
+{
+	enum {
+		IDLE_PATHS = 100
+	};
+	rte_pmd_ipoib_peer_t peer;
+	unsigned long before;
+
+	/* At this rate, one idle path a second is asked for. Ours is the last in turn. */
+	fixture_open("framing=native,sa_rate=100");
+	for (int i = 0; i < IDLE_PATHS; i++)
+		peer_on_node(100 + i);
+	peer = ready_peer(0);
+	before = queries("path");
+	run_command("softib lid n1 40");
+	host->to_lid = 40;
+	wait_until(port_info(port).lid == 40 && queries("path") > before + 1);
+	assert_int_not_equal(peer_info(peer).lid, 40);
+	port_send(numbered_mbuf(peer, 1, 64));
+	wait_until(peer_info(peer).lid == 40);
+	assert_in_range(queries("path") - before, 1, IDLE_PATHS / 2);
+}
+
+static unsigned int pkey_reads;
+static unsigned int gid_reads;
+
+int
+ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
+{
+	__typeof__(ibv_query_pkey) *real = dlsym(RTLD_NEXT, __func__);
+
+	__atomic_fetch_add(&pkey_reads, 1, __ATOMIC_RELAXED);
+	return real(context, port_num, index, pkey);
+}
+
+int
+ibv_query_gid(struct ibv_context *context, uint8_t port_num, int index, union ibv_gid *gid)
+{
+	__typeof__(ibv_query_gid) *real = dlsym(RTLD_NEXT, __func__);
+
+	__atomic_fetch_add(&gid_reads, 1, __ATOMIC_RELAXED);
+	return real(context, port_num, index, gid);
+}
+
+static void
+load_of_a_missing_partition_is_no_reading_of_p_keys(void **state __rte_unused)
+{
+	const uint16_t other = port_probe("net_ipoib1", "pkey=0x22");
+	unsigned int pkeys, gids;
+
+	port_configure(other, pool, DESCRIPTORS);
+	require(rte_eth_dev_start(other) == 0);
+	pkeys = __atomic_load_n(&pkey_reads, __ATOMIC_RELAXED);
+	gids = __atomic_load_n(&gid_reads, __ATOMIC_RELAXED);
+	wait_until(__atomic_load_n(&gid_reads, __ATOMIC_RELAXED) >= gids + 3);
+	assert_true(pkeys > 0);
+	assert_int_equal(__atomic_load_n(&pkey_reads, __ATOMIC_RELAXED), pkeys);
+	assert_int_equal(port_info(other).link_state, RTE_PMD_IPOIB_LINK_NO_PKEY);
+	port_remove(other);
+}
+
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		plain_test(membership_is_asked_for_on_demand_and_follows_the_partition),
 		native_test(silence_is_noticed_on_an_idle_port),
+		native_test(refusals_take_nothing_down_unless_they_last),
+		native_test(leaving_waits_for_the_last_port_and_precedes_closing),
+		native_test(leaving_spares_an_agent_that_joined_earlier),
+		native_test(leaving_spares_an_agent_that_joined_a_moment_ago),
+		native_test(leaving_can_be_turned_off),
+		native_test(searching_finds_a_group_without_joining_absent_ones),
+		native_test(load_of_a_missing_partition_is_no_reading_of_p_keys),
+		plain_test(load_after_an_event_is_that_of_the_paths_in_use),
 	};
 
 	return run_with_eal(tests, RTE_DIM(tests));

@@ -6,7 +6,7 @@
 . "$(dirname "$0")/../../../devtools/lab.sh"
 
 groups=("$@")
-[ $# -gt 0 ] || groups=(membership silence)
+[ $# -gt 0 ] || groups=(membership silence refusals leaving searching load)
 
 # partitions N1 N2 N3: their memberships of the partition 0x11.
 partitions() {
@@ -21,6 +21,7 @@ run_group() {
 	softib up --partitions first.conf
 	TEST_FILTER="$1_*" softib exec n1 "$BUILD/test/fabric/faults/administrator"
 	expect_no_violations
+	cp "$SOFTIB_DIR/opensm/opensm.log" "$1.opensm"
 	softib down
 }
 
@@ -36,3 +37,8 @@ if [ -e silence.log ]; then
 	expect_equal "what the log says of the SA" \
 		"$(grep -Eo 'does not answer|answers again' silence.log)" $'does not answer\nanswers again'
 fi
+for group in leaving searching; do
+	[ -e "$group.log" ] || continue
+	grep -q 'SUBNET UP' "$group.opensm" || fail "OpenSM's log is empty"
+	if grep 'ERR 1B1[01]' "$group.opensm"; then fail "a join of an absent group"; fi
+done

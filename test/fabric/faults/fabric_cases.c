@@ -17,12 +17,16 @@ is_member(enum side side, const struct rte_pmd_ipoib_addr *group)
 	return (verbs_host_join_state(&adapters[side], group->gid) & FULL_MEMBER) != 0;
 }
 
+static uint8_t
+broadcast_join_state(enum side side)
+{
+	return verbs_host_join_state(&adapters[side], port_info(ends[side][0].port).broadcast.gid);
+}
+
 static bool
 is_in_broadcast_group(enum side side)
 {
-	const struct rte_pmd_ipoib_info info = port_info(ends[side][0].port);
-
-	return is_member(side, &info.broadcast);
+	return (broadcast_join_state(side) & FULL_MEMBER) != 0;
 }
 
 /* The switches' old tables would hide a missing join, so the SA is asked. */
@@ -93,7 +97,7 @@ manager_stops_restarts_and_fails_over(void **state __rte_unused)
 }
 
 static void
-manager_forgets_us_when_another_agent_leaves(void **state __rte_unused)
+manager_keeps_us_when_another_agent_leaves(void **state __rte_unused)
 {
 	unsigned long queries;
 	double start;
@@ -105,9 +109,13 @@ manager_forgets_us_when_another_agent_leaves(void **state __rte_unused)
 	pump_until(now() - start > 7);
 	run("softib fault a leave");
 	start = now();
+	/* The port is still a non-member, which receives. */
+	assert_int_not_equal(broadcast_join_state(A), 0);
 	expect_broadcasts();
-	printf("measured: another agent's leave: broadcasts after %.2f s\n", now() - start);
-	assert_true(now() - start < REJOIN_PERIOD_LIMIT && is_in_broadcast_group(A));
+	pump_until(is_in_broadcast_group(A));
+	printf("measured: another agent's leave: a full member again after %.2f s\n",
+	       now() - start);
+	assert_true(now() - start < REJOIN_PERIOD_LIMIT);
 	assert_int_equal(packets_lost(), 0);
 	/* All this while, peers that answer have cost the SA nothing. */
 	assert_int_equal(status_number(".nodes.a.sa_queries.path"), queries);
@@ -117,8 +125,8 @@ manager_forgets_us_when_another_agent_leaves(void **state __rte_unused)
 		ends[A][kind].is_polled = false;
 		require(rte_eth_dev_stop(ends[A][kind].port) == 0);
 	}
-	assert_true(is_in_broadcast_group(A) && is_member(A, &ends[A][0].group));
-	assert_int_equal(status_number(".nodes.a.sa_queries.leave"), 0);
+	pump_until(!is_member(A, &ends[A][0].group));
+	assert_true(is_in_broadcast_group(A));
 }
 
 static void
@@ -290,7 +298,7 @@ late_answers_outlast_a_querys_tries(void **state __rte_unused)
 
 const struct CMUnitTest fabric_cases[] = {
 	rig_test(manager_stops_restarts_and_fails_over),
-	rig_test(manager_forgets_us_when_another_agent_leaves),
+	rig_test(manager_keeps_us_when_another_agent_leaves),
 	rig_test(events_tell_of_new_lids_and_flaps),
 	rig_test(events_come_with_a_new_manager_whose_first_answers_are_lost),
 	rig_test(silence_tells_of_a_peers_new_lid),

@@ -21,8 +21,8 @@ echo 'Default=0x7fff,ipoib,mtu=5 : ALL=full;' >large.conf
 echo 'Default=0x7fff,ipoib,rate=2 : ALL=full;' >modest.conf
 softib up fabric.ini --partitions plain.conf
 
-joins() {
-	softib status --json | jq -e ".nodes.slow.sa_queries.join | select(. >= $1)"
+tries() {
+	softib status --json | jq -e ".nodes.slow.sa_queries | .join + .group | select(. >= $1)"
 }
 
 step "without the ipoib flag, the retries back off and create no group"
@@ -31,9 +31,10 @@ for node in slow narrow; do
 	start_testpmd $node $node --vdev net_ipoib -- --disable-link-check --forward-mode=icmpecho
 	logged $node 'does not exist'
 done
-wait_for "three joins" joins 3
+wait_for "three tries" tries 3
 # They come after about 0.5 s, 1.5 s and then every 4 s.
-[ "$(joins 3)" -le $((4 + (SECONDS - begin) / 3)) ] || fail "$(joins 3) joins in $((SECONDS - begin)) s"
+[ "$(tries 3)" -le $((4 + (SECONDS - begin) / 3)) ] || fail "$(tries 3) tries in $((SECONDS - begin)) s"
+expect_equal "joins, each of which OpenSM logs as an error" "$(status .nodes.slow.sa_queries.join)" 1
 expect_equal "groups at the SA" "$(softib exec narrow saquery -g)" ""
 
 step "the message compares the port with the group"

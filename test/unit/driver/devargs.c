@@ -65,6 +65,8 @@ mistakes_are_named_with_what_was_expected(void **state __rte_unused)
 		{"mode=udp", "expected datagram or connected"},
 		{"max_connections=4097", "1 to 4096"},
 		{"connection_idle=0", "1 to 86400"},
+		{"sa_rate=9", "from 10 to 100000"},
+		{"leave_groups=no", "on or off"},
 		{"inline=61", "0 to 60"},
 		{"inline=1,compact_av=on", "exclude each other"},
 		{"compact_av=yes", "auto, on or off"},
@@ -120,6 +122,8 @@ spellings_compare_equal_and_settings_do_not(void **state __rte_unused)
 		{"peer=" PEER, "framing=ethernet,peer=" PEER},
 		{"max_connections=16", "max_connections=0x10"},
 		{"connection_idle=16", "connection_idle=0x10"},
+		{"sa_rate=16", "sa_rate=0x10,leave_groups=ON"},
+		{"leave_groups=Off", "leave_groups=off,sa_rate=2000"},
 		{"inline=16", "inline=0x10"},
 	};
 

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-3-Clause
 foreach name : ['wire', 'ip', 'devargs', 'sa_client', 'tables', 'ether', 'cm', 'notice', 'bursts',
-		'silence']
+		'silence', 'adapters']
 	unit_tests += {
 		'name': 'driver_' + name,
 		'sources': files(name + '.c'),

@@ -21,6 +21,7 @@ static struct {
 	struct umad_sa_packet sent[8 * QUERY_COUNT];
 	uint64_t sent_at[8 * QUERY_COUNT];
 	size_t sent_count;
+	size_t answered;
 } world;
 
 static void
@@ -41,8 +42,9 @@ done(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
 	probe->failures += reply == NULL;
 }
 
-static const struct ipoib_sa_query_ops ordinary = {encode, done, false};
-static const struct ipoib_sa_query_ops urgent = {encode, done, true};
+static const struct ipoib_sa_query_ops ordinary = {.encode = encode, .done = done};
+static const struct ipoib_sa_query_ops urgent = {.encode = encode, .done = done, .urgent = true};
+static const struct ipoib_sa_query_ops yielding = {.encode = encode, .done = done, .yields = true};
 
 static void
 record(struct ipoib_sa_client *client __rte_unused, const struct umad_sa_packet *mad)
@@ -176,15 +178,43 @@ a_join_passes_a_full_window(void **state __rte_unused)
 	assert_int_equal(world.sent[IPOIB_SA_WINDOW].mad_hdr.attr_mod, 100);
 }
 
+/* The SA answers each at once, for that long. */
 static void
-a_join_does_not_wait_for_the_pace(void **state __rte_unused)
+answer_for(uint64_t time)
 {
-	for (int i = 0; i < 1000; i++)
-		ipoib_sa_client_tell(&world.client, &(struct umad_sa_packet){0});
-	submit(0, 1, &ordinary);
-	submit(1, 1, &urgent);
-	assert_int_equal(world.sent_count, 1001);
-	assert_int_equal(world.sent[1000].mad_hdr.attr_mod, 1);
+	const uint64_t end = world.timers.now + time;
+
+	while (world.timers.now < end) {
+		while (world.answered < world.sent_count)
+			answer(world.answered++, 0);
+		let_pass(100);
+	}
+}
+
+static void
+the_rate_can_be_lowered_and_a_join_does_not_wait_for_it(void **state __rte_unused)
+{
+	world.client.rate = 10;
+	submit(0, 1000, &ordinary);
+	answer_for(IPOIB_MS(10050));
+	assert_int_equal(world.sent_count, IPOIB_SA_WINDOW + 1 + 100);
+	submit(1000, 1, &urgent);
+	assert_int_equal(world.sent[IPOIB_SA_WINDOW + 1 + 100].mad_hdr.attr_mod, 1000);
+}
+
+static void
+paths_pass_the_search_for_groups_without_starving_it(void **state __rte_unused)
+{
+	int searches = 0;
+
+	submit(0, 1000, &yielding);
+	assert_int_equal(world.sent_count, IPOIB_SA_WINDOW / 2);
+	submit(1000, 2000, &ordinary);
+	assert_int_equal(world.sent[IPOIB_SA_WINDOW / 2].mad_hdr.attr_mod, 1000);
+	answer_for(IPOIB_MS(400));
+	for (size_t i = IPOIB_SA_WINDOW; i < IPOIB_SA_WINDOW + 800; i++)
+		searches += world.sent[i].mad_hdr.attr_mod < 1000;
+	assert_in_range(searches, 90, 110);
 }
 
 static void
@@ -220,7 +250,10 @@ main(void)
 		cmocka_unit_test_setup(a_reply_about_something_else_is_ignored, set_up),
 		cmocka_unit_test_setup(patience_follows_an_sa_that_answers_late, set_up),
 		cmocka_unit_test_setup(a_join_passes_a_full_window, set_up),
-		cmocka_unit_test_setup(a_join_does_not_wait_for_the_pace, set_up),
+		cmocka_unit_test_setup(the_rate_can_be_lowered_and_a_join_does_not_wait_for_it,
+				       set_up),
+		cmocka_unit_test_setup(paths_pass_the_search_for_groups_without_starving_it,
+				       set_up),
 		cmocka_unit_test_setup(many_queries_are_paced_and_each_ends_once_despite_loss,
 				       set_up),
 	};

@@ -8,6 +8,7 @@
 #define PORTS 10000
 #define QPN 0x208
 #define SPARE_LID 20000
+#define LEAST_BUDGET 8
 
 struct far_port {
 	struct ipoib_watch watch;
@@ -24,6 +25,7 @@ static struct {
 	struct ipoib_silence silence;
 	struct far_port ports[PORTS];
 	unsigned int count;
+	unsigned int budget;
 	unsigned int seconds;
 	unsigned int traps;
 	unsigned int queries;
@@ -73,6 +75,7 @@ set_up(void **state __rte_unused)
 	static const struct ipoib_silence_ops ops = {trap, ask};
 
 	memset(&world, 0, sizeof(world));
+	world.budget = LEAST_BUDGET;
 	ipoib_silence_init(&world.silence, &ops);
 	return 0;
 }
@@ -104,7 +107,7 @@ let_pass(unsigned int seconds)
 		for (unsigned int i = 0; i < world.count; i++)
 			has_sent |= serve(&world.ports[i]);
 		world.seconds++;
-		ipoib_silence_sweep(&world.silence, has_sent, now());
+		ipoib_silence_sweep(&world.silence, has_sent, world.budget, now());
 		world.most_queries = RTE_MAX(world.most_queries, world.queries - before);
 	}
 }
@@ -144,7 +147,7 @@ one_way_peers_take_turns_and_delay_no_other(void **state __rte_unused)
 {
 	add_ports(PORTS - 1, 1, false);
 	add_ports(1, 1, true);
-	let_pass(PORTS / IPOIB_SILENCE_QUERIES_PER_SWEEP * 4 / 3 + 10);
+	let_pass(PORTS / LEAST_BUDGET * 4 / 3 + 10);
 	assert_in_range(world.most_queries, 1, 9);
 	for (unsigned int i = 0; i < PORTS - 1; i++)
 		assert_in_range(world.ports[i].queries, 1, 2);
@@ -157,6 +160,16 @@ a_move_is_found_among_sixty_one_way_peers(void **state __rte_unused)
 	add_ports(60, 1, false);
 	let_pass(30);
 	for (unsigned int i = 0; i < world.count; i++)
+		expect_move_to_be_found(&world.ports[i], SPARE_LID + i);
+}
+
+static void
+the_default_budget_finds_a_move_among_nine_hundred(void **state __rte_unused)
+{
+	world.budget = 125;
+	add_ports(900, 1, false);
+	let_pass(30);
+	for (unsigned int i = 0; i < world.count; i += 17)
 		expect_move_to_be_found(&world.ports[i], SPARE_LID + i);
 }
 
@@ -203,6 +216,7 @@ main(void)
 		cmocka_unit_test_setup(idle_and_seldom_used_peers_cost_no_query, set_up),
 		cmocka_unit_test_setup(one_way_peers_take_turns_and_delay_no_other, set_up),
 		cmocka_unit_test_setup(a_move_is_found_among_sixty_one_way_peers, set_up),
+		cmocka_unit_test_setup(the_default_budget_finds_a_move_among_nine_hundred, set_up),
 		cmocka_unit_test_setup(many_moves_are_found_quickly, set_up),
 		cmocka_unit_test_setup(another_port_at_the_old_lid_hides_no_move, set_up),
 		cmocka_unit_test_setup(a_new_sending_queue_pair_costs_one_query, set_up),

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <rte_malloc.h>
 #include <rte_string_fns.h>
@@ -63,6 +64,8 @@ destroy(struct ipoib_adapter *adapter)
 {
 	ipoib_event_loop_stop(adapter);
 	ipoib_sa_agent_close(adapter);
+	if (adapter->leaves.claims_fd >= 0)
+		close(adapter->leaves.claims_fd);
 	if (adapter->completions != NULL)
 		ibv_destroy_comp_channel(adapter->completions);
 	if (adapter->control_pd != NULL)
@@ -90,7 +93,9 @@ create(const struct ipoib_rdma_port *port, struct ipoib_adapter **created)
 	rte_strlcpy(adapter->device, port->device, sizeof(adapter->device));
 	snprintf(adapter->name, sizeof(adapter->name), "%s port %u", port->device, port->number);
 	adapter->port_number = port->number;
+	adapter->is_mlx4 = port->is_mlx4;
 	adapter->umad_fd = -1;
+	adapter->leaves.claims_fd = -1;
 	adapter->counters = rte_zmalloc("ipoib_counters", sizeof(*adapter->counters), 0);
 	ret = adapter->counters != NULL
 		      ? open_verbs(adapter)
@@ -99,6 +104,10 @@ create(const struct ipoib_rdma_port *port, struct ipoib_adapter **created)
 		ret = create_control_domain(adapter);
 	if (ret == 0)
 		ret = ipoib_sa_agent_open(adapter);
+	if (ret == 0) {
+		adapter->leaves.claims_fd = ipoib_claims_open(adapter);
+		ret = RTE_MIN(adapter->leaves.claims_fd, 0);
+	}
 	if (ret == 0) {
 		ret = ipoib_event_loop_start(adapter);
 		if (ret != 0)
@@ -142,6 +151,7 @@ ipoib_adapter_put(struct ipoib_adapter *adapter)
 	pthread_mutex_lock(&adapters_lock);
 	if (--adapter->users == 0) {
 		LIST_REMOVE(adapter, entry);
+		ipoib_leaves_finish(adapter);
 		destroy(adapter);
 	}
 	pthread_mutex_unlock(&adapters_lock);

@@ -16,6 +16,7 @@
 #include "control/cm.h"
 #include "control/discovery.h"
 #include "control/ib_port.h"
+#include "control/leaves.h"
 #include "control/sa_watch.h"
 #include "shared/memory_keys.h"
 #include "shared/waker.h"
@@ -43,6 +44,7 @@ struct ipoib_adapter {
 	unsigned int users;
 	char device[IBV_SYSFS_NAME_MAX];
 	uint8_t port_number;
+	bool is_mlx4;
 	char name[IBV_SYSFS_NAME_MAX + sizeof(" port 255")];
 
 	struct ibv_context *context;
@@ -68,14 +70,23 @@ struct ipoib_adapter {
 	struct ipoib_ib_port port;
 	bool failed; /* the device is gone, or no longer answers */
 	bool port_has_news; /* which the links have yet to be told */
+	bool must_read_port;
+	uint64_t pkeys_trusted_until;
 	struct ipoib_timer port_check;
 	struct ipoib_sa_client sa;
 	struct ipoib_sa_watch sa_watch;
+	struct ipoib_leaves leaves;
 	struct ipoib_cm cm;
 	struct ipoib_counters *counters; /* where a secondary process can read them */
 	LIST_HEAD(, ipoib_link) links;
 	struct ipoib_memory_keys memory;
 };
+
+static inline bool
+ipoib_adapter_is_active(const struct ipoib_adapter *adapter)
+{
+	return !adapter->failed && adapter->port.state == IBV_PORT_ACTIVE;
+}
 
 /* Opens the port, or shares it if it is open. Logs a failure. */
 int ipoib_adapter_get(const struct ipoib_rdma_port *port, struct ipoib_adapter **adapter);

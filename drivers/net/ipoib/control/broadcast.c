@@ -10,43 +10,63 @@ link_of(struct ipoib_sa_query *query)
 	return container_of(query, struct ipoib_destination, query)->link;
 }
 
-/* The group is the administrator's to define, so this join cannot create it. */
+/*
+ * The group is the administrator's to define, so this join cannot create it. A renewal adds the bit
+ * that outlasts the kernel's leave; see joins.c. Other joins have the very form of Linux's.
+ */
 static void
 encode(struct ipoib_sa_query *query, struct umad_sa_packet *mad)
 {
 	const struct ipoib_link *link = link_of(query);
 
 	ipoib_sa_encode_join(mad, &link->asker, &link->broadcast.mgid, IPOIB_JOIN_EXISTING, NULL);
+	if (ipoib_link_is_up(link) && link->broadcast.joining.refusals == 0)
+		ipoib_sa_add_join_state(mad, IPOIB_JOIN_STATE(NON_MEMBER));
 }
 
 static void on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply);
+static void join(struct ipoib_timer *timer);
 
-static void
-join(struct ipoib_timer *timer)
-{
-	static const struct ipoib_sa_query_ops ops = {
-		.encode = encode,
-		.done = on_reply,
-		.urgent = true,
-	};
-	struct ipoib_destination *group = container_of(timer, struct ipoib_destination, timer);
-
-	ipoib_timer_stop(timer);
-	ipoib_sa_submit(&group->link->adapter->sa, &group->query, &ops);
-}
+static const struct ipoib_sa_query_ops join_query = {
+	.encode = encode, .done = on_reply, .urgent = true};
 
 static void
 schedule_join(struct ipoib_link *link)
 {
-	ipoib_group_schedule_join(&link->broadcast,
-				  ipoib_link_is_up(link) ? IPOIB_REJOIN_PERIOD : RETRY_PERIOD,
-				  join);
+	ipoib_join_schedule(&link->broadcast,
+			    ipoib_link_is_up(link) ? IPOIB_REJOIN_PERIOD : RETRY_PERIOD, join);
 }
 
 static void
 encode_group_query(struct ipoib_sa_query *query, struct umad_sa_packet *mad)
 {
 	ipoib_sa_encode_group_query(mad, &link_of(query)->broadcast.mgid);
+}
+
+static void
+on_search_result(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
+{
+	struct ipoib_link *link = link_of(query);
+
+	if (ipoib_sa_has_no_record(reply))
+		schedule_join(link);
+	else
+		ipoib_sa_submit(&link->adapter->sa, query, &join_query);
+}
+
+/* OpenSM logs an error for each join of an absent group, and none for a look at it. */
+static void
+join(struct ipoib_timer *timer)
+{
+	static const struct ipoib_sa_query_ops search = {
+		.encode = encode_group_query, .done = on_search_result, .urgent = true};
+	struct ipoib_destination *group = container_of(timer, struct ipoib_destination, timer);
+	const struct ipoib_link *link = group->link;
+	const bool is_absent = link->info.link_state == RTE_PMD_IPOIB_LINK_NO_GROUP &&
+			       link->refusal == IPOIB_SA_STATUS(INSUF_COMPS);
+
+	ipoib_timer_stop(timer);
+	ipoib_sa_submit(&link->adapter->sa, &group->query, is_absent ? &search : &join_query);
 }
 
 static void
@@ -65,7 +85,8 @@ on_group_record(struct ipoib_sa_query *query, const struct umad_sa_packet *reply
 static void
 on_refusal(struct ipoib_link *link, uint16_t status)
 {
-	static const struct ipoib_sa_query_ops ops = {encode_group_query, on_group_record, true};
+	static const struct ipoib_sa_query_ops ops = {
+		.encode = encode_group_query, .done = on_group_record, .urgent = true};
 	const bool is_news =
 		status != link->refusal || link->info.link_state != RTE_PMD_IPOIB_LINK_NO_GROUP;
 
@@ -87,8 +108,9 @@ on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
 	if (reply == NULL || (ipoib_link_is_up(link) && ipoib_sa_is_overloaded(reply))) {
 		ipoib_link_join_unanswered(link);
 	} else if (ipoib_sa_decode_joined(reply, &link->broadcast.mgid, &route)) {
+		ipoib_join_accepted(&link->broadcast);
 		ipoib_link_joined(link, &route);
-	} else {
+	} else if (!ipoib_link_is_up(link) || !ipoib_join_bears_refusal(&link->broadcast)) {
 		on_refusal(link, rte_be_to_cpu_16(reply->mad_hdr.status));
 		return;
 	}
@@ -114,7 +136,7 @@ ipoib_broadcast_init(struct ipoib_link *link)
 void
 ipoib_broadcast_join(struct ipoib_link *link)
 {
-	ipoib_group_reset_backoff(&link->broadcast);
+	ipoib_join_reset_backoff(&link->broadcast);
 	join(&link->broadcast.destination.timer);
 }
 

@@ -11,7 +11,9 @@ ipoib_route_attributes(const struct ipoib_adapter *adapter, const struct ipoib_r
 		.dlid = route->dlid,
 		.sl = route->sl,
 		.src_path_bits = ipoib_ib_port_path_bits(&adapter->port, route->slid),
-		.static_rate = route->rate_code,
+		.static_rate = adapter->is_mlx4
+				       ? ipoib_ib_port_mlx4_rate(&adapter->port, route->rate_code)
+				       : route->rate_code,
 		.port_num = adapter->port_number,
 	};
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include <infiniband/mlx5dv.h>
@@ -12,6 +13,7 @@
 #include "control/discovery.h"
 
 #define GUID_DIGITS 16
+#define MELLANOX_OUI 0x0002c9
 
 static bool
 read_pci_address(const struct ibv_device *device, struct rte_pci_addr *pci)
@@ -22,6 +24,23 @@ read_pci_address(const struct ibv_device *device, struct rte_pci_addr *pci)
 	snprintf(link, sizeof(link), "%s/device", device->ibdev_path);
 	return realpath(link, target) != NULL &&
 	       rte_pci_addr_parse(strrchr(target, '/') + 1, pci) == 0;
+}
+
+static int
+read_numa_node(const struct ibv_device *device)
+{
+	char path[PATH_MAX];
+	char text[16] = "";
+	FILE *file;
+
+	snprintf(path, sizeof(path), "%s/device/numa_node", device->ibdev_path);
+	file = fopen(path, "re");
+	if (file == NULL)
+		return -1;
+	if (fgets(text, sizeof(text), file) == NULL)
+		text[0] = '\0';
+	fclose(file);
+	return isdigit((unsigned char)text[0]) ? (int)strtol(text, NULL, 10) : -1;
 }
 
 static int
@@ -41,42 +60,50 @@ describe_port(struct ibv_context *context, struct ipoib_rdma_port *port)
 	return 0;
 }
 
-static unsigned int
-describe_device(struct ibv_device *device, struct ipoib_rdma_port *ports, unsigned int room)
+/* Returns true if that has ended the search. */
+static bool
+search_device(struct ibv_device *device, struct ipoib_port_search *search)
 {
 	struct ipoib_rdma_port common = {
-		.number = 1,
 		.is_mlx5 = mlx5dv_is_supported(device),
 		.node_guid = rte_be_to_cpu_64(ibv_get_device_guid(device)),
 	};
-	struct ibv_context *context = ibv_open_device(device);
 	struct ibv_device_attr attr = {.phys_port_cnt = 1};
-	unsigned int count;
+	struct ibv_context *context;
+	bool is_over = false;
 
-	common.open_error = context == NULL ? errno : ibv_query_device(context, &attr);
 	rte_strlcpy(common.device, ibv_get_device_name(device), sizeof(common.device));
 	common.is_on_pci = read_pci_address(device, &common.pci);
-	for (count = 0; count < attr.phys_port_cnt && count < room; count++) {
-		ports[count] = common;
-		ports[count].number = count + 1;
+	if (search->wants_device != NULL && !search->wants_device(search, &common))
+		return false;
+	context = ibv_open_device(device);
+	common.open_error = context == NULL ? errno : ibv_query_device(context, &attr);
+	common.is_mlx4 = attr.vendor_id == MELLANOX_OUI && !common.is_mlx5;
+	common.numa_node = read_numa_node(device);
+	for (unsigned int number = 1; number <= attr.phys_port_cnt && !is_over; number++) {
+		struct ipoib_rdma_port port = common;
+
+		port.number = number;
 		if (common.open_error == 0 && context != NULL)
-			ports[count].open_error = describe_port(context, &ports[count]);
+			port.open_error = describe_port(context, &port);
+		is_over = search->visit(search, &port);
 	}
 	if (context != NULL)
 		ibv_close_device(context);
-	return count;
+	return is_over;
 }
 
 unsigned int
-ipoib_discover_ports(struct ipoib_rdma_port ports[IPOIB_MAX_RDMA_PORTS])
+ipoib_discover_ports(struct ipoib_port_search *search)
 {
-	struct ibv_device **devices = ibv_get_device_list(NULL);
-	unsigned int count = 0;
+	int count = 0;
+	struct ibv_device **devices = ibv_get_device_list(&count);
 
 	if (devices == NULL)
 		return 0;
-	for (struct ibv_device **device = devices; *device != NULL; device++)
-		count += describe_device(*device, ports + count, IPOIB_MAX_RDMA_PORTS - count);
+	for (int i = 0; i < count; i++)
+		if (search_device(devices[i], search))
+			break;
 	ibv_free_device_list(devices);
 	return count;
 }
@@ -115,6 +142,14 @@ ipoib_rdma_port_is_called(const struct ipoib_rdma_port *port, const char *name)
 		return guid == port->node_guid || guid == port->port_guid;
 	return port->is_on_pci && rte_pci_addr_parse(name, &pci) == 0 &&
 	       rte_pci_addr_cmp(&pci, &port->pci) == 0;
+}
+
+bool
+ipoib_rdma_name_needs_open(const char *name)
+{
+	uint64_t guid;
+
+	return parse_guid(name, &guid);
 }
 
 void

@@ -16,6 +16,8 @@
 #include "shared/log.h"
 
 #define PORT_CHECK_DELAY IPOIB_MS(1000)
+/* A change of P_Keys raises an event, so polling for one is only a precaution. */
+#define PKEY_CHECK_DELAY IPOIB_MS(30000)
 #define US_PER_SECOND IPOIB_MS(1000)
 /* So that a flood cannot keep the thread from its other work. */
 #define MADS_PER_ROUND 256
@@ -72,34 +74,60 @@ fail(struct ipoib_adapter *adapter, const char *cause)
 	tell_links(adapter);
 }
 
-void
-ipoib_adapter_check_port(struct ipoib_adapter *adapter)
+static void
+take_reading(struct ipoib_adapter *adapter, const struct ipoib_ib_port *port, int result)
 {
-	struct ipoib_ib_port port;
-	int ret;
-
-	if (adapter->failed)
-		return;
-	ret = ipoib_ib_port_read(adapter->context, adapter->port_number, &port);
-	if (ret == -EAGAIN) {
+	adapter->pkeys_trusted_until = result == 0 ? adapter->timers.now + PKEY_CHECK_DELAY : 0;
+	if (result == -EAGAIN) {
 		ipoib_adapter_check_port_soon(adapter);
-	} else if (ret != 0) {
+	} else if (result != 0) {
 		fail(adapter, "the device no longer answers");
-	} else if (adapter->port_has_news || memcmp(&port, &adapter->port, sizeof(port)) != 0) {
-		adapter->port = port;
+	} else if (adapter->port_has_news || memcmp(port, &adapter->port, sizeof(*port)) != 0) {
+		adapter->port = *port;
 		adapter->cm.ca_guid = ipoib_cm_agent_guid(adapter);
 		adapter->port_has_news = false;
 		tell_links(adapter);
 	}
 }
 
+void
+ipoib_adapter_check_port(struct ipoib_adapter *adapter)
+{
+	struct ipoib_ib_port port;
+
+	if (!adapter->failed)
+		take_reading(adapter, &port,
+			     ipoib_ib_port_read(adapter->context, adapter->port_number, &port));
+}
+
+/* The P_Key table is slow to read, so others may have the lock. What changes meanwhile is seen
+ * later. */
+static void
+read_port(struct ipoib_adapter *adapter)
+{
+	struct ipoib_ib_port port;
+	int ret;
+
+	adapter->must_read_port = false;
+	pthread_mutex_unlock(&adapter->lock);
+	ret = ipoib_ib_port_read(adapter->context, adapter->port_number, &port);
+	ipoib_adapter_lock(adapter);
+	take_reading(adapter, &port, ret);
+}
+
 static void
 on_port_check(struct ipoib_timer *timer)
 {
 	struct ipoib_adapter *adapter = container_of(timer, struct ipoib_adapter, port_check);
+	struct ipoib_ib_port port = adapter->port;
 	const struct ipoib_link *link;
 
-	ipoib_adapter_check_port(adapter);
+	if (adapter->timers.now >= adapter->pkeys_trusted_until ||
+	    ipoib_ib_port_read_state(adapter->context, adapter->port_number, &port) != 0 ||
+	    memcmp(&port, &adapter->port, sizeof(port)) != 0) {
+		adapter->must_read_port = true;
+		ipoib_wake(&adapter->waker);
+	}
 	LIST_FOREACH(link, &adapter->links, entry)
 		if (link->started && !ipoib_link_is_up(link))
 			ipoib_adapter_check_port_soon(adapter);
@@ -149,6 +177,7 @@ static void
 handle_port_events(struct ipoib_adapter *adapter)
 {
 	struct ibv_async_event event;
+	struct ipoib_link *link;
 
 	while (ibv_get_async_event(adapter->context, &event) == 0) {
 		struct ipoib_connection *connection = connection_of(&event);
@@ -158,6 +187,9 @@ handle_port_events(struct ipoib_adapter *adapter)
 			ipoib_connection_event(connection, event.event_type);
 		/* Even if the port looks the same, a new subnet manager knows nothing of us. */
 		adapter->port_has_news |= concerns_port(adapter, &event);
+		if (event.event_type == IBV_EVENT_PKEY_CHANGE && concerns_port(adapter, &event))
+			LIST_FOREACH(link, &adapter->links, entry)
+				ipoib_link_check_pkey(link);
 		if (event.event_type == IBV_EVENT_DEVICE_FATAL)
 			fail(adapter, "the device has failed or was removed");
 		/* Neither can be reset. The queues are sized so that no overrun can cause them. */
@@ -166,8 +198,7 @@ handle_port_events(struct ipoib_adapter *adapter)
 		if (event.event_type == IBV_EVENT_SRQ_ERR)
 			fail(adapter, "a shared receive queue has failed");
 	}
-	if (adapter->port_has_news)
-		ipoib_adapter_check_port(adapter);
+	adapter->must_read_port |= adapter->port_has_news;
 }
 
 static void
@@ -211,6 +242,8 @@ handle(struct ipoib_adapter *adapter, const struct pollfd sources[SOURCE_COUNT])
 		ipoib_waker_reset(&adapter->waker);
 	if (sources[PORT_EVENTS].revents != 0)
 		handle_port_events(adapter);
+	if (adapter->must_read_port && !adapter->failed)
+		read_port(adapter);
 	if (sources[MADS].revents != 0)
 		handle_mads(adapter);
 	if (sources[COMPLETIONS].revents != 0)

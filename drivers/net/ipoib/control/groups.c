@@ -5,23 +5,18 @@
 #include <stdlib.h>
 
 #include <rte_errno.h>
-#include <rte_random.h>
 #include <rte_tailq.h>
 
 #include "control/link.h"
 #include "shared/log.h"
 
-/*
- * Another agent on our port may leave a group at any time, and takes us with it. The kernel does
- * that after each event, in a race with our join. So joins follow an event closely at first, then
- * settle at a period. Refusals back off in the same way.
- */
-#define FIRST_DELAY IPOIB_MS(500)
-#define PERHAPS_PERIOD IPOIB_MS(30000)
-#define REFUSAL_TIME IPOIB_MS(1000)
 #define IDLE_TIME IPOIB_MS(20000)
-/* Short, so that a scan of IPv6 addresses does not fill the table. */
-#define IDLE_TIME_IF_ABSENT IPOIB_MS(2000)
+/* Packets to a group that could not be joined are dropped for so long, before it is tried again. */
+#define REFUSAL_TIME IPOIB_MS(1000)
+#define LONGEST_REFUSAL_TIME IPOIB_MS(4000)
+#define MISSES_PER_STEP 4
+/* After that time. It is short, so that a scan of IPv6 addresses does not fill the table. */
+#define IDLE_TIME_IF_ABSENT IPOIB_MS(1000)
 
 static struct ipoib_group *
 group_of(struct ipoib_destination *destination)
@@ -59,88 +54,6 @@ ipoib_group_attach(struct ipoib_group *group, uint16_t mlid)
 	return -error;
 }
 
-void
-ipoib_group_reset_backoff(struct ipoib_group *group)
-{
-	group->next_delay = FIRST_DELAY;
-}
-
-void
-ipoib_group_schedule_join(struct ipoib_group *group, uint64_t longest_delay,
-			  void (*join)(struct ipoib_timer *timer))
-{
-	const uint64_t delay = RTE_MIN(group->next_delay, longest_delay);
-
-	/* The jitter keeps a cluster's ports from all asking at once after a failover. */
-	ipoib_timer_start(timers_of(group), &group->destination.timer,
-			  delay - rte_rand_max(delay / 4), join);
-	group->next_delay = 3 * delay;
-}
-
-static void
-encode(struct ipoib_sa_query *query, struct umad_sa_packet *mad)
-{
-	const struct ipoib_group *group =
-		container_of(query, struct ipoib_group, destination.query);
-	const struct ipoib_link *link = group->destination.link;
-
-	ipoib_sa_encode_join(mad, &link->asker, &group->mgid, group->join,
-			     &link->broadcast.destination.route);
-}
-
-static void on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply);
-
-static void
-join(struct ipoib_group *group)
-{
-	static const struct ipoib_sa_query_ops ops = {.encode = encode, .done = on_reply};
-	struct ipoib_destination *destination = &group->destination;
-
-	if (!ipoib_link_is_up(destination->link))
-		return;
-	if (group->reasons == 0)
-		group->join = IPOIB_JOIN_SEND_ONLY;
-	else if (group->reasons == IPOIB_LISTEN_MAC_PERHAPS)
-		group->join = IPOIB_JOIN_EXISTING;
-	else
-		group->join = IPOIB_JOIN_OR_CREATE;
-	group->was_sent_to = false;
-	ipoib_destination_watch(destination);
-	ipoib_timer_stop(&destination->timer);
-	ipoib_sa_submit(&destination->link->adapter->sa, &destination->query, &ops);
-}
-
-static void
-join_afresh(struct ipoib_group *group)
-{
-	ipoib_group_reset_backoff(group);
-	join(group);
-}
-
-/* A send-only join is renewed too: the group may have died, and come back under another LID. */
-static void
-on_join_due(struct ipoib_timer *timer)
-{
-	struct ipoib_group *group = container_of(timer, struct ipoib_group, destination.timer);
-
-	if (group->reasons != 0 ||
-	    (group->was_sent_to && group->destination.state == RTE_PMD_IPOIB_PEER_READY))
-		join(group);
-}
-
-static void
-end_send_only_join(struct ipoib_group *group)
-{
-	struct ipoib_link *link = group->destination.link;
-	struct umad_sa_packet mad;
-
-	if (!group->has_send_only_record)
-		return;
-	group->has_send_only_record = false;
-	ipoib_sa_encode_send_only_leave(&mad, &link->asker, &group->mgid);
-	ipoib_sa_client_tell(&link->adapter->sa, &mad);
-}
-
 static void
 release_own_peer(struct ipoib_group *group)
 {
@@ -173,9 +86,10 @@ on_idle(struct ipoib_timer *timer)
 	struct ipoib_group *group = container_of(timer, struct ipoib_group, idle);
 
 	release_own_peer(group);
-	end_send_only_join(group);
+	ipoib_join_end_send_only(group);
 	if (group->reasons != 0)
 		return;
+	ipoib_join_end_full(group);
 	if (LIST_EMPTY(&group->destination.peers))
 		free_group(group);
 	else
@@ -190,12 +104,14 @@ on_refusal_over(struct ipoib_timer *timer)
 		&container_of(timer, struct ipoib_group, refusal)->destination, false);
 }
 
-static void
-refuse(struct ipoib_group *group, const char *cause)
+void
+ipoib_group_refused(struct ipoib_group *group, const char *cause)
 {
+	const uint64_t time = RTE_MIN(REFUSAL_TIME * (1 + group->misses++ / MISSES_PER_STEP),
+				      LONGEST_REFUSAL_TIME);
 	char mgid[IPOIB_GID_TEXT_SIZE];
 
-	if (group->join == IPOIB_JOIN_OR_CREATE && !group->was_refused) {
+	if (group->joining.kind == IPOIB_JOIN_OR_CREATE && !group->was_refused) {
 		IPOIB_LOG(
 			WARNING, group->destination.link->name,
 			"cannot join the group %s: %s. Will try again; check the subnet manager's "
@@ -203,47 +119,26 @@ refuse(struct ipoib_group *group, const char *cause)
 			ipoib_gid_format(mgid, &group->mgid), cause);
 		group->was_refused = true;
 	}
-	group->has_send_only_record = false;
 	ipoib_group_attach(group, 0);
 	ipoib_destination_withdraw(&group->destination, RTE_PMD_IPOIB_PEER_UNREACHABLE,
 				   IPOIB_TX_NO_GROUP);
-	ipoib_timer_start(timers_of(group), &group->refusal, REFUSAL_TIME, on_refusal_over);
-	ipoib_timer_start(timers_of(group), &group->idle, IDLE_TIME_IF_ABSENT, on_idle);
+	ipoib_timer_start(timers_of(group), &group->refusal, time, on_refusal_over);
+	ipoib_timer_start(timers_of(group), &group->idle, time + IDLE_TIME_IF_ABSENT, on_idle);
 }
 
-static void
-accept_route(struct ipoib_group *group, const struct ipoib_route *route)
+void
+ipoib_group_joined(struct ipoib_group *group, const struct ipoib_route *route)
 {
 	int ret = ipoib_group_attach(group, group->reasons != 0 ? route->dlid : 0);
 
 	if (ret == 0)
 		ret = ipoib_destination_set_route(&group->destination, route);
 	if (ret != 0) {
-		refuse(group, rte_strerror(-ret));
+		ipoib_group_refused(group, rte_strerror(-ret));
 		return;
 	}
 	group->was_refused = false;
-	group->has_send_only_record |= group->join == IPOIB_JOIN_SEND_ONLY;
-}
-
-static void
-on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
-{
-	struct ipoib_group *group = container_of(query, struct ipoib_group, destination.query);
-	const bool is_ready = group->destination.state == RTE_PMD_IPOIB_PEER_READY;
-	struct ipoib_route route;
-
-	if (reply != NULL && ipoib_sa_decode_joined(reply, &group->mgid, &route))
-		accept_route(group, &route);
-	else if (reply != NULL && !(is_ready && ipoib_sa_is_overloaded(reply)))
-		refuse(group, ipoib_sa_status_name(rte_be_to_cpu_16(reply->mad_hdr.status)));
-	else if (!is_ready)
-		refuse(group, "no answer from the SA");
-	ipoib_group_schedule_join(group,
-				  group->join == IPOIB_JOIN_EXISTING && group->attached_mlid == 0
-					  ? PERHAPS_PERIOD
-					  : IPOIB_REJOIN_PERIOD,
-				  on_join_due);
+	group->misses = 0;
 }
 
 static void
@@ -258,7 +153,7 @@ on_send(struct ipoib_destination *destination)
 	if (!ipoib_sa_query_is_open(&destination->query) &&
 	    (destination->state != RTE_PMD_IPOIB_PEER_READY ||
 	     !ipoib_timer_is_running(&destination->timer)))
-		join_afresh(group);
+		ipoib_join_afresh(group);
 }
 
 static void
@@ -346,7 +241,7 @@ set_reasons(struct ipoib_group *group, unsigned int reasons)
 	} else if (reasons != before && (before & ~IPOIB_LISTEN_MAC_PERHAPS) == 0) {
 		/* Packets need not be turned away any longer: this join may create the group. */
 		ipoib_destination_set_refusing(&group->destination, false);
-		join_afresh(group);
+		ipoib_join_afresh(group);
 	}
 }
 
@@ -378,7 +273,7 @@ ipoib_groups_join_all(struct ipoib_link *link)
 
 	TAILQ_FOREACH(group, &link->groups.all, entry)
 		if (group->reasons != 0 || group->destination.state == RTE_PMD_IPOIB_PEER_READY)
-			join_afresh(group);
+			ipoib_join_afresh(group);
 }
 
 void
@@ -387,7 +282,9 @@ ipoib_groups_withdraw_all(struct ipoib_link *link)
 	struct ipoib_group *group;
 
 	TAILQ_FOREACH(group, &link->groups.all, entry) {
-		end_send_only_join(group);
+		ipoib_join_end_send_only(group);
+		if (!link->started || group->reasons == 0)
+			ipoib_join_end_full(group);
 		ipoib_group_attach(group, 0);
 		ipoib_destination_withdraw(&group->destination, RTE_PMD_IPOIB_PEER_RESOLVING,
 					   IPOIB_TX_LINK_DOWN);

@@ -2,16 +2,14 @@
 
 /*
  * Multicast groups. One that somebody listens to is joined in full and attached. One that is only
- * sent to is joined as a send-only non-member, which creates no group and is undone when idle.
- *
- * A full join is never left, only detached. The SA keeps one membership per port, so a leave would
- * cut off the kernel's interface too.
+ * sent to is joined as a send-only non-member, which creates no group. Both are left when idle.
  */
 
 #ifndef IPOIB_GROUPS_H
 #define IPOIB_GROUPS_H
 
 #include "control/destination.h"
+#include "control/joins.h"
 #include "wire/ip.h"
 
 /* Of each kind: those that are listened to, and those that are only sent to. */
@@ -33,11 +31,10 @@ struct ipoib_group {
 	struct ipoib_destination destination;
 	unsigned int reasons;
 	uint16_t attached_mlid;
-	uint64_t next_delay; /* between this join and the next */
-	enum ipoib_join join; /* the kind that was sent last */
-	bool has_send_only_record;
+	struct ipoib_joining joining;
 	bool was_sent_to; /* since the last join */
 	bool was_refused;
+	unsigned int misses; /* how often in a row it could not be joined */
 	rte_pmd_ipoib_peer_t own_peer; /* Ethernet framing's handle */
 	struct ipoib_timer refusal;
 	struct ipoib_timer idle;
@@ -48,6 +45,8 @@ struct ipoib_groups {
 	TAILQ_HEAD(, ipoib_group) all;
 	unsigned int count;
 	unsigned int listened_to;
+	int claims_fd; /* see leaves.h */
+	bool are_left; /* when nobody listens any more */
 };
 
 struct ipoib_group *ipoib_group_find(struct ipoib_link *link, const struct ipoib_gid *mgid);
@@ -63,14 +62,10 @@ void ipoib_groups_join_all(struct ipoib_link *link);
 void ipoib_groups_withdraw_all(struct ipoib_link *link);
 void ipoib_groups_free_all(struct ipoib_link *link);
 
-/* These three serve the broadcast group too. */
-
-/* Moves the queue pair's attachment to a new LID or, with 0, to none. */
+/* Moves the queue pair's attachment to a new LID or, with 0, to none. The broadcast group's too. */
 int ipoib_group_attach(struct ipoib_group *group, uint16_t mlid);
-void ipoib_group_reset_backoff(struct ipoib_group *group);
-void ipoib_group_schedule_join(struct ipoib_group *group, uint64_t longest_delay,
-			       void (*join)(struct ipoib_timer *timer));
-
-#define IPOIB_REJOIN_PERIOD IPOIB_MS(10000)
+/* The outcomes of a join. */
+void ipoib_group_joined(struct ipoib_group *group, const struct ipoib_route *route);
+void ipoib_group_refused(struct ipoib_group *group, const char *cause);
 
 #endif /* IPOIB_GROUPS_H */

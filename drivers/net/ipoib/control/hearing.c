@@ -4,6 +4,9 @@
 
 /* A ring's 2048 completions at this period are all of 130,000 packets a second. */
 #define SHORTEST_PERIOD (IPOIB_SILENCE_SWEEP / 64)
+/* Silent paths may take this part of the SA queries that the port is allowed. */
+#define SHARE_OF_SA_RATE 16
+#define LEAST_BUDGET 8u
 
 void
 ipoib_hearing_note(struct ipoib_link *link, uint16_t lid, uint32_t qpn)
@@ -38,7 +41,8 @@ sweep(struct ipoib_link *link)
 	const uint64_t sent = hearing->traffic.packets_sent +
 			      ipoib_counter_read(&link->tables->counters, IPOIB_TX_PACKETS);
 
-	ipoib_silence_sweep(&link->paths.silence, sent != hearing->packets_sent, now);
+	ipoib_silence_sweep(&link->paths.silence, sent != hearing->packets_sent,
+			    RTE_MAX(link->adapter->sa.rate / SHARE_OF_SA_RATE, LEAST_BUDGET), now);
 	if (hearing->traffic.has_gaps && misses_somebody(link))
 		hearing->period = RTE_MAX(hearing->period / 4, SHORTEST_PERIOD);
 	else

@@ -29,6 +29,13 @@ struct ipoib_ib_port {
 
 /* Returns 0, -EAGAIN if the process lacks memory or descriptors for now, or another errno. */
 int ipoib_ib_port_read(struct ibv_context *context, uint8_t number, struct ipoib_ib_port *port);
+/* The same, but it leaves the P_Keys as they are. Each of those may cost a firmware command. */
+int ipoib_ib_port_read_state(struct ibv_context *context, uint8_t number,
+			     struct ipoib_ib_port *port);
+/* In the codes of verbs' active_width and active_speed_ex. */
+uint32_t ipoib_link_speed_mbps(uint32_t width, uint32_t speed);
+/* The static rate to give ConnectX-3 for a path's rate. */
+uint8_t ipoib_ib_port_mlx4_rate(const struct ipoib_ib_port *port, uint8_t rate_code);
 /* The index of a partition's key, a full member's if there is one, or -1. */
 int ipoib_ib_port_pkey_index(const struct ipoib_ib_port *port, uint16_t pkey);
 

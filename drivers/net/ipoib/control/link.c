@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <rte_errno.h>
 #include <rte_string_fns.h>
@@ -35,7 +36,6 @@ set_state(struct ipoib_link *link, enum rte_pmd_ipoib_link_state state)
 		ipoib_adapter_check_port_soon(link->adapter);
 }
 
-/* The groups go first, because there may be thousands of paths. */
 static void
 ask_for_everything(struct ipoib_link *link)
 {
@@ -181,6 +181,22 @@ ipoib_link_port_changed(struct ipoib_link *link)
 	ipoib_sa_watch_update(link->adapter);
 }
 
+void
+ipoib_link_check_pkey(struct ipoib_link *link)
+{
+	struct ipoib_adapter *adapter = link->adapter;
+	const uint16_t index = link->keys.pkey_index;
+	rte_be16_t pkey;
+
+	if (!link->is_armed ||
+	    ibv_query_pkey(adapter->context, adapter->port_number, index, &pkey) != 0)
+		return;
+	/* Going down says goodbye to connections, which must not use that index either. */
+	adapter->port.pkeys[index] = rte_be_to_cpu_16(pkey);
+	if ((adapter->port.pkeys[index] | IPOIB_PKEY_FULL_MEMBER) != link->asker.pkey)
+		go_down(link, RTE_PMD_IPOIB_LINK_JOINING);
+}
+
 static void
 check_armed(struct ipoib_link *link, int arm_result)
 {
@@ -291,6 +307,8 @@ init(struct ipoib_link *link, const struct ipoib_link_config *config)
 	link->can_connect = config->can_connect;
 	link->connections.limit = config->max_connections;
 	link->connections.idle_seconds = config->idle_seconds;
+	link->sa_rate = config->sa_rate;
+	link->groups.are_left = config->leaves_groups;
 	link->asker.pkey = config->pkey;
 	link->pkey_if_hex = config->pkey_if_hex;
 	link->keys.port = link->adapter->port_number;
@@ -309,6 +327,25 @@ init(struct ipoib_link *link, const struct ipoib_link_config *config)
 	ipoib_hold_init(&link->hold);
 }
 
+/* Without links it stays as it is, for the last leaves. */
+static void
+choose_sa_rate(struct ipoib_adapter *adapter)
+{
+	const struct ipoib_link *link;
+
+	LIST_FOREACH(link, &adapter->links, entry)
+		if (link == LIST_FIRST(&adapter->links) || link->sa_rate < adapter->sa.rate)
+			adapter->sa.rate = link->sa_rate;
+}
+
+static void
+free_link(struct ipoib_link *link)
+{
+	if (link->groups.claims_fd >= 0)
+		close(link->groups.claims_fd);
+	free(link);
+}
+
 int
 ipoib_link_create(const struct ipoib_link_config *config, struct ipoib_link **created)
 {
@@ -320,11 +357,13 @@ ipoib_link_create(const struct ipoib_link_config *config, struct ipoib_link **cr
 		return -ENOMEM;
 	init(link, config);
 	ipoib_adapter_lock(link->adapter);
-	ret = ipoib_relay_create(link);
+	link->groups.claims_fd = ipoib_claims_open(link->adapter);
+	ret = link->groups.claims_fd < 0 ? link->groups.claims_fd : ipoib_relay_create(link);
 	if (ret == 0 && link->tables->framing == IPOIB_FRAMING_ETHERNET)
 		ret = ipoib_listen_to_all_hosts(link);
 	if (ret == 0) {
 		LIST_INSERT_HEAD(&link->adapter->links, link, entry);
+		choose_sa_rate(link->adapter);
 		ipoib_peer_table_open_broadcast(&link->tables->peers, &link->info.broadcast);
 		ipoib_link_port_changed(link);
 		ipoib_peers_service(link);
@@ -332,7 +371,7 @@ ipoib_link_create(const struct ipoib_link_config *config, struct ipoib_link **cr
 	} else {
 		ipoib_groups_free_all(link);
 		ipoib_relay_destroy(link);
-		free(link);
+		free_link(link);
 	}
 	ipoib_adapter_unlock(config->adapter);
 	return ret;
@@ -346,6 +385,7 @@ ipoib_link_destroy(struct ipoib_link *link)
 	ipoib_link_stop(link);
 	ipoib_adapter_lock(link->adapter);
 	LIST_REMOVE(link, entry);
+	choose_sa_rate(link->adapter);
 	ipoib_stations_free_all(link);
 	ipoib_groups_free_all(link);
 	ipoib_paths_free_all(link);
@@ -356,5 +396,5 @@ ipoib_link_destroy(struct ipoib_link *link)
 	if (link->listens)
 		ipoib_cm_agent_put(link->adapter);
 	ipoib_adapter_unlock(link->adapter);
-	free(link);
+	free_link(link);
 }

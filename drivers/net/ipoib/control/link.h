@@ -60,6 +60,8 @@ struct ipoib_link_config {
 	bool can_connect;
 	unsigned int max_connections;
 	unsigned int idle_seconds;
+	unsigned int sa_rate;
+	bool leaves_groups;
 	const struct ipoib_link_hooks *hooks;
 	void *owner;
 };
@@ -81,6 +83,7 @@ struct ipoib_link {
 	struct rte_pmd_ipoib_info info;
 	struct ipoib_sa_asker asker;
 	struct ipoib_qp_keys keys;
+	unsigned int sa_rate; /* the adapter keeps to its links' lowest */
 	uint16_t pkey_if_hex;
 	uint16_t refusal; /* the SA's status for the join that it refused last */
 	struct ipoib_route refusing_group; /* that group's record, or zeros if the SA gave none */
@@ -135,6 +138,8 @@ void ipoib_link_rearm(struct ipoib_link *link, uint32_t which);
 /* For the control thread. */
 void ipoib_link_service(struct ipoib_link *link);
 void ipoib_link_port_changed(struct ipoib_link *link);
+/* Stops sending at once if the link's P_Key index has come to mean another partition. */
+void ipoib_link_check_pkey(struct ipoib_link *link);
 void ipoib_link_joined(struct ipoib_link *link, const struct ipoib_route *group);
 void ipoib_link_join_refused(struct ipoib_link *link, bool is_news);
 void ipoib_link_join_unanswered(struct ipoib_link *link);

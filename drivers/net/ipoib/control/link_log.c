@@ -95,17 +95,6 @@ log_no_pkey(const struct ipoib_link *link)
 			 adapter->name, partition, ipoib_gid_guid(&link->asker.gid));
 }
 
-/* As ibstat would print it. libibverbs has the signalling rates, such as 103.125 for 100. */
-static double
-gbps_of_rate(uint8_t code)
-{
-	/* From code 2 on. */
-	static const float rates[] = {2.5F, 10, 30,  5,	  20,  40, 60, 80,  120, 14,  56,  112,
-				      168,  25, 100, 200, 300, 28, 50, 400, 600, 800, 1200};
-
-	return code - 2u < RTE_DIM(rates) ? rates[code - 2] : 0;
-}
-
 static void
 log_no_group(const struct ipoib_link *link)
 {
@@ -122,14 +111,15 @@ log_no_group(const struct ipoib_link *link)
 			 "flag to partition 0x%04x in the subnet manager's partition file",
 			 mgid, link->refusal, partition);
 	else if (group->mtu > port->max_mtu ||
-		 1000 * gbps_of_rate(group->rate_code) > port->speed_mbps)
+		 ipoib_mbps_of_rate(group->rate_code) > port->speed_mbps)
 		LOG_DOWN(link,
 			 "the SA refuses to join us to the broadcast group %s (status 0x%04x). "
 			 "The group needs %u bytes and %g Gb/s, but the port has %u bytes and %g "
 			 "Gb/s. Check the cable, or lower mtu= or rate= in the partition file and "
 			 "restart the subnet manager",
-			 mgid, link->refusal, group->mtu, gbps_of_rate(group->rate_code),
-			 port->max_mtu, port->speed_mbps / 1000.0);
+			 mgid, link->refusal, group->mtu,
+			 ipoib_mbps_of_rate(group->rate_code) / 1000.0, port->max_mtu,
+			 port->speed_mbps / 1000.0);
 	else
 		LOG_DOWN(link,
 			 "the SA refuses to join us to the broadcast group %s (status 0x%04x, "

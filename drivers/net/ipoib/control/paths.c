@@ -9,6 +9,8 @@
 #include "shared/log.h"
 
 #define RETRY_DELAY IPOIB_MS(1000)
+/* Idle paths may take this part of the SA queries that the port is allowed. */
+#define IDLE_SHARE_OF_SA_RATE 64
 
 static int
 compare_keys(const void *a, const void *b)
@@ -121,8 +123,21 @@ on_reply(struct ipoib_sa_query *query, const struct umad_sa_packet *reply)
 static const struct ipoib_sa_query_ops path_query = {.encode = encode, .done = on_reply};
 
 static void
+set_stale(struct ipoib_path *path, bool is_stale)
+{
+	struct ipoib_paths *paths = &path->destination.link->paths;
+
+	if (is_stale && !path->is_stale)
+		TAILQ_INSERT_TAIL(&paths->stale, path, stale_entry);
+	else if (!is_stale && path->is_stale)
+		TAILQ_REMOVE(&paths->stale, path, stale_entry);
+	path->is_stale = is_stale;
+}
+
+static void
 ask(struct ipoib_destination *destination)
 {
+	set_stale(ipoib_path_of(destination), false);
 	ipoib_path_of(destination)->is_overtaken = ipoib_sa_query_is_sent(&destination->query);
 	if (ipoib_link_is_up(destination->link) && !ipoib_sa_query_is_open(&destination->query) &&
 	    !ipoib_timer_is_running(&destination->timer))
@@ -132,8 +147,11 @@ ask(struct ipoib_destination *destination)
 static void
 used(struct ipoib_destination *destination)
 {
-	ipoib_watch_used(&ipoib_path_of(destination)->watch,
-			 destination->link->adapter->timers.now);
+	struct ipoib_path *path = ipoib_path_of(destination);
+
+	ipoib_watch_used(&path->watch, destination->link->adapter->timers.now);
+	if (path->is_stale)
+		ask(destination);
 }
 
 static void
@@ -154,6 +172,7 @@ ipoib_paths_init(struct ipoib_paths *paths)
 	static const struct ipoib_silence_ops ops = {set_trap, ask_for_silent};
 
 	TAILQ_INIT(&paths->all);
+	TAILQ_INIT(&paths->stale);
 	ipoib_silence_init(&paths->silence, &ops);
 }
 
@@ -168,6 +187,7 @@ free_path(struct ipoib_path *path)
 {
 	struct ipoib_paths *paths = &path->destination.link->paths;
 
+	set_stale(path, false);
 	ipoib_destination_fini(&path->destination);
 	ipoib_membership_expire(path);
 	ipoib_timer_stop(&path->reaper);
@@ -226,17 +246,54 @@ ipoib_path_get(struct ipoib_link *link, const struct ipoib_gid *gid, uint16_t li
 	return &path->destination;
 }
 
+/* A stale path's next packet goes the old way, so even idle ones should not stay stale for ever. */
+static void
+ask_for_some_stale(struct ipoib_timer *timer)
+{
+	struct ipoib_link *link = container_of(timer, struct ipoib_link, paths.stale_pass);
+	unsigned int left = RTE_MAX(link->adapter->sa.rate / IDLE_SHARE_OF_SA_RATE, 1u);
+
+	for (; left > 0 && !TAILQ_EMPTY(&link->paths.stale); left--)
+		ask(&TAILQ_FIRST(&link->paths.stale)->destination);
+	if (!TAILQ_EMPTY(&link->paths.stale))
+		ipoib_timer_start(&link->adapter->timers, timer, IPOIB_MS(1000),
+				  ask_for_some_stale);
+}
+
+/* Whether somebody waits for it, or uses it with packets that no trap would report. */
+static bool
+cannot_wait(const struct ipoib_destination *destination)
+{
+	const struct ipoib_peer *peer;
+
+	LIST_FOREACH(peer, &destination->peers, entry)
+		if (!STAILQ_EMPTY(&peer->held) || ipoib_remote_is_connected(peer->remote))
+			return true;
+	/* One that was never answered may be awaited with no packet. */
+	return destination->route.dlid == 0 && destination->state == RTE_PMD_IPOIB_PEER_RESOLVING;
+}
+
 void
 ipoib_paths_ask_all(struct ipoib_link *link)
 {
 	struct ipoib_path *path;
 
 	TAILQ_FOREACH(path, &link->paths.all, entry) {
-		/* A query that is under way may have gone to a subnet manager that is no more. */
-		ipoib_sa_cancel(&path->destination.query);
-		ask(&path->destination);
+		struct ipoib_destination *destination = &path->destination;
+		const bool is_wanted =
+			ipoib_sa_query_is_open(&destination->query) || cannot_wait(destination);
+
 		ipoib_membership_expire(path);
+		/* A query that is under way may have gone to a subnet manager that is no more. */
+		ipoib_sa_cancel(&destination->query);
+		if (is_wanted) {
+			ask(destination);
+		} else {
+			set_stale(path, true);
+			ipoib_destination_watch(destination);
+		}
 	}
+	ask_for_some_stale(&link->paths.stale_pass);
 }
 
 void
@@ -255,6 +312,7 @@ ipoib_paths_withdraw_all(struct ipoib_link *link)
 {
 	struct ipoib_path *path;
 
+	ipoib_timer_stop(&link->paths.stale_pass);
 	TAILQ_FOREACH(path, &link->paths.all, entry) {
 		ipoib_membership_expire(path);
 		ipoib_destination_withdraw(&path->destination, RTE_PMD_IPOIB_PEER_RESOLVING,

@@ -17,6 +17,8 @@ struct ipoib_path_key {
 struct ipoib_path {
 	struct ipoib_path_key key; /* first, because the tree compares keys and returns paths */
 	TAILQ_ENTRY(ipoib_path) entry;
+	TAILQ_ENTRY(ipoib_path) stale_entry;
+	bool is_stale; /* an event has put it in doubt, and it has not been asked for since */
 	struct ipoib_timer reaper;
 	struct ipoib_watch watch;
 	bool is_overtaken; /* a doubt is newer than the open query, whose answer may be outdated */
@@ -27,6 +29,8 @@ struct ipoib_path {
 struct ipoib_paths {
 	void *by_port; /* a tsearch() tree */
 	TAILQ_HEAD(, ipoib_path) all;
+	TAILQ_HEAD(, ipoib_path) stale;
+	struct ipoib_timer stale_pass;
 	struct ipoib_silence silence;
 };
 
@@ -48,6 +52,7 @@ struct ipoib_destination *ipoib_path_find(struct ipoib_link *link, const struct 
 /* A peer with this QPN lives at the end of the path. */
 void ipoib_path_expect(struct ipoib_destination *destination, uint32_t qpn);
 
+/* After an event. Those in use are asked for first, and the idle ones slowly. */
 void ipoib_paths_ask_all(struct ipoib_link *link);
 /* For a change of mode. */
 void ipoib_paths_republish_all(struct ipoib_link *link);

@@ -58,7 +58,6 @@ send_to_sa(struct ipoib_sa_client *client, const struct umad_sa_packet *mad)
 {
 	struct ipoib_adapter *adapter = container_of(client, struct ipoib_adapter, sa);
 	const struct ipoib_ib_port *port = &adapter->port;
-	const bool wants_reply = mad->mad_hdr.method != UMAD_SA_METHOD_DELETE;
 	struct ipoib_sa_agent *agent = agent_with_room(adapter);
 	union ipoib_mad_buffer buffer = {.bytes = {0}};
 
@@ -71,9 +70,9 @@ send_to_sa(struct ipoib_sa_client *client, const struct umad_sa_packet *mad)
 	}
 	memcpy(umad_get_mad(&buffer), mad, sizeof(*mad));
 	/* The client does the repeating, and to it a failed send is one more lost message. */
-	if (umad_send(adapter->umad_fd, agent->id, &buffer, sizeof(*mad),
-		      wants_reply ? IPOIB_SA_PATIENCE_MS : 0, 0) == 0)
-		agent->open_sends += wants_reply;
+	if (umad_send(adapter->umad_fd, agent->id, &buffer, sizeof(*mad), IPOIB_SA_PATIENCE_MS,
+		      0) == 0)
+		agent->open_sends++;
 }
 
 /* The subnet manager may have moved, which raises no event. */

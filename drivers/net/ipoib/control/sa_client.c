@@ -2,9 +2,9 @@
 
 #include "control/sa_client.h"
 
-#define SEND_INTERVAL (IPOIB_MS(1000) / IPOIB_SA_QUERIES_PER_SECOND)
-#define BURST_ALLOWANCE (IPOIB_SA_WINDOW * SEND_INTERVAL)
 #define URGENT_WINDOW (2 * IPOIB_SA_WINDOW)
+#define YIELDING_WINDOW (IPOIB_SA_WINDOW / 2)
+#define TURNS_TO_YIELD 7
 
 static uint32_t
 now_ms(const struct ipoib_sa_client *client)
@@ -12,15 +12,16 @@ now_ms(const struct ipoib_sa_client *client)
 	return client->timers->now / IPOIB_MS(1);
 }
 
-static void
-send_now(struct ipoib_sa_client *client, struct umad_sa_packet *mad, uint32_t transaction)
+static uint64_t
+send_interval(const struct ipoib_sa_client *client)
 {
-	/* The kernel overwrites the upper half of the ID. */
-	mad->mad_hdr.tid = rte_cpu_to_be_64(transaction);
-	client->sent_ms[transaction % IPOIB_SA_TIMED_SENDS] = now_ms(client);
-	client->paid_until = RTE_MAX(client->paid_until, client->timers->now) + SEND_INTERVAL;
-	ipoib_count(client->counters, IPOIB_SA_QUERIES, 1);
-	client->send(client, mad);
+	return (IPOIB_MS(1000) + client->rate - 1) / client->rate;
+}
+
+static struct ipoib_sa_queries *
+queue_of(const struct ipoib_sa_query *query)
+{
+	return query->ops->yields ? &query->client->yielding : &query->client->waiting;
 }
 
 static void on_timeout(struct ipoib_timer *timer);
@@ -37,35 +38,60 @@ timeout_ms(const struct ipoib_sa_client *client, unsigned int try)
 static void
 send_try(struct ipoib_sa_client *client, struct ipoib_sa_query *query)
 {
+	/* The kernel refuses a transaction ID that is still in flight, so each try has its own. */
+	const uint32_t transaction = query->id + query->tries;
 	struct umad_sa_packet mad;
 
 	query->ops->encode(query, &mad);
 	query->attribute = mad.mad_hdr.attr_id;
+	query->is_delete = mad.mad_hdr.method == UMAD_SA_METHOD_DELETE;
 	ipoib_timer_start(client->timers, &query->timeout,
-			  IPOIB_MS(timeout_ms(client, query->tries)), on_timeout);
-	/* The kernel refuses a transaction ID that is still in flight, so each try has its own. */
-	send_now(client, &mad, query->id + query->tries++);
+			  IPOIB_MS(timeout_ms(client, query->tries++)), on_timeout);
+	/* The kernel overwrites the upper half of the ID. */
+	mad.mad_hdr.tid = rte_cpu_to_be_64(transaction);
+	client->sent_ms[transaction % IPOIB_SA_TIMED_SENDS] = now_ms(client);
+	client->paid_until =
+		RTE_MAX(client->paid_until, client->timers->now) + send_interval(client);
+	ipoib_count(client->counters, IPOIB_SA_QUERIES, 1);
+	client->send(client, &mad);
+}
+
+/* NULL if none waits, or the window is full. */
+static struct ipoib_sa_query *
+next_query(const struct ipoib_sa_client *client)
+{
+	struct ipoib_sa_query *first = TAILQ_FIRST(&client->waiting);
+
+	if (first != NULL && first->ops->urgent)
+		return client->sent_count < URGENT_WINDOW ? first : NULL;
+	if (client->sent_count >= IPOIB_SA_WINDOW)
+		return NULL;
+	if (!TAILQ_EMPTY(&client->yielding) && client->sent_yielding < YIELDING_WINDOW &&
+	    (first == NULL || client->turns_yielded >= TURNS_TO_YIELD))
+		return TAILQ_FIRST(&client->yielding);
+	return first;
 }
 
 static void
 send_waiting(struct ipoib_timer *pacer)
 {
 	struct ipoib_sa_client *client = container_of(pacer, struct ipoib_sa_client, pacer);
+	/* A window's worth may go at once. */
+	const uint64_t allowed_until =
+		client->timers->now + IPOIB_SA_WINDOW * send_interval(client);
 	struct ipoib_sa_query *query;
 
-	while ((query = TAILQ_FIRST(&client->waiting)) != NULL &&
-	       client->sent_count < (query->ops->urgent ? URGENT_WINDOW : IPOIB_SA_WINDOW)) {
-		if (!query->ops->urgent &&
-		    client->paid_until > client->timers->now + BURST_ALLOWANCE) {
-			ipoib_timer_start(client->timers, pacer,
-					  client->paid_until - client->timers->now -
-						  BURST_ALLOWANCE,
+	while ((query = next_query(client)) != NULL) {
+		if (!query->ops->urgent && client->paid_until > allowed_until) {
+			ipoib_timer_start(client->timers, pacer, client->paid_until - allowed_until,
 					  send_waiting);
 			return;
 		}
-		TAILQ_REMOVE(&client->waiting, query, entry);
+		TAILQ_REMOVE(queue_of(query), query, entry);
 		TAILQ_INSERT_TAIL(&client->sent, query, entry);
 		client->sent_count++;
+		client->sent_yielding += query->ops->yields;
+		client->turns_yielded = query->ops->yields ? 0 : client->turns_yielded + 1;
 		query->id = client->next_id;
 		client->next_id += IPOIB_SA_TRIES;
 		send_try(client, query);
@@ -75,7 +101,7 @@ send_waiting(struct ipoib_timer *pacer)
 static void
 send_soon(struct ipoib_sa_client *client)
 {
-	if (TAILQ_EMPTY(&client->waiting))
+	if (TAILQ_EMPTY(&client->waiting) && TAILQ_EMPTY(&client->yielding))
 		ipoib_timer_stop(&client->pacer);
 	else if (!ipoib_timer_is_running(&client->pacer))
 		ipoib_timer_start(client->timers, &client->pacer, 0, send_waiting);
@@ -89,10 +115,11 @@ ipoib_sa_cancel(struct ipoib_sa_query *query)
 	if (client == NULL)
 		return;
 	if (query->tries == 0) {
-		TAILQ_REMOVE(&client->waiting, query, entry);
+		TAILQ_REMOVE(queue_of(query), query, entry);
 	} else {
 		TAILQ_REMOVE(&client->sent, query, entry);
 		client->sent_count--;
+		client->sent_yielding -= query->ops->yields;
 	}
 	ipoib_timer_stop(&query->timeout);
 	query->client = NULL;
@@ -109,7 +136,7 @@ ipoib_sa_submit(struct ipoib_sa_client *client, struct ipoib_sa_query *query,
 		TAILQ_INSERT_HEAD(&client->waiting, query, entry);
 		ipoib_timer_stop(&client->pacer);
 	} else {
-		TAILQ_INSERT_TAIL(&client->waiting, query, entry);
+		TAILQ_INSERT_TAIL(queue_of(query), query, entry);
 	}
 	send_soon(client);
 }
@@ -135,12 +162,6 @@ on_timeout(struct ipoib_timer *timer)
 		finish(query, NULL);
 }
 
-void
-ipoib_sa_client_tell(struct ipoib_sa_client *client, struct umad_sa_packet *mad)
-{
-	send_now(client, mad, client->next_id++);
-}
-
 static void
 note_lateness(struct ipoib_sa_client *client, uint32_t transaction)
 {
@@ -154,16 +175,16 @@ void
 ipoib_sa_client_receive(struct ipoib_sa_client *client, const struct umad_sa_packet *mad)
 {
 	const uint32_t transaction = (uint32_t)rte_be_to_cpu_64(mad->mad_hdr.tid);
+	const bool is_delete = mad->mad_hdr.method == UMAD_SA_METHOD_DELETE_RESP;
 	struct ipoib_sa_query *query;
 
-	if (mad->mad_hdr.method == UMAD_SA_METHOD_DELETE_RESP)
-		return;
 	/* Anything else is like silence: the query is repeated when its timeout is over. */
 	if (ipoib_sa_is_verdict(mad)) {
 		note_lateness(client, transaction);
 		TAILQ_FOREACH(query, &client->sent, entry) {
 			if (transaction - query->id < query->tries &&
-			    mad->mad_hdr.attr_id == query->attribute) {
+			    mad->mad_hdr.attr_id == query->attribute &&
+			    is_delete == query->is_delete) {
 				finish(query, mad);
 				return;
 			}
@@ -178,6 +199,8 @@ ipoib_sa_client_init(struct ipoib_sa_client *client, struct ipoib_timers *timers
 		     void (*send)(struct ipoib_sa_client *, const struct umad_sa_packet *))
 {
 	*client = (struct ipoib_sa_client){.timers = timers, .counters = counters, .send = send};
+	client->rate = IPOIB_SA_DEFAULT_RATE;
+	TAILQ_INIT(&client->yielding);
 	TAILQ_INIT(&client->waiting);
 	TAILQ_INIT(&client->sent);
 }

@@ -10,7 +10,7 @@
 #include "wire/sa.h"
 
 #define IPOIB_SA_WINDOW 32
-#define IPOIB_SA_QUERIES_PER_SECOND 2000
+#define IPOIB_SA_DEFAULT_RATE 2000 /* queries a second */
 /* Each try waits twice as long as the one before. A reply to an earlier try still counts. */
 #define IPOIB_SA_TRIES 4
 #define IPOIB_SA_FIRST_TIMEOUT_MS 250
@@ -26,6 +26,7 @@ struct ipoib_sa_query_ops {
 	/* `reply` is NULL if none came. The query is idle again, and may be submitted or freed. */
 	void (*done)(struct ipoib_sa_query *query, const struct umad_sa_packet *reply);
 	bool urgent; /* goes at once, whatever the pace and the others' window */
+	bool yields; /* to the others, which get most turns and at least half of the window */
 };
 
 /* All zero bytes make an idle query. */
@@ -37,14 +38,19 @@ struct ipoib_sa_query {
 	uint32_t id;
 	unsigned int tries;
 	rte_be16_t attribute;
+	bool is_delete;
 };
 
 TAILQ_HEAD(ipoib_sa_queries, ipoib_sa_query);
 
 struct ipoib_sa_client {
 	struct ipoib_sa_queries waiting;
+	struct ipoib_sa_queries yielding;
 	struct ipoib_sa_queries sent;
 	unsigned int sent_count;
+	unsigned int sent_yielding;
+	unsigned int turns_yielded;
+	uint32_t rate; /* queries a second; it may be changed at any time */
 	uint32_t next_id;
 	uint64_t paid_until; /* when the queries so far would have gone out at the paced rate */
 	struct ipoib_timer pacer;
@@ -60,9 +66,6 @@ void ipoib_sa_client_init(struct ipoib_sa_client *client, struct ipoib_timers *t
 			  struct ipoib_counters *counters,
 			  void (*send)(struct ipoib_sa_client *, const struct umad_sa_packet *));
 void ipoib_sa_client_receive(struct ipoib_sa_client *client, const struct umad_sa_packet *mad);
-
-/* Sends a Delete once, at once. If it is lost, the record ends with its group. */
-void ipoib_sa_client_tell(struct ipoib_sa_client *client, struct umad_sa_packet *mad);
 
 static inline bool
 ipoib_sa_query_is_open(const struct ipoib_sa_query *query)

@@ -8,17 +8,11 @@
 #define QUIET_TIME IPOIB_MS(4000)
 #define RETRY_DELAY IPOIB_MS(250)
 
-static bool
-port_is_active(const struct ipoib_adapter *adapter)
-{
-	return !adapter->failed && adapter->port.state == IBV_PORT_ACTIVE;
-}
-
 static void
 publish(struct ipoib_adapter *adapter)
 {
 	struct ipoib_sa_watch *watch = &adapter->sa_watch;
-	const bool answers = port_is_active(adapter) && !watch->is_silent;
+	const bool answers = ipoib_adapter_is_active(adapter) && !watch->is_silent;
 	struct ipoib_link *link;
 
 	if (answers == watch->answers)
@@ -85,7 +79,7 @@ ipoib_sa_watch_update(struct ipoib_adapter *adapter)
 
 	LIST_FOREACH(link, &adapter->links, entry)
 		is_in_use |= link->started;
-	if (!is_in_use || !port_is_active(adapter)) {
+	if (!is_in_use || !ipoib_adapter_is_active(adapter)) {
 		ipoib_sa_cancel(&watch->query);
 		ipoib_timer_stop(&watch->timer);
 	} else if (!is_watching(watch)) {

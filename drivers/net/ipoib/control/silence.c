@@ -6,8 +6,6 @@
 
 /* For the answer to the packet that sprang the trap. */
 #define GRACE IPOIB_MS(500)
-/* The rest of a sweep's queries is kept for one-way paths, so that they too get their turn. */
-#define QUERIES_FOR_NEWLY_SILENT 6
 /* Ports seldom move alone, and a query that finds one was not wasted. */
 #define QUERIES_PER_MOVE 4
 
@@ -121,7 +119,7 @@ ask_some(struct ipoib_silence *silence, unsigned int limit, bool one_way_too, ui
 }
 
 void
-ipoib_silence_sweep(struct ipoib_silence *silence, bool has_sent, uint64_t now)
+ipoib_silence_sweep(struct ipoib_silence *silence, bool has_sent, unsigned int budget, uint64_t now)
 {
 	const unsigned int extra = QUERIES_PER_MOVE * silence->moves;
 	struct ipoib_watch *watch;
@@ -132,6 +130,7 @@ ipoib_silence_sweep(struct ipoib_silence *silence, bool has_sent, uint64_t now)
 	memset(silence->heard, 0, (silence->highest_heard + 1u) * sizeof(silence->heard[0]));
 	silence->highest_heard = 0;
 	silence->moves = 0;
-	asked = ask_some(silence, QUERIES_FOR_NEWLY_SILENT + extra, false, now);
-	ask_some(silence, IPOIB_SILENCE_QUERIES_PER_SWEEP + extra - asked, true, now);
+	/* A quarter is kept for one-way paths, so that they too get their turn. */
+	asked = ask_some(silence, budget - budget / 4 + extra, false, now);
+	ask_some(silence, budget + extra - asked, true, now);
 }

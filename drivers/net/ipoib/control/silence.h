@@ -17,7 +17,6 @@
 
 #define IPOIB_SILENCE_SWEEP IPOIB_MS(1000)
 #define IPOIB_SILENCE_LIMIT IPOIB_MS(6000)
-#define IPOIB_SILENCE_QUERIES_PER_SWEEP 8
 
 enum ipoib_watch_state {
 	IPOIB_WATCH_OFF, /* there is no route, or a query is under way */
@@ -61,8 +60,12 @@ void ipoib_silence_hear(struct ipoib_silence *silence, uint16_t lid, uint32_t qp
 /* The SA has given the path. */
 void ipoib_silence_confirm(struct ipoib_silence *silence, struct ipoib_watch *watch, uint16_t lid,
 			   uint64_t now);
-/* Once in each period. `has_sent` tells whether the port has sent anything in it. */
-void ipoib_silence_sweep(struct ipoib_silence *silence, bool has_sent, uint64_t now);
+/*
+ * Once in each period. `has_sent` tells whether the port has sent anything in it. It asks for
+ * `budget` paths at most, unless that finds ports that have moved.
+ */
+void ipoib_silence_sweep(struct ipoib_silence *silence, bool has_sent, unsigned int budget,
+			 uint64_t now);
 
 /* An interface of its port has this QPN. */
 void ipoib_watch_expect(struct ipoib_watch *watch, uint32_t qpn);

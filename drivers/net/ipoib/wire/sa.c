@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-3-Clause */
 
 #include <infiniband/sa.h>
-#include <infiniband/umad_sa_mcm.h>
 
 #include "wire/sa.h"
 
@@ -89,14 +88,15 @@ ipoib_sa_encode_path_to_lid(struct umad_sa_packet *mad, const struct ipoib_sa_as
 	 MEMBER_MASK(RATE_SEL) | MEMBER_MASK(RATE) | MEMBER_MASK(SL) | MEMBER_MASK(FLOW_LABEL) | \
 	 MEMBER_MASK(HOP_LIMIT))
 
+#define SCOPE_STATE_OFFSET offsetof(struct umad_sa_mcmember_record, scope_state)
+#define JOIN_STATE_BITS 0x0f
+
 static struct umad_sa_mcmember_record
-membership(const struct ipoib_sa_asker *asker, const struct ipoib_gid *mgid, enum ipoib_join join)
+membership(const struct ipoib_sa_asker *asker, const struct ipoib_gid *mgid, uint8_t join_state)
 {
 	struct umad_sa_mcmember_record record = {
 		.pkey = partition_of(asker),
-		.scope_state = join == IPOIB_JOIN_SEND_ONLY
-				       ? UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_NON_MEMBER
-				       : UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER,
+		.scope_state = join_state,
 	};
 
 	memcpy(record.mgid, mgid, sizeof(*mgid));
@@ -109,7 +109,10 @@ ipoib_sa_encode_join(struct umad_sa_packet *mad, const struct ipoib_sa_asker *as
 		     const struct ipoib_gid *mgid, enum ipoib_join join,
 		     const struct ipoib_route *broadcast)
 {
-	struct umad_sa_mcmember_record record = membership(asker, mgid, join);
+	struct umad_sa_mcmember_record record =
+		membership(asker, mgid,
+			   join == IPOIB_JOIN_SEND_ONLY ? IPOIB_JOIN_STATE(SEND_ONLY_NON_MEMBER)
+							: IPOIB_JOIN_STATE(FULL_MEMBER));
 	uint64_t mask = MEMBERSHIP_MASK | MEMBER_MASK(PKEY);
 
 	/* Otherwise the SA would take MTU and rate from our port, and shut out slower ones. */
@@ -139,10 +142,27 @@ ipoib_sa_encode_group_query(struct umad_sa_packet *mad, const struct ipoib_gid *
 }
 
 void
-ipoib_sa_encode_send_only_leave(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
-				const struct ipoib_gid *mgid)
+ipoib_sa_add_join_state(struct umad_sa_packet *mad, uint8_t join_state)
 {
-	const struct umad_sa_mcmember_record record = membership(asker, mgid, IPOIB_JOIN_SEND_ONLY);
+	mad->data[SCOPE_STATE_OFFSET] |= join_state;
+}
+
+void
+ipoib_sa_encode_member_query(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
+			     const struct ipoib_gid *mgid, uint8_t join_state)
+{
+	const struct umad_sa_mcmember_record record = membership(asker, mgid, join_state);
+
+	encode(mad, UMAD_METHOD_GET, UMAD_SA_ATTR_MCMEMBER_REC,
+	       join_state != 0 ? MEMBERSHIP_MASK : MEMBER_MASK(MGID) | MEMBER_MASK(PORT_GID),
+	       &record, sizeof(record));
+}
+
+void
+ipoib_sa_encode_leave(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
+		      const struct ipoib_gid *mgid, uint8_t join_state)
+{
+	const struct umad_sa_mcmember_record record = membership(asker, mgid, join_state);
 
 	encode(mad, UMAD_SA_METHOD_DELETE, UMAD_SA_ATTR_MCMEMBER_REC, MEMBERSHIP_MASK, &record,
 	       sizeof(record));
@@ -167,6 +187,19 @@ ipoib_mtu_of_code(uint8_t code)
 					 2048, 4096, 8192, IPOIB_MAX_FOREIGN_DATAGRAM};
 
 	return code < RTE_DIM(bytes) ? bytes[code] : 0;
+}
+
+/* libibverbs has the signalling rates, such as 103.125 Gb/s for 100. */
+uint32_t
+ipoib_mbps_of_rate(uint8_t code)
+{
+	/* From code 2 on. */
+	static const uint32_t mbps[] = {2500,	10000,	30000,	5000,	20000,	40000,
+					60000,	80000,	120000, 14000,	56000,	112000,
+					168000, 25000,	100000, 200000, 300000, 28000,
+					50000,	400000, 600000, 800000, 1200000};
+
+	return code - 2u < RTE_DIM(mbps) ? mbps[code - 2] : 0;
 }
 
 /* The top two bits of an MTU or a rate are a selector, which means nothing in a reply. */
@@ -230,6 +263,12 @@ ipoib_sa_decode_joined(const struct umad_sa_packet *mad, const struct ipoib_gid 
 	return decode_mtu_and_rate(route, record.mtu, record.rate) &&
 	       route->dlid >= IPOIB_FIRST_MULTICAST_LID && route->dlid != PERMISSIVE_LID &&
 	       ipoib_gid_equal(&route->dgid, mgid);
+}
+
+uint8_t
+ipoib_sa_decode_join_state(const struct umad_sa_packet *mad)
+{
+	return mad->data[SCOPE_STATE_OFFSET] & JOIN_STATE_BITS;
 }
 
 const char *

@@ -9,11 +9,14 @@
 #include <stdint.h>
 
 #include <infiniband/umad_sa.h>
+#include <infiniband/umad_sa_mcm.h>
 
 #include "wire/address.h"
 
 /* Values of a reply's status field. */
 #define IPOIB_SA_STATUS(code) (UMAD_SA_STATUS_##code << 8)
+/* Bits of a JoinState. */
+#define IPOIB_JOIN_STATE(kind) UMAD_SA_MCM_JOIN_STATE_##kind
 
 /* How to address packets to a port or to a group. */
 struct ipoib_route {
@@ -57,8 +60,13 @@ void ipoib_sa_encode_join(struct umad_sa_packet *mad, const struct ipoib_sa_aske
 			  const struct ipoib_route *broadcast);
 /* Its answer is read like that to a join. */
 void ipoib_sa_encode_group_query(struct umad_sa_packet *mad, const struct ipoib_gid *mgid);
-void ipoib_sa_encode_send_only_leave(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
-				     const struct ipoib_gid *mgid);
+/* Adds bits to the JoinState of an encoded join. */
+void ipoib_sa_add_join_state(struct umad_sa_packet *mad, uint8_t join_state);
+/* Asks for our port's record in a group: one with just this JoinState or, for 0, any. */
+void ipoib_sa_encode_member_query(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
+				  const struct ipoib_gid *mgid, uint8_t join_state);
+void ipoib_sa_encode_leave(struct umad_sa_packet *mad, const struct ipoib_sa_asker *asker,
+			   const struct ipoib_gid *mgid, uint8_t join_state);
 
 /*
  * Whether this is the SA's verdict on a query. "Busy" is none. Nor is "unsupported", which is the
@@ -69,6 +77,8 @@ bool ipoib_sa_is_verdict(const struct umad_sa_packet *mad);
 bool ipoib_sa_decode_path(const struct umad_sa_packet *mad, struct ipoib_route *route);
 bool ipoib_sa_decode_joined(const struct umad_sa_packet *mad, const struct ipoib_gid *mgid,
 			    struct ipoib_route *route);
+/* In the answer to a join: all that any agent on our port has joined the group as. */
+uint8_t ipoib_sa_decode_join_state(const struct umad_sa_packet *mad);
 
 /* Whether a path record names a port by an Omni-Path extended LID, which shows as 0. */
 bool ipoib_sa_path_lacks_lid(const struct umad_sa_packet *mad);
@@ -90,5 +100,7 @@ ipoib_sa_is_overloaded(const struct umad_sa_packet *reply)
 const char *ipoib_sa_status_name(uint16_t status);
 /* In bytes, or 0 for a code that means nothing. */
 uint16_t ipoib_mtu_of_code(uint8_t code);
+/* As ibstat would print it, or 0 likewise. */
+uint32_t ipoib_mbps_of_rate(uint8_t code);
 
 #endif /* IPOIB_WIRE_SA_H */
