@@ -11,8 +11,12 @@ set -euo pipefail
 IMAGE=$BUILD/guest
 SOURCE=$TOP/test/linux
 # Debian's own, in the order of loading.
-MODULES=(virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci
-	ib_core ib_cm ib_ipoib)
+COMMON_MODULES=(virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev virtio_pci veth)
+IPOIB_MODULES=(ib_core ib_cm ib_ipoib)
+# A guest with Ethernet cards loads the first list in place of IPoIB's, and one of the others.
+CARD_MODULES=(failover net_failover virtio_net)
+VFIO_MODULES=(e1000e virtio_console irqbypass vfio vfio_iommu_type1 vfio_virqfd vfio-pci-core vfio-pci)
+SWITCH_MODULES=(llc stp garp mrp 8021q tls bonding)
 # Loaded only by a guest that mounts this machine's files.
 SHARING_MODULES=(9pnet 9pnet_virtio netfs fscache 9p)
 # Busybox has the rest. Its ip and ping know too little, and its shell would prefer them.
@@ -67,6 +71,7 @@ add_program() {
 # add_modules FOLDER NAME...: numbers them, so that a sorted list is in the order of loading.
 add_modules() {
 	local name order=10
+	mkdir -p "$1"
 	for name in "${@:2}"; do
 		cp "$(find "$UNPACKED/lib/modules/$release" -name "$name.ko")" "$1/$((order++))-$name.ko"
 	done
@@ -75,7 +80,7 @@ add_modules() {
 build_initramfs() {
 	local root=$IMAGE/root name
 	rm -rf "$root"
-	mkdir -p "$root"/{bin,dev,etc,host,modules/sharing,proc,run,sys,tmp,usr/bin}
+	mkdir -p "$root"/{bin,dev,etc,host,proc,run,sys,tmp,usr/bin}
 	# dnsmasq insists on this user.
 	echo 'nobody:x:65534:65534::/:' >"$root/etc/passwd"
 	install "$SOURCE/init.sh" "$root/init"
@@ -84,7 +89,11 @@ build_initramfs() {
 	for name in "${PROGRAMS[@]}"; do
 		add_program "$root" "$name"
 	done
-	add_modules "$root/modules" "${MODULES[@]}"
+	add_modules "$root/modules" "${IPOIB_MODULES[@]}"
+	add_modules "$root/modules/common" "${COMMON_MODULES[@]}"
+	add_modules "$root/modules/cards" "${CARD_MODULES[@]}"
+	add_modules "$root/modules/vfio" "${VFIO_MODULES[@]}"
+	add_modules "$root/modules/switch" "${SWITCH_MODULES[@]}"
 	add_modules "$root/modules/sharing" "${SHARING_MODULES[@]}"
 	strip --strip-debug -o "$root/modules/99-remote_hca.ko" "$IMAGE/module/remote_hca.ko"
 	(cd "$root" && find . | "$UNPACKED/bin/busybox" cpio -o -H newc -R 0:0) >"$IMAGE/initramfs.new"

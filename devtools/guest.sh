@@ -18,26 +18,40 @@ start_qemu() {
 
 # boot_guest NAME NODE: starts a guest on that node's adapter, and does not wait for it.
 boot_guest() {
-	local name=$1
-	start "$name-bridge" softib exec "$2" "$BUILD/test/linux/guest_bridge" "$LAB/$name.hca"
-	logged "$name-bridge" 'waiting for the guest'
-	start_qemu "$name" '' -m 256 \
-		-netdev "stream,id=hca,server=off,addr.type=unix,addr.path=$LAB/$name.hca" \
+	start "$1-bridge" softib exec "$2" "$BUILD/test/linux/guest_bridge" "$LAB/$1.hca"
+	logged "$1-bridge" 'waiting for the guest'
+	boot_on_bridge "$1"
+}
+
+# boot_on_bridge NAME: the same, once something listens at NAME.hca that leads to a bridge.
+boot_on_bridge() {
+	start_qemu "$1" '' -m 256 \
+		-netdev "stream,id=hca,server=off,addr.type=unix,addr.path=$LAB/$1.hca" \
 		-device virtio-net-pci,netdev=hca,disable-legacy=on,romfile=
 }
 
-# run_with_hugepages COMMAND...: runs it in a guest of its own, which has 256 MiB of hugepages and
-# no adapter, and sees this machine's files read-only.
+# boot_sharing NAME HUGEPAGES KERNEL_PARAMETERS QEMU_OPTION...: returns once that guest takes
+# commands. It has so many pages of 2 MiB and no adapter, and sees this machine's files read-only.
+boot_sharing() {
+	# DPDK needs SSE 4.2.
+	start_qemu "$1" "hugepages=$2 share=ro $3" -m $((512 + 2 * $2)) -cpu Nehalem \
+		-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap "${@:4}"
+	await_guest "$1"
+	guest "$1" sh -ec 'mkdir /dev/hugepages; mount -t hugetlbfs huge /dev/hugepages'
+	# shellcheck disable=SC2016 # for the guest's shell
+	guest "$1" sh -ec 'for place in dev proc sys; do mount --rbind /$place /host/$place; done'
+}
+
+# shared NAME COMMAND...: runs one of this machine's programs in a guest from boot_sharing.
+shared() {
+	guest "$1" chroot /host env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" "${@:2}"
+}
+
+# run_with_hugepages COMMAND...: runs it in a guest of its own, which has 256 MiB of them.
 run_with_hugepages() {
 	local status=0
-	# DPDK needs SSE 4.2.
-	start_qemu huge 'hugepages=128 share=ro' -m 768 -cpu Nehalem \
-		-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap
-	await_guest huge
-	guest huge sh -ec 'mkdir /dev/hugepages; mount -t hugetlbfs huge /dev/hugepages'
-	# shellcheck disable=SC2016 # for the guest's shell
-	guest huge sh -ec 'for place in dev proc sys; do mount --rbind /$place /host/$place; done'
-	guest huge chroot /host env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" "$@" || status=$?
+	boot_sharing huge 128 ''
+	shared huge "$@" || status=$?
 	power_off huge
 	return "$status"
 }
@@ -84,10 +98,15 @@ guest_link_up() {
 # stop_guest NAME: it must give back all that it took from the adapter, with a clean kernel log.
 stop_guest() {
 	guest "$1" rmmod remote_hca
-	expect_equal "complaints of $1's kernel" \
-		"$(guest "$1" sh -c "dmesg | grep -E 'WARNING:|BUG:|Call Trace|timing out'")" ""
+	expect_quiet_kernel "$1"
 	power_off "$1"
 	finish "$1-bridge"
+}
+
+# expect_quiet_kernel NAME: "DMAR: [DMA" is a card's access to memory that it was not given.
+expect_quiet_kernel() {
+	guest "$1" sh -ec "dmesg >/run/dmesg; ! grep -E 'WARNING:|BUG:|Call Trace|timing out|DMAR: .DMA' /run/dmesg" ||
+		fail "the kernel of $1 complains"
 }
 
 power_off() {

@@ -20,9 +20,10 @@ FUZZ_PACKAGES=(clang libclang-rt-dev llvm)
 # So they are unpacked under build/ and never installed.
 DAEMON_PACKAGES=(opensm iperf3)
 # For the Linux guest. Its dnsmasq is a daemon, and its busybox would displace the machine's own.
+# The package dpdk has a service, and dpdk-devbind.py, which needs pciutils.
 GUEST_PACKAGES=(qemu-system-x86 make libelf1 socat libdbus-1-3 libidn2-0 libnetfilter-conntrack3
-	libnftables1)
-GUEST_UNPACKED_PACKAGES=(busybox-static dnsmasq-base)
+	libnftables1 pciutils python3)
+GUEST_UNPACKED_PACKAGES=(busybox-static dnsmasq-base dpdk)
 # Open vSwitch is a daemon too. The package dpdk has dpdk-pmdinfo.py and a service, and dpdk-doc
 # has the source of l3fwd.
 STOCK_PACKAGES=(make python3-pyelftools libbpf1 libcap-ng0 libssl3 libunbound8 libxdp1)

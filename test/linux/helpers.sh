@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: BSD-3-Clause
 # What the scenarios with a Linux guest share. Sourcing it enters a lab.
-# A HOST is either linux, the guest on node n1, or the name of a namespace.
+# A HOST is the name of a guest or of a namespace. The guest on node n1 is linux.
 # shellcheck disable=SC2016 # the quoted scripts are for the host's shell to expand
 
 # shellcheck source=../../devtools/lab.sh
@@ -20,7 +20,7 @@ LCORE_NICENESS=10
 
 # on HOST COMMAND...
 on() {
-	if [ "$1" = linux ]; then guest "$@"; else ip netns exec "$@"; fi
+	if [ -p "$LAB/$1.in" ]; then guest "$@"; else ip netns exec "$@"; fi
 }
 
 interface_of() {
