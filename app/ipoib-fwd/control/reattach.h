@@ -3,15 +3,17 @@
 #ifndef FWD_CONTROL_REATTACH_H
 #define FWD_CONTROL_REATTACH_H
 
-/* Closes the IPoIB ports whose adapter has vanished, and opens them again when it is back. */
+/* Closes the ports and bond members whose device is lost, and opens them when it is back. */
 
 #include <rte_dev.h>
+#include <rte_mempool.h>
 
 #include "gateway.h"
 
 /* What a closed port must get back, beyond its config. */
 struct lost_port {
 	char name[RTE_DEV_NAME_MAX_LEN]; /* of its device; empty in a free slot */
+	char pool_name[RTE_MEMPOOL_NAMESIZE];
 	uint64_t guid; /* 0 if it had none */
 	bool mode_was_switched;
 	enum rte_pmd_ipoib_mode mode;

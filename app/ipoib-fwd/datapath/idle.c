@@ -2,6 +2,7 @@
 
 #include "datapath/idle.h"
 
+#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -14,6 +15,7 @@
 #define ROUNDS_BEFORE_SLEEP 64
 #define FIRST_NAP_US 16
 #define US_PER_MS 1000
+#define NS_PER_US 1000
 /* Without interrupts, a sleep lasts this fraction of the time that the lcore has been idle. */
 #define IDLE_TIME_PER_SLEEP 8
 #define LONGEST_WAIT_MS 100
@@ -80,14 +82,20 @@ has_backlog(const struct worker *worker)
 	return worker->relay.count > 0;
 }
 
-static bool
-must_poll(const struct worker *worker)
+uint32_t
+idle_longest_sleep_us(const struct worker *worker)
 {
+	uint32_t us = PORT_SLEEP_UNLIMITED;
+
 	for (unsigned int i = 0; i < worker->queue_count; i++) {
-		if (!worker->queues[i].port->has_interrupts)
-			return true;
+		const struct port *port = worker->queues[i].port;
+
+		if (port->has_woken[worker->index])
+			continue;
+		us = RTE_MIN(us, worker->plan->config->longest_sleep_ms * US_PER_MS);
+		us = RTE_MIN(us, __atomic_load_n(&port->longest_sleep_us, __ATOMIC_RELAXED));
 	}
-	return false;
+	return us;
 }
 
 /* Some drivers' interrupts are always on, and these calls then fail harmlessly. */
@@ -104,26 +112,43 @@ switch_interrupts(const struct worker *worker, bool on)
 	}
 }
 
-static int
-wait_ms(const struct worker *worker)
+static uint64_t
+wait_us(const struct worker *worker, uint32_t longest_us)
 {
 	uint64_t ms = LONGEST_WAIT_MS;
 
-	if (must_poll(worker))
-		ms = RTE_MIN(1 + (worker->now - worker->idle.since) / IDLE_TIME_PER_SLEEP,
-			     (uint64_t)worker->plan->config->longest_sleep_ms);
+	if (longest_us != PORT_SLEEP_UNLIMITED)
+		ms = 1 + (worker->now - worker->idle.since) / IDLE_TIME_PER_SLEEP;
 	if (has_backlog(worker))
 		ms = 1;
-	return worker->resolver_due > worker->now ? RTE_MIN(ms, worker->resolver_due - worker->now)
-						  : 0;
+	ms = worker->resolver_due > worker->now ? RTE_MIN(ms, worker->resolver_due - worker->now)
+						: 0;
+	return RTE_MIN(ms * US_PER_MS, (uint64_t)longest_us);
+}
+
+/* DPDK's own wait counts in milliseconds, and a fast port's ring does not last for one. */
+static void
+sleep_until_event(const struct worker *worker, uint64_t us)
+{
+	const struct timespec timeout = {.tv_nsec = (long)us * NS_PER_US};
+	struct pollfd epoll = {.fd = worker->idle.epoll_fd, .events = POLLIN};
+	struct rte_epoll_event events[EVENTS_PER_WAIT];
+
+	if (ppoll(&epoll, 1, &timeout, NULL) <= 0)
+		return;
+	for (int i = rte_epoll_wait_interruptible(epoll.fd, events, RTE_DIM(events), 0); i-- > 0;) {
+		struct port *port = events[i].epdata.data;
+
+		if (port != NULL && !port->has_woken[worker->index])
+			port->has_woken[worker->index] = true;
+	}
 }
 
 static void
-wait_for_event(struct worker *worker)
+wait_for_event(struct worker *worker, uint32_t longest_us)
 {
 	struct gateway *gateway = worker->gateway;
 	const struct plan *plan = worker->plan;
-	struct rte_epoll_event events[EVENTS_PER_WAIT];
 
 	__atomic_store_n(&worker->idle.sleeping, true, __ATOMIC_RELAXED);
 	rte_atomic_thread_fence(__ATOMIC_SEQ_CST);
@@ -133,8 +158,7 @@ wait_for_event(struct worker *worker)
 		worker->idle.rounds = 0;
 	} else if (worker->plan == plan && !gateway_is_stopping(gateway)) {
 		rte_rcu_qsbr_thread_offline(gateway->rcu, worker->index);
-		rte_epoll_wait_interruptible(worker->idle.epoll_fd, events, RTE_DIM(events),
-					     wait_ms(worker));
+		sleep_until_event(worker, wait_us(worker, longest_us));
 		rte_rcu_qsbr_thread_online(gateway->rcu, worker->index);
 	}
 	switch_interrupts(worker, false);
@@ -146,15 +170,21 @@ void
 idle_rest(struct worker *worker)
 {
 	struct idle_state *idle = &worker->idle;
+	uint32_t longest_us;
 
 	if (idle->rounds < ROUNDS_BEFORE_SLEEP) {
 		idle->rounds++;
 		idle->sleep_us = FIRST_NAP_US;
 		idle->since = worker->now;
-	} else if (idle->sleep_us < US_PER_MS && (must_poll(worker) || has_backlog(worker))) {
+		return;
+	}
+	longest_us = idle_longest_sleep_us(worker);
+	if (idle->sleep_us < RTE_MIN(longest_us, (uint32_t)US_PER_MS) &&
+	    (longest_us != PORT_SLEEP_UNLIMITED || has_backlog(worker))) {
 		rte_delay_us_sleep(idle->sleep_us);
 		idle->sleep_us *= 2;
 	} else {
-		wait_for_event(worker);
+		/* Even for no time at all, so that interrupts can show that they work. */
+		wait_for_event(worker, longest_us);
 	}
 }

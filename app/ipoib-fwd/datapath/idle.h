@@ -11,6 +11,9 @@
 int idle_init(struct idle_state *idle);
 void idle_fini(struct idle_state *idle);
 
+/* PORT_SLEEP_UNLIMITED if each of its ports would wake it. */
+uint32_t idle_longest_sleep_us(const struct worker *worker);
+
 /* For a worker whose last round found nothing. */
 void idle_rest(struct worker *worker);
 

@@ -10,6 +10,7 @@
 #include "dpdk_compat.h"
 #include "gateway.h"
 #include "log.h"
+#include "ports/probe.h"
 
 int
 port_failure(const struct port *port, const char *action, int error)
@@ -18,109 +19,156 @@ port_failure(const struct port *port, const char *action, int error)
 			   port->config->device.name, rte_strerror(-error));
 }
 
-static uint16_t
-find_ethdev(const char *device_name)
-{
-	struct rte_dev_iterator iterator;
-	uint16_t id;
-
-	if (rte_eth_iterator_init(&iterator, device_name) < 0)
-		return RTE_MAX_ETHPORTS;
-	id = rte_eth_iterator_next(&iterator);
-	if (id != RTE_MAX_ETHPORTS)
-		rte_eth_iterator_cleanup(&iterator);
-	return id;
-}
-
-static const struct port *
-find_user(const struct gateway *gateway, uint16_t id)
-{
-	for (const struct port *port = gateway->ports;
-	     port < gateway->ports + RTE_DIM(gateway->ports); port++) {
-		bool uses = port->id == id;
-
-		for (unsigned int i = 0; i < port->member_count; i++)
-			uses |= port->members[i] == id;
-		if (port->is_open && uses)
-			return port;
-	}
-	return NULL;
-}
-
-/* Gives the ethdev's ID, or -1. */
 static int
-probe(struct port *port, const struct config_device *device)
+join_bond(const struct port *port, unsigned int member, uint16_t id)
 {
-	const struct config_port *config = port->config;
-	uint16_t id = find_ethdev(device->name);
-	const struct port *user = id != RTE_MAX_ETHPORTS ? find_user(port->gateway, id) : NULL;
-
-	if (user != NULL)
-		return log_failure("interfaces %s and %s name the same device; give each its own",
-				   user->config->iface_name, config->iface_name);
-	/* That port would have whatever framing the option gave it. */
-	if (id != RTE_MAX_ETHPORTS && port->type == LINK_IPOIB)
-		return log_failure(
-			"interface %s: %s is also in the EAL options; remove that --vdev",
-			config->iface_name, device->name);
-	if (id == RTE_MAX_ETHPORTS && rte_dev_probe(device->devargs) == 0)
-		id = find_ethdev(device->name);
-	if (id == RTE_MAX_ETHPORTS)
-		return log_failure("interface %s: DPDK made no port from '%s' (line %u). Check the "
-				   "messages above, the spelling, and that the device exists and "
-				   "has a DPDK driver",
-				   config->iface_name, device->devargs, config->line);
-	return id;
-}
-
-static int
-add_members(struct port *port)
-{
-	const struct config_port *config = port->config;
-
-	for (unsigned int i = 0; i < config->member_count; i++) {
-		int id = probe(port, &config->members[i]);
-
-		if (id < 0)
-			return -1;
-		port->members[port->member_count++] = id;
-		if (rte_eth_bond_member_add(port->id, id) < 0)
-			return log_failure(
-				"interface %s: %s cannot join the bond; see the messages above",
-				config->iface_name, config->members[i].name);
-	}
-	return 0;
+	if (rte_eth_bond_member_add(port->id, id) == 0)
+		return 0;
+	return log_failure("interface %s: %s cannot join the bond; see the messages above",
+			   port->config->iface_name, port->config->members[member].name);
 }
 
 static int
 create_bond(struct port *port)
 {
-	const char *name = port->config->device.name;
-	int id = rte_eth_bond_create(name, BONDING_MODE_8023AD,
+	struct rte_ether_addr mac;
+	int id = rte_eth_bond_create(port->config->device.name, BONDING_MODE_8023AD,
 				     rte_lcore_to_socket_id(rte_get_main_lcore()));
 
 	if (id < 0)
 		return port_failure(port, "create", id);
 	port->id = id;
 	rte_eth_bond_xmit_policy_set(id, BALANCE_XMIT_POLICY_LAYER34);
-	return add_members(port);
+	for (unsigned int i = 0; i < port->member_count; i++) {
+		port->members[i] = port->devices[i].id;
+		if (port_has_device(port, i) && join_bond(port, i, port->devices[i].id) < 0)
+			return -1;
+	}
+	/* It has its first member's, and is to keep that when the member leaves. */
+	if (rte_eth_macaddr_get(id, &mac) == 0)
+		rte_eth_bond_mac_address_set(id, &mac);
+	return 0;
+}
+
+static int
+open_bond(struct port *port, bool returns)
+{
+	bool has_member = false;
+
+	for (unsigned int i = 0; i < port->member_count; i++) {
+		if (probe_device(port, &port->config->members[i], &port->devices[i]) == 0)
+			has_member = true;
+		else if (returns)
+			probe_undo(port, &port->devices[i]);
+		else
+			return -1;
+	}
+	return has_member ? create_bond(port) : -1;
 }
 
 int
-device_open(struct port *port)
+device_open(struct port *port, bool returns)
 {
 	const struct config_port *config = port->config;
-	int id;
+	int ret;
 
+	port->member_count = config->member_count;
+	for (size_t i = 0; i < RTE_DIM(port->devices); i++)
+		port->devices[i].id = RTE_MAX_ETHPORTS;
 	/* One without members is made from its arguments, like any other device. */
 	port->is_bond = config_port_is_bond(config);
 	port->has_interrupts &= !port->is_bond;
-	if (config->member_count > 0)
-		return create_bond(port);
-	id = probe(port, &config->device);
-	if (id >= 0)
-		port->id = id;
-	return id < 0 ? -1 : 0;
+	if (port->member_count > 0)
+		return open_bond(port, returns);
+	ret = probe_device(port, &config->device, &port->devices[0]);
+	port->id = port->devices[0].id;
+	return ret;
+}
+
+void
+device_close(struct port *port)
+{
+	struct rte_eth_dev_info info;
+
+	if (port->member_count > 0 && port->id != RTE_MAX_ETHPORTS &&
+	    rte_eth_dev_info_get(port->id, &info) == 0)
+		probe_undo(port, &(struct port_device){.id = port->id, .handle = info.device});
+	for (unsigned int i = 0; i < port_device_count(port); i++)
+		probe_undo(port, &port->devices[i]);
+}
+
+unsigned int
+device_traits(const struct port *port)
+{
+	unsigned int traits = 0;
+
+	for (unsigned int i = 0; i < port_device_count(port); i++)
+		traits |= port->devices[i].traits;
+	return traits;
+}
+
+/* The bonding driver does this only for members whose link is up as it starts. */
+static void
+give_bond_mac(const struct port *port, uint16_t member)
+{
+	struct rte_ether_addr mac = port->mac;
+	char name[RTE_ETH_NAME_MAX_LEN];
+
+	if (rte_eth_dev_default_mac_addr_set(member, &mac) != 0 &&
+	    rte_eth_promiscuous_enable(member) != 0 &&
+	    rte_eth_dev_get_name_by_port(member, name) == 0)
+		log_line("interface %s: %s can neither take the bond's MAC nor be promiscuous, so "
+			 "it may miss traffic; allow one of them, or remove that member",
+			 port->config->iface_name, name);
+}
+
+void
+device_share_bond_mac(const struct port *port)
+{
+	uint16_t members[RTE_MAX_ETHPORTS];
+
+	if (!port->is_bond || rte_eth_bond_mode_get(port->id) != BONDING_MODE_8023AD)
+		return;
+	for (int i = rte_eth_bond_members_get(port->id, members, RTE_DIM(members)); i-- > 0;)
+		give_bond_mac(port, members[i]);
+}
+
+/* Under the lock, because the link thread reads the members. */
+static void
+swap_member(struct port *port, unsigned int member, struct port_device *device)
+{
+	gateway_lock(port->gateway);
+	RTE_SWAP(port->devices[member], *device);
+	port->members[member] = port->devices[member].id;
+	gateway_unlock(port->gateway);
+}
+
+void
+device_close_member(struct port *port, unsigned int member)
+{
+	struct port_device device = {.id = RTE_MAX_ETHPORTS};
+
+	rte_eth_bond_member_remove(port->id, port->devices[member].id);
+	swap_member(port, member, &device);
+	/* A burst that began before may still be using it. */
+	gateway_await_lcores(port->gateway);
+	rte_eth_dev_stop(device.id);
+	probe_undo(port, &device);
+}
+
+int
+device_reopen_member(struct port *port, unsigned int member)
+{
+	struct port_device device = {.id = RTE_MAX_ETHPORTS};
+
+	if (probe_device(port, &port->config->members[member], &device) < 0 ||
+	    join_bond(port, member, device.id) < 0) {
+		probe_undo(port, &device);
+		return -1;
+	}
+	give_bond_mac(port, device.id);
+	swap_member(port, member, &device);
+	return 0;
 }
 
 bool
@@ -131,33 +179,9 @@ device_member_is_active(const struct port *port, unsigned int member)
 	int count = rte_eth_bond_active_members_get(port->id, active, RTE_DIM(active));
 
 	for (int i = 0; i < count; i++) {
-		if (active[i] == port->members[member])
+		if (active[i] == port->devices[member].id)
 			return rte_eth_bond_8023ad_member_info(port->id, active[i], &lacp) == 0 &&
 			       (lacp.actor_state & STATE_DISTRIBUTING) != 0;
 	}
 	return false;
-}
-
-/* Removing the device lets a later config probe it again, unless it has further ports. */
-static void
-close_ethdev(const struct port *port, uint16_t id)
-{
-	struct rte_eth_dev_info info;
-	int ret = rte_eth_dev_info_get(id, &info);
-
-	if (ret == 0)
-		ret = rte_eth_dev_close(id);
-	if (ret == 0 && rte_eth_find_next_of(0, info.device) == RTE_MAX_ETHPORTS)
-		ret = rte_dev_remove(info.device);
-	if (ret < 0)
-		port_failure(port, "close", ret);
-}
-
-void
-device_close(struct port *port)
-{
-	if (port->id != RTE_MAX_ETHPORTS)
-		close_ethdev(port, port->id);
-	for (unsigned int i = 0; i < port->member_count; i++)
-		close_ethdev(port, port->members[i]);
 }

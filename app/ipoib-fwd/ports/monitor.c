@@ -7,6 +7,8 @@
 #include "datapath/host_path.h"
 #include "log.h"
 #include "ports/device.h"
+#include "ports/queues.h"
+#include "ports/vlan_filter.h"
 #include "resolver/resolver.h"
 #include "tables/target.h"
 #include "wire/ipv6.h"
@@ -67,12 +69,37 @@ log_link(const struct iface *iface)
 			 iface_name(iface), iface->config->mtu);
 }
 
+/*
+ * Virtual Ethernet ports report a speed that they do not have. IPoIB's interrupts are the kernel's
+ * completion events, which need no such proof as a driver's own.
+ */
+static void
+limit_sleep(struct port *port)
+{
+	uint32_t us = PORT_SLEEP_UNLIMITED;
+
+	for (unsigned int i = 0; i < port_device_count(port); i++) {
+		const struct port_device *device = &port->devices[i];
+		struct rte_eth_link link;
+
+		if (port_has_device(port, i) &&
+		    (port->type == LINK_IPOIB ? !port->has_interrupts : device->is_pci) &&
+		    rte_eth_link_get_nowait(device->id, &link) == 0 && link.link_status)
+			us = RTE_MIN(
+				us, queues_longest_sleep_us(port->rx_descriptors, link.link_speed));
+	}
+	__atomic_store_n(&port->longest_sleep_us, us, __ATOMIC_RELAXED);
+}
+
 static void
 poll_link(struct gateway *gateway, struct port *port)
 {
 	const struct plan *plan = gateway_plan(gateway);
 	const struct link_report link = read_link(port), *last = &port->link;
 
+	/* A speed changes only with the link, but a bond's members come and go while it is up. */
+	if (link.up != last->up || port->member_count > 0)
+		limit_sleep(port);
 	if (last->state != NULL && strcmp(link.state, last->state) == 0 && link.mtu == last->mtu &&
 	    strcmp(link.address.text, last->address.text) == 0)
 		return;
@@ -202,5 +229,9 @@ monitor_update_groups(const struct plan *former, const struct plan *plan)
 		    (iface->has_ipv6 || iface->port->is_bond ||
 		     config_iface_has_twin(iface->config)))
 			receive_all_multicast(iface->port);
+	}
+	for (unsigned int i = 0; i < RTE_DIM(plan->ports); i++) {
+		if (plan->ports[i].port != NULL && plan->ports[i].port->type == LINK_ETHERNET)
+			vlan_filter_update(&plan->ports[i]);
 	}
 }

@@ -13,7 +13,7 @@
 /* Publishes and logs what has changed. */
 void monitor_poll(struct gateway *gateway);
 
-/* Has the ports receive the multicast that a plan needs, and no longer what only the former did. */
+/* Has the ports receive the groups and VLANs of a plan, and drop those of the former alone. */
 void monitor_update_groups(const struct plan *former, const struct plan *plan);
 
 #endif /* FWD_PORTS_MONITOR_H */

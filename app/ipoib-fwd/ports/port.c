@@ -11,6 +11,7 @@
 #include "eal.h"
 #include "log.h"
 #include "ports/device.h"
+#include "ports/drivers.h"
 #include "ports/queues.h"
 #include "resolver/resolver.h"
 
@@ -31,6 +32,11 @@ static int
 choose_queues(struct port *port, const struct rte_eth_dev_info *info)
 {
 	const struct gateway *gateway = port->gateway;
+	const struct queue_limits device = {
+		.socket = rte_eth_dev_socket_id(port->id),
+		.max_queues = RTE_MIN(info->max_rx_queues, CONFIG_MAX_QUEUES),
+		.traits = device_traits(port),
+	};
 	struct poller pollers[RTE_MAX_LCORE];
 	int queues;
 
@@ -48,15 +54,13 @@ choose_queues(struct port *port, const struct rte_eth_dev_info *info)
 		for (uint16_t queue = 0; other->is_open && queue < other->rx_queues; queue++)
 			pollers[other->rx_workers[queue]].queues++;
 	}
-	queues = queues_assign(port->config, rte_eth_dev_socket_id(port->id),
-			       RTE_MIN(info->max_rx_queues, CONFIG_MAX_QUEUES), pollers,
-			       gateway->worker_count, port->rx_workers);
+	queues = queues_assign(port->config, &device, pollers, gateway->worker_count,
+			       port->rx_workers);
 	if (queues < 0)
 		return -1;
 	port->rx_queues = queues;
 	port->tx_queues = RTE_MIN(info->max_tx_queues, (uint16_t)gateway->worker_count);
-	/* This driver pairs its queues. */
-	if (strcmp(info->driver_name, "net_tap") == 0)
+	if ((device.traits & DRIVER_PAIRS_QUEUES) != 0)
 		port->tx_queues = port->rx_queues;
 	return 0;
 }
@@ -66,6 +70,7 @@ settings_for(const struct port *port, const struct rte_eth_dev_info *info)
 {
 	struct rte_eth_conf conf = {.rxmode.mtu = port->config->mtu,
 				    .intr_conf.rxq = port->has_interrupts};
+	const uint64_t rss_types = driver_rss_types(info->flow_type_rss_offloads);
 
 	/* Without an MTU the driver follows the broadcast group, and takes 65520 on connections. */
 	if (port->type == LINK_IPOIB) {
@@ -74,10 +79,12 @@ settings_for(const struct port *port, const struct rte_eth_dev_info *info)
 		conf.rxmode.mtu = RTE_MIN(conf.rxmode.mtu, (uint32_t)info->max_mtu);
 		conf.rxmode.offloads = info->rx_offload_capa & RTE_ETH_RX_OFFLOAD_SCATTER;
 		conf.txmode.offloads = info->tx_offload_capa & RTE_ETH_TX_OFFLOAD_MULTI_SEGS;
-	} else if (port->rx_queues > 1 && (info->flow_type_rss_offloads & RTE_ETH_RSS_IP) != 0) {
+		return conf;
+	}
+	conf.intr_conf.rmv = (*info->dev_flags & RTE_ETH_DEV_INTR_RMV) != 0;
+	if (port->rx_queues > 1 && rss_types != 0) {
 		conf.rxmode.mq_mode = RTE_ETH_MQ_RX_RSS;
-		/* Not by port numbers, which would part a flow's fragments from the rest of it. */
-		conf.rx_adv_conf.rss_conf.rss_hf = info->flow_type_rss_offloads & RTE_ETH_RSS_IP;
+		conf.rx_adv_conf.rss_conf.rss_hf = rss_types;
 	}
 	return conf;
 }
@@ -130,11 +137,11 @@ set_up_queues_and_start(const struct port *port)
 }
 
 static int
-control_interrupt(const struct port *port, uint16_t queue, int operation)
+control_interrupt(struct port *port, uint16_t queue, int operation)
 {
 	struct worker *worker = port->gateway->workers[port->rx_workers[queue]];
 	int ret =
-		rte_eth_dev_rx_intr_ctl_q(port->id, queue, worker->idle.epoll_fd, operation, NULL);
+		rte_eth_dev_rx_intr_ctl_q(port->id, queue, worker->idle.epoll_fd, operation, port);
 
 	/* An event that the worker has just been given points into the port's memory. */
 	if (operation == RTE_INTR_EVENT_DEL)
@@ -189,6 +196,7 @@ start(struct port *port)
 		ret = rte_eth_macaddr_get(port->id, &port->mac);
 	if (ret < 0)
 		return port_failure(port, "start", ret);
+	device_share_bond_mac(port);
 	port_ipoib_info(port, &info);
 	port->first_mode = info.mode;
 	if (port->has_interrupts)
@@ -229,6 +237,7 @@ claim(struct gateway *gateway, const struct config_port *config)
 			.type = config->type,
 			.id = RTE_MAX_ETHPORTS,
 			.has_interrupts = !gateway->config->spin && !config->no_interrupts,
+			.longest_sleep_us = PORT_SLEEP_UNLIMITED,
 			.config = config,
 		};
 		return &gateway->ports[i];
@@ -251,7 +260,7 @@ ports_open(struct gateway *gateway, const struct config_port *const *configs, un
 
 		if (port != NULL)
 			ports[claimed++] = port;
-		if (port == NULL || device_open(port) < 0 || configure(port) < 0)
+		if (port == NULL || device_open(port, false) < 0 || configure(port) < 0)
 			ret = -1;
 	}
 	if (ret == 0)
@@ -263,4 +272,21 @@ ports_open(struct gateway *gateway, const struct config_port *const *configs, un
 	while (ret < 0 && claimed > 0)
 		port_close(ports[--claimed]);
 	return ret;
+}
+
+struct port *
+port_reopen(struct gateway *gateway, const struct config_port *config, const char *pool_name)
+{
+	struct port *port = claim(gateway, config);
+
+	if (port == NULL)
+		return NULL;
+	if (device_open(port, true) == 0 && configure(port) == 0) {
+		port->pool = rte_mempool_lookup(pool_name);
+		port->is_started = pools_provide(gateway, &port, 1) == 0 && start(port) == 0;
+	}
+	if (port->is_started)
+		return port;
+	port_close(port);
+	return NULL;
 }

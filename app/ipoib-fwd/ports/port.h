@@ -5,6 +5,9 @@
 
 /* A DPDK port. It outlives the plans that use it. */
 
+#include <limits.h>
+
+#include <rte_pci.h>
 #include <rte_spinlock.h>
 
 #include "config/config.h"
@@ -12,6 +15,10 @@
 
 struct capture;
 struct gateway;
+struct rte_device;
+
+/* For an idle lcore: no port limits its sleep. */
+#define PORT_SLEEP_UNLIMITED UINT32_MAX
 
 struct tx_queue_lock {
 	rte_spinlock_t lock;
@@ -23,6 +30,24 @@ struct link_report {
 	const char *state; /* "up", or what the link lacks */
 	uint16_t mtu;
 	struct link_text address;
+};
+
+/* The ethdev behind a port, or a member of its bond. */
+struct port_device {
+	uint16_t id; /* RTE_MAX_ETHPORTS while it is absent */
+	struct rte_device *handle;
+	unsigned int traits; /* enum driver_trait */
+	unsigned int if_index; /* of its kernel interface, or 0 */
+	bool is_pci;
+	struct rte_pci_addr pci;
+	bool filters_vlans;
+	uint8_t vlans[(RTE_ETHER_MAX_VLAN_ID + 1) / CHAR_BIT]; /* a bit for each in that filter */
+
+	/* As of the last check of its health. */
+	const char *fault; /* what happened to it, or NULL if it works */
+	uint64_t offered;
+	uint64_t moved;
+	unsigned int stalls;
 };
 
 struct port {
@@ -49,13 +74,19 @@ struct port {
 	uint16_t mtu;
 	uint32_t link_version;
 	struct capture *capture;
+	uint32_t longest_sleep_us; /* that its rings outlast */
+
+	/* By worker, and each one's own. Some drivers offer interrupts that never come. */
+	bool has_woken[RTE_MAX_LCORE];
 
 	uint8_t rx_workers[CONFIG_MAX_QUEUES]; /* who polls each queue; fixed too */
 
 	/* The control thread's own. */
 	const struct config_port *config;
 	unsigned int member_count;
-	uint16_t members[CONFIG_MAX_MEMBERS];
+	struct port_device devices[CONFIG_MAX_MEMBERS];
+	uint16_t members[CONFIG_MAX_MEMBERS]; /* the same IDs */
+	uint64_t health_due;
 	struct link_report link;
 	uint8_t first_mode; /* enum rte_pmd_ipoib_mode, as it was when the port started */
 };
@@ -67,11 +98,30 @@ struct port {
 int ports_open(struct gateway *gateway, const struct config_port *const *configs,
 	       unsigned int count);
 
+/*
+ * The same for a port whose device was lost. It gets the pool of that name again, if that is left,
+ * since there may be no memory for another. NULL if it cannot be opened.
+ */
+struct port *port_reopen(struct gateway *gateway, const struct config_port *config,
+			 const char *pool_name);
+
 /* For a port that no plan uses any more. */
 void port_close(struct port *port);
 
 /* The open port that serves this config, or NULL. */
 struct port *port_find(struct gateway *gateway, const struct config_port *config);
+
+static inline unsigned int
+port_device_count(const struct port *port)
+{
+	return RTE_MAX(port->member_count, 1u);
+}
+
+static inline bool
+port_has_device(const struct port *port, unsigned int index)
+{
+	return port->devices[index].id != RTE_MAX_ETHPORTS;
+}
 
 /* Each call makes the resolver update the neighbours' MTUs and announce the addresses. */
 static inline void

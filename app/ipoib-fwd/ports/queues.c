@@ -2,9 +2,16 @@
 
 #include "ports/queues.h"
 
+#include <rte_ethdev.h>
+
 #include "log.h"
+#include "ports/drivers.h"
 
 #define DESCRIPTORS 1024
+/* A full frame, with its preamble and the gap behind it. */
+#define FRAME_BITS (1538 * 8)
+/* Linux lets a timer be 50 us late, and the wake-up takes time too. */
+#define SHORTEST_SLEEP_US 100
 
 unsigned int
 queues_wanted(const struct config_port *config, unsigned int lcores)
@@ -27,6 +34,17 @@ uint16_t
 queues_tx_descriptors(const struct config_port *config __rte_unused)
 {
 	return DESCRIPTORS;
+}
+
+uint32_t
+queues_longest_sleep_us(uint16_t descriptors, uint32_t speed)
+{
+	const bool is_known = speed != RTE_ETH_SPEED_NUM_NONE && speed != RTE_ETH_SPEED_NUM_UNKNOWN;
+	/* The other half is for what arrives while the lcore wakes up and catches up. */
+	const uint32_t us =
+		descriptors / 2u * FRAME_BITS / (is_known ? speed : RTE_ETH_SPEED_NUM_10G);
+
+	return us >= SHORTEST_SLEEP_US ? us : 0;
 }
 
 static int
@@ -68,11 +86,12 @@ list_candidates(const struct config_port *config, int socket, const struct polle
 }
 
 int
-queues_assign(const struct config_port *config, int socket, unsigned int max_queues,
+queues_assign(const struct config_port *config, const struct queue_limits *device,
 	      struct poller *pollers, unsigned int poller_count, uint8_t *chosen)
 {
+	const unsigned int max_queues = device->max_queues;
 	uint8_t candidates[CONFIG_MAX_QUEUES + RTE_MAX_LCORE];
-	int count = list_candidates(config, socket, pollers, poller_count, candidates);
+	int count = list_candidates(config, device->socket, pollers, poller_count, candidates);
 	unsigned int queues = config->queues != 0 ? config->queues : config->lcore_count;
 
 	if (count <= 0)
@@ -82,8 +101,14 @@ queues_assign(const struct config_port *config, int socket, unsigned int max_que
 				   "lower 'queues' or name fewer 'lcores'",
 				   config->iface_name, config->device.name, max_queues,
 				   max_queues == 1 ? "" : "s", queues);
+	if ((device->traits & DRIVER_USES_ALL_QUEUES) != 0)
+		queues = max_queues;
+	if (queues == 0 && (device->traits & DRIVER_PREFERS_ONE_QUEUE) != 0)
+		queues = 1;
 	if (queues == 0)
 		queues = RTE_MIN(queues_wanted(config, count), max_queues);
+	if ((device->traits & DRIVER_NEEDS_POWER_OF_TWO_QUEUES) != 0 && config->queues == 0)
+		queues = rte_align32prevpow2(queues);
 	/* The least busy come first. Named lcores keep their order. */
 	for (int i = 1; config->lcore_count == 0 && i < count; i++) {
 		for (int j = i;

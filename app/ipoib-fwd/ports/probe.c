@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: BSD-3-Clause */
+
+#include "ports/probe.h"
+
+#include <rte_dev.h>
+#include <rte_devargs.h>
+#include <rte_ethdev.h>
+
+#include "gateway.h"
+#include "kernel_iface.h"
+#include "log.h"
+#include "ports/device.h"
+#include "ports/drivers.h"
+#include "ports/health.h"
+
+/* The EAL options' devargs for devices that the file names too. DPDK forgets them at a removal. */
+static struct {
+	char name[RTE_DEV_NAME_MAX_LEN]; /* as the file has it; empty in a free slot */
+	char devargs[CONFIG_MAX_LINE];
+} from_eal[RTE_MAX_ETHPORTS];
+
+static void
+keep_eal_devargs(const struct config_device *config, const struct rte_device *device)
+{
+	const struct rte_devargs *given = rte_dev_devargs(device);
+	const char *comma = strchr(config->devargs, ',');
+
+	if (given == NULL || given->args == NULL || given->args[0] == '\0' ||
+	    (comma != NULL && strcmp(comma + 1, given->args) == 0))
+		return;
+	for (size_t i = 0; i < RTE_DIM(from_eal); i++) {
+		if (from_eal[i].name[0] != '\0')
+			continue;
+		snprintf(from_eal[i].name, sizeof(from_eal[i].name), "%s", config->name);
+		snprintf(from_eal[i].devargs, sizeof(from_eal[i].devargs), "%s,%s", config->name,
+			 given->args);
+		return;
+	}
+}
+
+static const char *
+devargs_for(const struct config_device *config)
+{
+	for (size_t i = 0; i < RTE_DIM(from_eal); i++) {
+		if (strcasecmp(from_eal[i].name, config->name) == 0)
+			return from_eal[i].devargs;
+	}
+	return config->devargs;
+}
+
+uint16_t
+probe_find_ethdev(const char *device_name)
+{
+	struct rte_dev_iterator iterator;
+	uint16_t id;
+
+	if (rte_eth_iterator_init(&iterator, device_name) < 0)
+		return RTE_MAX_ETHPORTS;
+	id = rte_eth_iterator_next(&iterator);
+	if (id != RTE_MAX_ETHPORTS)
+		rte_eth_iterator_cleanup(&iterator);
+	return id;
+}
+
+static const struct port *
+find_user(const struct gateway *gateway, uint16_t id)
+{
+	for (const struct port *port = gateway->ports;
+	     port < gateway->ports + RTE_DIM(gateway->ports); port++) {
+		bool uses = port->id == id;
+
+		for (unsigned int i = 0; i < port_device_count(port); i++)
+			uses |= port->devices[i].id == id;
+		if (port->is_open && uses)
+			return port;
+	}
+	return NULL;
+}
+
+static int
+adopt(const struct port *port, uint16_t id, struct port_device *device)
+{
+	struct rte_eth_dev_info info;
+	int ret = rte_eth_dev_info_get(id, &info);
+
+	if (ret < 0)
+		return port_failure(port, "query", ret);
+	*device = (struct port_device){.id = id,
+				       .handle = info.device,
+				       .traits = driver_traits(info.driver_name),
+				       .if_index = info.if_index};
+	device->is_pci = rte_pci_addr_parse(rte_dev_name(info.device), &device->pci) == 0;
+	health_watch(device);
+	return 0;
+}
+
+int
+probe_device(struct port *port, const struct config_device *config, struct port_device *device)
+{
+	const char *iface = port->config->iface_name;
+	uint16_t id = probe_find_ethdev(config->name);
+	const bool existed = id != RTE_MAX_ETHPORTS;
+	const struct port *user = existed ? find_user(port->gateway, id) : NULL;
+
+	if (user != NULL)
+		return log_failure("interfaces %s and %s name the same device; give each its own",
+				   user->config->iface_name, iface);
+	/* That port would have whatever framing the option gave it. */
+	if (existed && port->type == LINK_IPOIB)
+		return log_failure(
+			"interface %s: %s is also in the EAL options; remove that --vdev", iface,
+			config->name);
+	if (!existed && rte_dev_probe(devargs_for(config)) == 0)
+		id = probe_find_ethdev(config->name);
+	if (id == RTE_MAX_ETHPORTS)
+		return log_failure("interface %s: DPDK made no port from '%s' (line %u). Check the "
+				   "messages above, the spelling, and that the device exists and "
+				   "has a DPDK driver",
+				   iface, config->devargs, port->config->line);
+	if (adopt(port, id, device) < 0)
+		return -1;
+	if (existed)
+		keep_eal_devargs(config, device->handle);
+	return kernel_iface_prepare(port->config, config);
+}
+
+void
+probe_undo(const struct port *port, struct port_device *device)
+{
+	const struct port_device closed = *device;
+	bool is_used = false;
+	uint16_t other;
+	int ret;
+
+	device->id = RTE_MAX_ETHPORTS;
+	if (closed.id == RTE_MAX_ETHPORTS)
+		return;
+	/* A driver that cannot reach its device fails here, and lets go of the port all the same.
+	 */
+	ret = rte_eth_dev_close(closed.id);
+	RTE_ETH_FOREACH_DEV_OF(other, closed.handle)
+	is_used |= closed.fault == NULL || find_user(port->gateway, other) != NULL;
+	/* Only then can it be probed again. A working device stays for the sake of its other ports.
+	 */
+	if (!is_used)
+		ret = RTE_MIN(ret, rte_dev_remove(closed.handle));
+	if (ret < 0)
+		port_failure(port, "close", ret);
+}
