@@ -73,10 +73,15 @@ await_guest() {
 # guest NAME COMMAND...: runs COMMAND there, and passes on its output and its exit status.
 # A guest runs one command at a time.
 guest() {
-	local name=$1 line
+	local name=$1 line='exec' word
 	shift
+	for word; do
+		line+=" '${word//\'/\'\\\'\'}'"
+	done
+	# A command must be one line. The last character of the guest's IFS is a newline.
+	line=${line//$'\n'/\'\"\$\{IFS#??\}\"\'}
 	# Opened for reading too, so that it cannot block if QEMU has ended.
-	echo "exec ${*@Q}" 3<>"$LAB/$name.in" >&3
+	printf '%s\n' "$line" 3<>"$LAB/$name.in" >&3
 	while IFS= read -r -t "$GUEST_SECONDS" line; do
 		[[ $line != 'guest-exit-status '* ]] || return "${line#* }"
 		printf '%s\n' "$line"
@@ -103,9 +108,10 @@ stop_guest() {
 	finish "$1-bridge"
 }
 
-# expect_quiet_kernel NAME: "DMAR: [DMA" is a card's access to memory that it was not given.
+# expect_quiet_kernel NAME: a DMA fault is a card's access to memory that it was not given. QEMU's
+# vmxnet3 reads at address 0 of its own accord.
 expect_quiet_kernel() {
-	guest "$1" sh -ec "dmesg >/run/dmesg; ! grep -E 'WARNING:|BUG:|Call Trace|timing out|DMAR: .DMA' /run/dmesg" ||
+	guest "$1" sh -ec "dmesg >/run/dmesg; ! grep -E 'WARNING:|BUG:|Call Trace|timing out|fault addr 0x[^0]' /run/dmesg" ||
 		fail "the kernel of $1 complains"
 }
 
