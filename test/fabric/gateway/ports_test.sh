@@ -44,6 +44,15 @@ ip link set tap0 up
 counted other tap ".counters.arp_requests_sent >= $requests + 3"
 stop_gateway other
 answers h1 $HOST2
+
+step "a kernel interface is deleted and made again"
+ip link delete h2
+ip netns delete h2
+logged gw 'eth1: net_af_packet1 has failed or was removed'
+answers h1 198.51.100.1
+add_host h2 "$HOST2/24" 203.0.113.1
+wait_for_link gw eth1 up
+answers h1 $HOST2
 stop_gateway gw
 
 step "the example config, on null ports; the command line's lcores win; SIGINT stops it"
