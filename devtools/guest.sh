@@ -43,8 +43,9 @@ boot_sharing() {
 }
 
 # shared NAME COMMAND...: runs one of this machine's programs in a guest from boot_sharing.
+# Busybox would take a bare "env", and what that runs, for its own.
 shared() {
-	guest "$1" chroot /host env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" "${@:2}"
+	guest "$1" chroot /host /usr/bin/env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" "${@:2}"
 }
 
 # run_with_hugepages COMMAND...: runs it in a guest of its own, which has 256 MiB of them.

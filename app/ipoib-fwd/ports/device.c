@@ -59,7 +59,7 @@ open_bond(struct port *port, bool returns)
 		if (probe_device(port, &port->config->members[i], &port->devices[i]) == 0)
 			has_member = true;
 		else if (returns)
-			probe_undo(port, &port->devices[i]);
+			probe_undo(port, &port->config->members[i], &port->devices[i]);
 		else
 			return -1;
 	}
@@ -88,13 +88,16 @@ device_open(struct port *port, bool returns)
 void
 device_close(struct port *port)
 {
+	unsigned int count;
+	const struct config_device *configs = config_port_devices(port->config, &count);
 	struct rte_eth_dev_info info;
 
 	if (port->member_count > 0 && port->id != RTE_MAX_ETHPORTS &&
 	    rte_eth_dev_info_get(port->id, &info) == 0)
-		probe_undo(port, &(struct port_device){.id = port->id, .handle = info.device});
-	for (unsigned int i = 0; i < port_device_count(port); i++)
-		probe_undo(port, &port->devices[i]);
+		probe_undo(port, &port->config->device,
+			   &(struct port_device){.id = port->id, .handle = info.device});
+	for (unsigned int i = 0; i < count; i++)
+		probe_undo(port, &configs[i], &port->devices[i]);
 }
 
 unsigned int
@@ -153,7 +156,7 @@ device_close_member(struct port *port, unsigned int member)
 	/* A burst that began before may still be using it. */
 	gateway_await_lcores(port->gateway);
 	rte_eth_dev_stop(device.id);
-	probe_undo(port, &device);
+	probe_undo(port, &port->config->members[member], &device);
 }
 
 int
@@ -163,7 +166,7 @@ device_reopen_member(struct port *port, unsigned int member)
 
 	if (probe_device(port, &port->config->members[member], &device) < 0 ||
 	    join_bond(port, member, device.id) < 0) {
-		probe_undo(port, &device);
+		probe_undo(port, &port->config->members[member], &device);
 		return -1;
 	}
 	give_bond_mac(port, device.id);
@@ -172,16 +175,24 @@ device_reopen_member(struct port *port, unsigned int member)
 }
 
 bool
-device_member_is_active(const struct port *port, unsigned int member)
+device_member_has_link(const struct port *port, const struct port_device *member)
 {
-	struct rte_eth_bond_8023ad_member_info lacp;
 	uint16_t active[RTE_MAX_ETHPORTS];
-	int count = rte_eth_bond_active_members_get(port->id, active, RTE_DIM(active));
 
-	for (int i = 0; i < count; i++) {
-		if (active[i] == port->devices[member].id)
-			return rte_eth_bond_8023ad_member_info(port->id, active[i], &lacp) == 0 &&
-			       (lacp.actor_state & STATE_DISTRIBUTING) != 0;
+	for (int i = rte_eth_bond_active_members_get(port->id, active, RTE_DIM(active)); i-- > 0;) {
+		if (active[i] == member->id)
+			return true;
 	}
 	return false;
+}
+
+bool
+device_member_is_active(const struct port *port, unsigned int member)
+{
+	const struct port_device *device = &port->devices[member];
+	struct rte_eth_bond_8023ad_member_info lacp;
+
+	return device_member_has_link(port, device) &&
+	       rte_eth_bond_8023ad_member_info(port->id, device->id, &lacp) == 0 &&
+	       (lacp.actor_state & STATE_DISTRIBUTING) != 0;
 }

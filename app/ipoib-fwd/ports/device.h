@@ -26,6 +26,9 @@ void device_share_bond_mac(const struct port *port);
 void device_close_member(struct port *port, unsigned int member);
 int device_reopen_member(struct port *port, unsigned int member);
 
+/* As the bond last saw it. */
+bool device_member_has_link(const struct port *port, const struct port_device *member);
+
 /* Whether LACP lets a bond's member carry traffic. */
 bool device_member_is_active(const struct port *port, unsigned int member);
 

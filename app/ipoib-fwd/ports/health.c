@@ -11,6 +11,7 @@
 #include <rte_ethdev.h>
 
 #include "datapath/worker.h"
+#include "ports/device.h"
 #include "ports/drivers.h"
 
 #define CHECK_MS 1000
@@ -122,20 +123,25 @@ packets_offered(const struct port *port)
 	return count;
 }
 
+/* Not from the driver, which may give a wrong answer to two threads that ask at once. */
+static bool
+has_link(const struct port *port, const struct port_device *device)
+{
+	return port->member_count > 0 ? device_member_has_link(port, device) : port_is_up(port);
+}
+
 /* As Linux's transmit watchdog, this finds a card whose reset left no other trace. */
 static bool
 is_stalled(const struct port *port, struct port_device *device)
 {
 	const bool is_member = port->member_count > 0;
 	struct rte_eth_stats stats;
-	struct rte_eth_link link;
 	uint64_t offered;
 
 	if (rte_eth_stats_get(device->id, &stats) != 0)
 		return false;
 	offered = packets_offered(port);
-	if (stats.ipackets + stats.opackets != device->moved ||
-	    rte_eth_link_get_nowait(device->id, &link) != 0 || !link.link_status)
+	if (stats.ipackets + stats.opackets != device->moved || !has_link(port, device))
 		device->stalls = 0;
 	else if (is_member || offered != device->offered)
 		device->stalls++;

@@ -13,39 +13,34 @@
 #include "ports/drivers.h"
 #include "ports/health.h"
 
-/* The EAL options' devargs for devices that the file names too. DPDK forgets them at a removal. */
-static struct {
+/* Of lost devices that had their arguments from the EAL options. DPDK forgets those. */
+static struct kept_devargs {
 	char name[RTE_DEV_NAME_MAX_LEN]; /* as the file has it; empty in a free slot */
 	char devargs[CONFIG_MAX_LINE];
-} from_eal[RTE_MAX_ETHPORTS];
+} kept[RTE_MAX_ETHPORTS];
 
-static void
-keep_eal_devargs(const struct config_device *config, const struct rte_device *device)
+static struct kept_devargs *
+find_kept(const char *name)
 {
-	const struct rte_devargs *given = rte_dev_devargs(device);
-	const char *comma = strchr(config->devargs, ',');
-
-	if (given == NULL || given->args == NULL || given->args[0] == '\0' ||
-	    (comma != NULL && strcmp(comma + 1, given->args) == 0))
-		return;
-	for (size_t i = 0; i < RTE_DIM(from_eal); i++) {
-		if (from_eal[i].name[0] != '\0')
-			continue;
-		snprintf(from_eal[i].name, sizeof(from_eal[i].name), "%s", config->name);
-		snprintf(from_eal[i].devargs, sizeof(from_eal[i].devargs), "%s,%s", config->name,
-			 given->args);
-		return;
+	for (size_t i = 0; i < RTE_DIM(kept); i++) {
+		if (strcasecmp(kept[i].name, name) == 0)
+			return &kept[i];
 	}
+	return NULL;
 }
 
-static const char *
-devargs_for(const struct config_device *config)
+static void
+keep_devargs(const struct config_device *config, const struct rte_device *device)
 {
-	for (size_t i = 0; i < RTE_DIM(from_eal); i++) {
-		if (strcasecmp(from_eal[i].name, config->name) == 0)
-			return from_eal[i].devargs;
-	}
-	return config->devargs;
+	const struct rte_devargs *given = rte_dev_devargs(device);
+	struct kept_devargs *slot = find_kept("");
+	const char *comma = strchr(config->devargs, ',');
+
+	if (slot == NULL || find_kept(config->name) != NULL || given == NULL ||
+	    given->args == NULL || strcmp(given->args, comma != NULL ? comma + 1 : "") == 0)
+		return;
+	snprintf(slot->name, sizeof(slot->name), "%s", config->name);
+	snprintf(slot->devargs, sizeof(slot->devargs), "%s,%s", config->name, given->args);
 }
 
 uint16_t
@@ -97,6 +92,7 @@ adopt(const struct port *port, uint16_t id, struct port_device *device)
 int
 probe_device(struct port *port, const struct config_device *config, struct port_device *device)
 {
+	const struct kept_devargs *earlier = find_kept(config->name);
 	const char *iface = port->config->iface_name;
 	uint16_t id = probe_find_ethdev(config->name);
 	const bool existed = id != RTE_MAX_ETHPORTS;
@@ -110,7 +106,7 @@ probe_device(struct port *port, const struct config_device *config, struct port_
 		return log_failure(
 			"interface %s: %s is also in the EAL options; remove that --vdev", iface,
 			config->name);
-	if (!existed && rte_dev_probe(devargs_for(config)) == 0)
+	if (!existed && rte_dev_probe(earlier != NULL ? earlier->devargs : config->devargs) == 0)
 		id = probe_find_ethdev(config->name);
 	if (id == RTE_MAX_ETHPORTS)
 		return log_failure("interface %s: DPDK made no port from '%s' (line %u). Check the "
@@ -119,13 +115,11 @@ probe_device(struct port *port, const struct config_device *config, struct port_
 				   iface, config->devargs, port->config->line);
 	if (adopt(port, id, device) < 0)
 		return -1;
-	if (existed)
-		keep_eal_devargs(config, device->handle);
 	return kernel_iface_prepare(port->config, config);
 }
 
 void
-probe_undo(const struct port *port, struct port_device *device)
+probe_undo(const struct port *port, const struct config_device *config, struct port_device *device)
 {
 	const struct port_device closed = *device;
 	bool is_used = false;
@@ -135,6 +129,8 @@ probe_undo(const struct port *port, struct port_device *device)
 	device->id = RTE_MAX_ETHPORTS;
 	if (closed.id == RTE_MAX_ETHPORTS)
 		return;
+	if (closed.fault != NULL && port->type == LINK_ETHERNET)
+		keep_devargs(config, closed.handle);
 	/* A driver that cannot reach its device fails here, and lets go of the port all the same.
 	 */
 	ret = rte_eth_dev_close(closed.id);

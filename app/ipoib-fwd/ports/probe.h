@@ -14,6 +14,7 @@ uint16_t probe_find_ethdev(const char *device_name);
 int probe_device(struct port *port, const struct config_device *config, struct port_device *device);
 
 /* For a stopped device, or one that is absent. Leaves it absent. */
-void probe_undo(const struct port *port, struct port_device *device);
+void probe_undo(const struct port *port, const struct config_device *config,
+		struct port_device *device);
 
 #endif /* FWD_PORTS_PROBE_H */

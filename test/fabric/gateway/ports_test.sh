@@ -6,6 +6,8 @@
 
 step "three lcores share two ports that have one queue each"
 ethernet_gateway 3
+# One has its arguments from the EAL options.
+sed -i -E 's/^options = .*/& --vdev net_af_packet1,iface=h2/; s/^(device = net_af_packet1),.*/\1/' gw.ini
 start_gateway gw
 logged gw 'forwarding on 3 lcores'
 answers h1 $HOST2

@@ -87,7 +87,8 @@ a_port_is_reopened_after_its_drivers_event(void **state __rte_unused)
 	struct reattach reattach = {0};
 	const struct rte_mempool *pool;
 
-	rig_start(WEST_SECTION EAST_SECTION);
+	/* The gateway makes the second device itself, and so can make it again. */
+	rig_start(WEST_SECTION "[interface east]\ndevice = net_ring7\naddress = 203.0.113.1/24\n");
 	pool = rig->ports[1].pool;
 	for (size_t i = 0; i < RTE_DIM(events); i++) {
 		rte_eth_dev_callback_process(&rte_eth_devices[rig->ports[1].id], events[i], NULL);
@@ -100,6 +101,8 @@ a_port_is_reopened_after_its_drivers_event(void **state __rte_unused)
 		/* It shares this with the other port, and there may be no memory for a second. */
 		assert_ptr_equal(gateway_plan(rig)->listed[1]->port->pool, pool);
 	}
+	/* That device is a loop, which still holds the announcements. */
+	rig_wait(0);
 }
 
 int
