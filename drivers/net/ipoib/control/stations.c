@@ -121,13 +121,6 @@ ipoib_station_mac(const struct ipoib_station *station)
 	return ipoib_mac_of_key(station->mac);
 }
 
-bool
-ipoib_station_uses_arp(const struct ipoib_station *station, struct rte_ether_addr *mac)
-{
-	*mac = ipoib_mac_of_key(station->mac);
-	return station->steering.uses_arp;
-}
-
 struct ipoib_steering *
 ipoib_station_steering(struct ipoib_link *link, const struct rte_pmd_ipoib_sender *sender)
 {

@@ -42,7 +42,6 @@ void ipoib_stations_free_all(struct ipoib_link *link);
 /* Whether it came past its port's share. Takes NULL too. */
 bool ipoib_station_is_surplus(const struct ipoib_station *station);
 struct rte_ether_addr ipoib_station_mac(const struct ipoib_station *station);
-bool ipoib_station_uses_arp(const struct ipoib_station *station, struct rte_ether_addr *mac);
 /* For the station whose packets come from that LID and QPN, or NULL. */
 struct ipoib_steering *ipoib_station_steering(struct ipoib_link *link,
 					      const struct rte_pmd_ipoib_sender *sender);
