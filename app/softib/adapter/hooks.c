@@ -70,10 +70,18 @@ starts_with(const char *text, const char *prefix)
 	return text != NULL && strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+/* OpenSM can be without a QoS policy only if its default file is missing. */
+static bool
+is_hosts_qos_policy(const char *path)
+{
+	return starts_with(path, "/etc/") && strcmp(basename(path), "qos-policy.conf") == 0;
+}
+
 static const char *
 move_path(const char *path, char *moved)
 {
-	if (!starts_with(path, DEVICE_FOLDER) && !starts_with(path, SYSFS_FOLDERS))
+	if (!starts_with(path, DEVICE_FOLDER) && !starts_with(path, SYSFS_FOLDERS) &&
+	    !is_hosts_qos_policy(path))
 		return path;
 	snprintf(moved, MOVED_SIZE, "%s%s", node_root(), path);
 	return moved;

@@ -144,9 +144,10 @@ become_opensm(const struct manager *manager, unsigned int seat, const char *prog
 	if (instance_enter_node(instance, hca->node->config.name) &&
 	    setenv(ENV_NO_SYSLOG, "1", 1) == 0 && setenv("OSM_TMP_DIR", folder.text, 1) == 0 &&
 	    setenv("OSM_CACHE_DIR", folder.text, 1) == 0) {
+		/* A partition's SL counts only with QoS on, and with no policy to overrule it. */
 		execl(program, "opensm", "-F", config.text, "-P", partitions.text, "-f", log.text,
-		      "-Y", policy.text, "-g", guid, "-l", lmc,
-		      manager->path_sl != 0 ? "--qos" : NULL, NULL);
+		      "-g", guid, "-l", lmc, "--qos", manager->path_sl != 0 ? "-Y" : NULL,
+		      policy.text, NULL);
 		complain("cannot run %s: %s", program, strerror(errno));
 	}
 	_exit(EXIT_FAILURE);

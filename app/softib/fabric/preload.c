@@ -5,7 +5,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <unistd.h>
+
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
 
 #include "common/channel.h"
 #include "instance.h"
@@ -61,6 +67,30 @@ preload(char *library)
 	       prepend_once("LD_LIBRARY_PATH", dirname(library));
 }
 
+/*
+ * A static or set-user-ID program, or a child without LD_PRELOAD, gets past the library. But verbs
+ * and umad both begin with an ioctl, and those that the library answers never reach the kernel.
+ */
+static bool
+forbid_real_adapters(void)
+{
+	static struct sock_filter steps[] = {
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ioctl, 0, 4),
+		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[1])),
+		BPF_STMT(BPF_ALU | BPF_AND | BPF_K, _IOC_TYPEMASK << _IOC_TYPESHIFT),
+		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, RDMA_IOCTL_MAGIC << _IOC_TYPESHIFT, 0, 1),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+	};
+	const struct sock_fprog filter = {ARRAY_SIZE(steps), steps};
+
+	/* Without privilege, the kernel takes a filter only from a process that can gain none. */
+	return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0 ||
+	       (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+		prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+}
+
 bool
 instance_enter_node(const struct instance *instance, const char *node)
 {
@@ -76,5 +106,9 @@ instance_enter_node(const struct instance *instance, const char *node)
 	    setenv(ENV_DIRECTORY, instance->directory, 1) < 0 || setenv(ENV_NODE, node, 1) < 0 ||
 	    setenv("SYSFS_PATH", sysfs.text, 1) < 0)
 		return complain("cannot set the environment: %s", strerror(errno));
+	if (access("/dev/infiniband", F_OK) == 0 && !forbid_real_adapters())
+		return complain("cannot keep the program from this machine's real adapters: %s; "
+				"softib needs a kernel with seccomp filters here",
+				strerror(errno));
 	return true;
 }

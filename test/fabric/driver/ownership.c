@@ -77,6 +77,8 @@ send_slowly(struct rte_mbuf **packets, uint32_t len)
 		run_adapters();
 		for (uint16_t i = 0; i < taken; i++)
 			expect_arrival(done++, len);
+		/* A burst frees whole batches in the fast way, and leaves the rest. */
+		rte_eth_tx_burst(port, 0, NULL, 0);
 		require(rte_eth_tx_done_cleanup(port, 0, 0) >= 0);
 	}
 	pause_adapters(false);

@@ -45,6 +45,20 @@ expect_match nested "$(softib exec n1 softib exec n2 ibstat)" "Port GUID: $(stat
 expect_failure "Failed to get IB devices" softib exec n1 env -u SOFTIB_NODE -u SYSFS_PATH \
 	ibv_devinfo
 
+step "on a machine with adapters, a program without the library cannot use them"
+mkdir -p dev/infiniband
+touch dev/null
+# The request is IB_USER_MAD_ENABLE_PKEY, on a file that does not know it.
+# shellcheck disable=SC2016 # for perl
+unloaded=(env -u LD_PRELOAD perl -e 'ioctl(STDIN, 0x1b03, 0) or die "$!\n"')
+with_adapters=(unshare --mount sh -c 'mount --bind /dev/null dev/null && mount --rbind dev /dev && exec "$@"' sh)
+expect_failure "Inappropriate ioctl" "${with_adapters[@]}" "${unloaded[@]}" </dev/null
+expect_failure "not permitted" "${with_adapters[@]}" softib exec n1 "${unloaded[@]}" </dev/null
+expect_failure "not permitted" "${with_adapters[@]}" setpriv --bounding-set=-all --inh-caps=-all \
+	softib exec n1 "${unloaded[@]}" </dev/null
+expect_match "with it" "$("${with_adapters[@]}" softib exec n1 sminfo)" SMINFO_MASTER
+expect_match "with it" "$("${with_adapters[@]}" softib exec n1 ibv_devinfo)" PORT_ACTIVE
+
 step "a second fabric, installed, unprivileged and in a long path with a space"
 DESTDIR="$LAB/a place" meson install -C "$BUILD" --no-rebuild --quiet
 second=(env "SOFTIB_DIR=$LAB/$(printf 'long %.0s' {1..24})" setpriv --bounding-set=-all --inh-caps=-all

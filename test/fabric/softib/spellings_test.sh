@@ -45,6 +45,19 @@ for form in lf crlf cr no-break-space byte-order-mark; do
 	expect_pkeys "$form" "0xffff,0x8002 0xffff,0x0002"
 done
 
+step "a partition's SL is that of its paths and its group"
+# The machine's own QoS policy must not count.
+mkdir -p etc/opensm
+printf 'qos-ulps\ndefault: 7\nend-qos-ulps\n' >etc/opensm/qos-policy.conf
+softib down
+unshare --mount sh -c 'mount --bind etc /etc && exec softib up fabric.ini'
+echo 'Default=0x7fff, ipoib : ALL=full; slow=0x3, ipoib, sl=3 : ALL=full;' >sl.conf
+softib partitions sl.conf
+ends=$(lid_of half):$(lid_of half)
+expect_match "its path" "$(softib exec half saquery --pkey 0x8003 --src-to-dst "$ends")" 'sl\.+0x3$'
+expect_match "another" "$(softib exec half saquery --pkey 0xffff --src-to-dst "$ends")" 'sl\.+0x0$'
+expect_match "its group" "$(softib exec half saquery -g)" 'SL\.+0x3$'
+
 step "a mistake keeps its line number, and UTF-16 is named"
 printf 'nonsense\r\n' | cat crlf.conf - >wrong.conf
 expect_failure "PARSE ERROR: line 6:" softib partitions wrong.conf
