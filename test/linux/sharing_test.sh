@@ -51,8 +51,9 @@ has_state 1:2 1
 has_state 1:3 3
 
 step "the port stays in the broadcast group when Linux leaves"
-start_testpmd echo n2 --vdev net_ipoib -- --forward-mode=icmpecho
-logged echo 'link up'
+# OpenSM drops non-members with a group's last full member.
+start_testpmd other n2 --vdev net_ipoib -- --forward-mode=rxonly
+logged other 'link up'
 await_state ffff:ffff 3
 guest linux ip link set ib0 down
 await_state 1:1 none
@@ -60,6 +61,6 @@ has_state ffff:ffff '2|3'
 
 stop_testpmd second
 has_state 1:3 none
-stop_testpmd echo
+stop_testpmd other
 stop_guest linux
 softib down

@@ -141,8 +141,8 @@ int rte_pmd_ipoib_devargs_check(const char *devargs, char text[RTE_PMD_IPOIB_DEV
  * The link address to tell one peer, in ARP or ND that goes to it alone. It names the receive queue
  * that this peer's packets will arrive on, and so spreads peers over the queues. Lcore-safe.
  *
- * Linux takes the sender's address from any broadcast ARP request, so with several receive queues
- * give those the sender IP 0.0.0.0.
+ * Linux takes the sender's address from any broadcast ARP request that it overhears, and so moves
+ * to that queue. Ask from a spare IP address, or tell such a host its own link address again.
  */
 int rte_pmd_ipoib_addr_for_peer(uint16_t port_id, const struct rte_pmd_ipoib_addr *peer,
 				struct rte_pmd_ipoib_addr *addr);

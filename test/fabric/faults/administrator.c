@@ -246,6 +246,9 @@ load_after_an_event_is_that_of_the_paths_in_use(void **state __rte_unused)
 	for (int i = 0; i < IDLE_PATHS; i++)
 		peer_on_node(100 + i);
 	peer = ready_peer(0);
+	/* Two joins lie over a second apart, and a path that was refused waits that long. */
+	before = queries("join");
+	wait_until(queries("join") >= before + 2);
 	before = queries("path");
 	run_command("softib lid n1 40");
 	host->to_lid = 40;

@@ -10,7 +10,8 @@
 
 /* A port that is only being reconfigured keeps its groups, and they keep their LIDs. */
 #define LINGER IPOIB_MS(1000)
-#define FINISH_PATIENCE_SECONDS 1
+/* A closing adapter waits while each second sees some leave through, but no longer than this. */
+#define MOST_SECONDS_TO_FINISH 5
 
 struct ipoib_leave {
 	LIST_ENTRY(ipoib_leave) entry;
@@ -158,7 +159,7 @@ count_leaves(const struct ipoib_adapter *adapter)
 	return count;
 }
 
-/* Returns whether any has ended in that time. */
+/* Returns whether any has ended within a second. */
 static bool
 await_leaves(struct ipoib_adapter *adapter)
 {
@@ -167,7 +168,7 @@ await_leaves(struct ipoib_adapter *adapter)
 	int error = 0;
 
 	clock_gettime(CLOCK_MONOTONIC, &deadline);
-	deadline.tv_sec += FINISH_PATIENCE_SECONDS;
+	deadline.tv_sec++;
 	while (!LIST_EMPTY(&adapter->leaves.all) && error == 0)
 		error = pthread_cond_clockwait(&adapter->round_done, &adapter->lock,
 					       CLOCK_MONOTONIC, &deadline);
@@ -185,8 +186,9 @@ ipoib_leaves_finish(struct ipoib_adapter *adapter)
 		if (ipoib_timer_is_running(&leave->timer))
 			ipoib_timer_start(&adapter->timers, &leave->timer, 0, on_due);
 	ipoib_wake(&adapter->waker);
-	while (ipoib_sa_answers(&adapter->sa_watch) && await_leaves(adapter))
-		continue;
+	for (int i = 0; i < MOST_SECONDS_TO_FINISH; i++)
+		if (!ipoib_sa_answers(&adapter->sa_watch) || !await_leaves(adapter))
+			break;
 	for (leave = LIST_FIRST(&adapter->leaves.all); leave != NULL; leave = next) {
 		next = LIST_NEXT(leave, entry);
 		free_leave(leave);

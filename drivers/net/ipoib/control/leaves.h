@@ -30,7 +30,7 @@ void ipoib_claim(const struct ipoib_link *link, const struct ipoib_gid *mgid, bo
 void ipoib_unclaim(const struct ipoib_link *link, const struct ipoib_gid *mgid, bool send_only);
 /* Gives up these bits of the port's JoinState soon, unless the membership is claimed by then. */
 void ipoib_leave(const struct ipoib_link *link, const struct ipoib_gid *mgid, uint8_t join_state);
-/* Before the adapter closes. It takes the lock, and waits for as long as the SA keeps answering. */
+/* Before the adapter closes. It takes the lock, and waits a few seconds at most. */
 void ipoib_leaves_finish(struct ipoib_adapter *adapter);
 
 #endif /* IPOIB_LEAVES_H */
