@@ -14,6 +14,18 @@
 #define LONGEST_SLEEP_MS 50
 #define SMALLEST_MSS 536
 
+/* A shell would take them away, as in --lcores '(0-1)@2' or --vdev="net_tap0". */
+static void
+remove_quotes(char *word)
+{
+	char *first = word + strcspn(word, "\"'"), *last = word + strlen(word) - 1;
+
+	if (first >= last || *first != *last || (first != word && first[-1] != '='))
+		return;
+	*last = '\0';
+	memmove(first, first + 1, last - first);
+}
+
 static int
 parse_eal_options(struct parser *p, char *value)
 {
@@ -23,6 +35,7 @@ parse_eal_options(struct parser *p, char *value)
 	while ((word = strtok_r(value, BLANKS, &value)) != NULL) {
 		if (config->eal_word_count == CONFIG_MAX_EAL_WORDS)
 			return parser_over_limit(p, CONFIG_MAX_EAL_WORDS, "words of EAL options");
+		remove_quotes(word);
 		word = strdup(word);
 		if (word == NULL)
 			return parser_out_of_memory(p);

@@ -152,6 +152,7 @@ reads_files_as_people_save_them(void **state __rte_unused)
 		{"5s", "5.0 sec"},
 		{"250ms", "0.25s"},
 		{"250ms", ".25s"},
+		{"1-2\noptions = --no-huge", "1-2 '--no-huge'"},
 		{"neighbors", "Neighbours"},
 		{"proxy_arp", "proxy-arp"},
 		{"0000:3b:00.0\nvlan", "pci:3B:00.0\nvlan"},
