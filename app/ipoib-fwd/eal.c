@@ -158,7 +158,8 @@ write_dpdk_log(void *cookie __rte_unused, const char *text, size_t size)
 	const size_t used = strlen(messages);
 
 	/* The first ones stay, because a driver gives its cause before EAL adds its own words. */
-	snprintf(messages + used, sizeof(messages) - used, "%.*s", (int)size, text);
+	if (rte_log_cur_msg_loglevel() <= (int)RTE_LOG_WARNING)
+		snprintf(messages + used, sizeof(messages) - used, "%.*s", (int)size, text);
 	log_put(text, size);
 	/* The program may be about to abort. */
 	if (rte_log_cur_msg_loglevel() <= (int)RTE_LOG_CRIT)

@@ -20,7 +20,7 @@ int eal_out_of_memory(const char *what);
 /* Sends what this thread logs, through DPDK too, to a file; or with NULL to the log again. */
 void eal_divert_log(FILE *file);
 
-/* The first lines that DPDK has logged in this thread since the one call, from the other. */
+/* The second gives the earliest errors and warnings of DPDK in this thread since the first. */
 void eal_forget_messages(void);
 const char *eal_messages(void);
 

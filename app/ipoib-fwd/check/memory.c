@@ -17,6 +17,7 @@
 
 #define ALL_NODES "/sys/kernel/mm"
 
+static const char *const total_memory_options[] = {"-m", NULL};
 static const char *const node_memory_options[] = {"--socket-mem", "--numa-mem", NULL};
 static const char *const legacy_memory_options[] = {"--legacy-mem", NULL};
 static const char *const folder_options[] = {"--huge-dir", NULL};
@@ -201,6 +202,10 @@ check_memory(struct check *check)
 		!check->hugepages || eal_words_have(check->given, legacy_memory_options);
 	unsigned long taken = RTE_MAX(asked, sizing.mib);
 
+	if (eal_words_have(check->given, total_memory_options) &&
+	    eal_words_have(check->given, node_memory_options))
+		check_find(check, FAULT, "memory", line_of(check, eal_memory_options),
+			   "DPDK takes either -m or --socket-mem. Remove one");
 	if (is_fixed && asked != 0 && asked < sizing.mib)
 		check_find(check, FAULT, "memory", line_of(check, eal_memory_options),
 			   "the EAL options give DPDK %lu MiB, and about %lu are needed. Raise "

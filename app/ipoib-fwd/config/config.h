@@ -275,6 +275,7 @@ bool config_device_is_same(const struct config_device *a, const struct config_de
 bool config_device_equal(const struct config_device *a, const struct config_device *b);
 /* What follows the name and its comma. */
 const char *config_device_arguments(const struct config_device *device);
+/* Takes a name such as net_pcap. */
 bool config_device_has_driver(const struct config_device *device, const char *driver);
 
 /* A bond's members, or else the port's one device. */

@@ -87,7 +87,7 @@ parse_devargs(struct parser *p, char *value, struct config_device *device)
 	device->name = strndup(driver, strcspn(driver, ","));
 	if (device->name == NULL)
 		return parser_out_of_memory(p);
-	is_ipoib = config_device_has_driver(device, IPOIB_DRIVER);
+	is_ipoib = strncmp(device->name, IPOIB_DRIVER, strlen(IPOIB_DRIVER)) == 0;
 	if (is_ipoib && parse_ipoib_devargs(p, value, device) < 0)
 		return -EINVAL;
 	if (!is_ipoib && (device->devargs = strdup(value)) != NULL)

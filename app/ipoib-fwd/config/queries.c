@@ -145,7 +145,12 @@ config_device_arguments(const struct config_device *device)
 bool
 config_device_has_driver(const struct config_device *device, const char *driver)
 {
-	return strncmp(device->name, driver, strlen(driver)) == 0;
+	const size_t start = strlen("net_");
+
+	/* DPDK's older drivers also answer to their former names, such as eth_pcap. */
+	return (strncmp(device->name, "net_", start) == 0 ||
+		strncmp(device->name, "eth_", start) == 0) &&
+	       strncmp(device->name + start, driver + start, strlen(driver + start)) == 0;
 }
 
 const struct config_device *

@@ -38,7 +38,7 @@ faulty "eth0: .*'device = net_ipoib0,pkey=0x8001' \(line 2\)" ib0.8001
 faulty "eth0: the kernel has no interface 'absent'.*\(line 2\)" net_pcap0,iface=absent
 faulty 'eth0: DPDK makes no port .*\(line 2\)' net_af_packet0,iface=h1,qpairs=0
 faulty 'eth0: net_af_packet0 refuses mtu = 9000 \(line 4\)' net_af_packet0,iface=h1 'mtu = 9000'
-faulty 'eth0: h1 has an MTU of 1500.*\(line 2\)' net_pcap0,iface=h1 'mtu = 9000'
+faulty 'eth0: h1 has an MTU of 1500.*\(line 2\)' eth_pcap0,iface=h1 'mtu = 9000'
 faulty 'eth0: net_af_packet0 has at most 1 receive queue, not 2' net_af_packet0,iface=h1 'queues = 2'
 faulty 'eth0: lcore 9 .*\(line 4\)' net_null0 'lcores = 9'
 faulty 'eth0: net_bonding0 has no members' net_bonding0
@@ -125,6 +125,7 @@ reports "^FAULT +eth0: .*'device = net_ipoib0,ibdev=$CARD'"
 step "hugepages"
 reports '^ok +hugepages: 2048 MiB are free'
 reports '^FAULT +hugepages: NUMA node 0 .*ask for 1500' --socket-mem 1500,0
+reports '^FAULT +memory: .*either -m or' -m 500 --socket-mem 250,250
 reports '^FAULT +hugepages: .*need a hugetlbfs' --file-prefix lab --huge-dir "$LAB"
 free_mib 500 0
 reports '^FAULT +hugepages: NUMA node 1 has 0 MiB free'
