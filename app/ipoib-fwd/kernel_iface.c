@@ -15,7 +15,7 @@
 
 #include "log.h"
 
-/* Linux has 64 at most, because it keeps them in one word. */
+/* Linux has about 64. */
 #define MAX_FEATURES 128
 #define FEATURES_PER_BLOCK 32
 #define FEATURE_BLOCKS (MAX_FEATURES / FEATURES_PER_BLOCK)
@@ -80,8 +80,15 @@ kernel_iface_of(const struct config_device *device)
 	return name;
 }
 
-/* Marks the features that are on and join segments. The kernel knows them by name alone. */
 static bool
+joins_segments(const char *feature)
+{
+	return strcmp(feature, "rx-gro") == 0 || strcmp(feature, "rx-lro") == 0 ||
+	       strcmp(feature, "rx-gro-hw") == 0;
+}
+
+/* Marks the features to turn off. The kernel gives their bits only by name. */
+static enum joining
 find_joining(const char *name, struct ethtool_set_features_block marks[FEATURE_BLOCKS],
 	     uint32_t *block_count)
 {
@@ -94,29 +101,31 @@ find_joining(const char *name, struct ethtool_set_features_block marks[FEATURE_B
 		char room[sizeof(struct ethtool_gfeatures) +
 			  FEATURE_BLOCKS * sizeof(struct ethtool_get_features_block)];
 	} state = {.list = {.cmd = ETHTOOL_GFEATURES, .size = FEATURE_BLOCKS}};
-	bool any = false;
+	enum joining joining = JOINING_OFF;
 
 	memset(marks, 0, FEATURE_BLOCKS * sizeof(*marks));
 	if (ethtool(name, &state) < 0 || state.list.size > FEATURE_BLOCKS ||
 	    ethtool(name, &names) < 0)
-		return false;
+		return JOINING_OFF;
 	*block_count = state.list.size;
 	for (size_t i = 0; i < names.list.len; i++) {
-		const char *feature = (const char *)names.list.data + i * ETH_GSTRING_LEN;
-		const uint32_t on = state.list.features[i / FEATURES_PER_BLOCK].active &
-				    RTE_BIT32(i % FEATURES_PER_BLOCK);
+		const size_t block = i / FEATURES_PER_BLOCK;
+		const uint32_t bit = RTE_BIT32(i % FEATURES_PER_BLOCK);
 
-		if (on != 0 && (strcmp(feature, "rx-gro") == 0 || strcmp(feature, "rx-lro") == 0 ||
-				strcmp(feature, "rx-gro-hw") == 0)) {
-			marks[i / FEATURES_PER_BLOCK].valid |= on;
-			any = true;
-		}
+		if ((state.list.features[block].active & bit) == 0 ||
+		    !joins_segments((const char *)names.list.data + i * ETH_GSTRING_LEN))
+			continue;
+		marks[block].valid |= state.list.features[block].available & bit;
+		if ((marks[block].valid & bit) == 0)
+			joining = JOINING_FIXED;
+		else if (joining == JOINING_OFF)
+			joining = JOINING_ON;
 	}
-	return any;
+	return joining;
 }
 
-static bool
-joins(const char *name)
+static enum joining
+read_joining(const char *name)
 {
 	struct ethtool_set_features_block marks[FEATURE_BLOCKS];
 	uint32_t block_count;
@@ -124,9 +133,8 @@ joins(const char *name)
 	return find_joining(name, marks, &block_count);
 }
 
-/* Gives whether it goes on joining. It is never turned on again, as another gateway may be there.
- */
-static bool
+/* Gives what remains. It is never turned on again, because another gateway may be there too. */
+static enum joining
 stop_joining(const char *name)
 {
 	union {
@@ -136,42 +144,49 @@ stop_joining(const char *name)
 	} wish = {.list.cmd = ETHTOOL_SFEATURES};
 	int ret;
 
-	if (!find_joining(name, wish.list.features, &wish.list.size))
-		return false;
+	if (find_joining(name, wish.list.features, &wish.list.size) == JOINING_OFF)
+		return JOINING_OFF;
 	ret = ethtool(name, &wish);
-	if (!joins(name)) {
+	if (read_joining(name) == JOINING_OFF) {
 		log_line("turned GRO and LRO off on %s, because joined packets cannot be forwarded",
 			 name);
-		return false;
+		return JOINING_OFF;
+	}
+	if (ret >= 0 || read_joining(name) == JOINING_FIXED) {
+		log_line("%s " JOINING_FIXED_TEXT, name);
+		return JOINING_FIXED;
 	}
 	log_cause("cannot turn GRO and LRO off on %s: %s. Joined packets cannot be forwarded; run "
 		  "'ethtool -K %s gro off lro off rx-gro-hw off' as root",
-		  name, strerror(ret < 0 ? -ret : EOPNOTSUPP), name);
-	return true;
+		  name, strerror(-ret), name);
+	return JOINING_ON;
 }
 
-/* Under a VLAN, a bond or a bridge it is the card that joins them. The kernel allows no loop. */
-static bool
-holds_here_or_below(const char *name, bool (*holds)(const char *name))
+/*
+ * Under a VLAN, a bond or a bridge it is the card that joins them. That comes first, because some
+ * of those only repeat its features. Gives all that were found. The kernel allows no loop.
+ */
+static enum joining
+visit_from_below(const char *name, enum joining (*visit)(const char *name))
 {
 	char pattern[sizeof("/sys/class/net//lower_*") + sizeof(struct kernel_iface_name)];
-	bool found = holds(name);
+	enum joining found = JOINING_OFF;
 	glob_t below;
 
 	snprintf(pattern, sizeof(pattern), "/sys/class/net/%s/lower_*", name);
-	if (found || glob(pattern, 0, NULL, &below) != 0)
-		return found;
-	for (size_t i = 0; !found && i < below.gl_pathc; i++)
-		found = holds_here_or_below(strrchr(below.gl_pathv[i], '/') + strlen("/lower_"),
-					    holds);
-	globfree(&below);
-	return found;
+	if (glob(pattern, 0, NULL, &below) == 0) {
+		for (size_t i = 0; i < below.gl_pathc; i++)
+			found |= visit_from_below(
+				strrchr(below.gl_pathv[i], '/') + strlen("/lower_"), visit);
+		globfree(&below);
+	}
+	return found | visit(name);
 }
 
-bool
-kernel_iface_joins_segments(const char *name)
+enum joining
+kernel_iface_joining(const char *name)
 {
-	return holds_here_or_below(name, joins);
+	return visit_from_below(name, read_joining);
 }
 
 int
@@ -186,5 +201,5 @@ kernel_iface_prepare(const struct config_port *port, const struct config_device 
 		log_line("interface %s: %s has an MTU of %u, and loses longer packets; raise that "
 			 "to %u, or set 'mtu = %u'",
 			 port->iface_name, name.text, iface.mtu, port->mtu, iface.mtu);
-	return holds_here_or_below(name.text, stop_joining) ? -1 : 0;
+	return (visit_from_below(name.text, stop_joining) & JOINING_ON) != 0 ? -1 : 0;
 }

@@ -26,8 +26,19 @@ struct kernel_iface_name {
 };
 struct kernel_iface_name kernel_iface_of(const struct config_device *device);
 
-/* Whether it, or an interface below it, joins TCP segments into frames that exceed the MTU. */
-bool kernel_iface_joins_segments(const char *name);
+/* Whether an interface joins TCP segments into frames that exceed the MTU. These are bits. */
+enum joining {
+	JOINING_OFF,
+	JOINING_ON,
+	JOINING_FIXED, /* its driver cannot turn that off */
+};
+
+#define JOINING_FIXED_TEXT                                                                      \
+	"joins TCP segments, which cannot be forwarded, and its driver cannot stop that. Give " \
+	"the card to DPDK instead"
+
+/* For it and the interfaces below it. */
+enum joining kernel_iface_joining(const char *name);
 
 /* Has a device's kernel interface, if any, pass frames as they came. Logs the cause of a -1. */
 int kernel_iface_prepare(const struct config_port *port, const struct config_device *device);

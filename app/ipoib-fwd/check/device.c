@@ -101,18 +101,6 @@ device_explain(const struct config_port *const *ports, unsigned int count)
 	return (struct finding){FINE, ""};
 }
 
-bool
-device_find_ethdev(const struct config_device *device, uint16_t *id)
-{
-	char name[PCI_PRI_STR_SIZE];
-	struct rte_pci_addr addr;
-
-	if (!config_devargs_pci(device->name, &addr))
-		return rte_eth_dev_get_port_by_name(device->name, id) == 0;
-	rte_pci_device_name(&addr, name, sizeof(name));
-	return rte_eth_dev_get_port_by_name(name, id) == 0;
-}
-
 /* As rte_eth_dev_configure() has it. */
 static uint32_t
 largest_mtu(const struct rte_eth_dev_info *info)

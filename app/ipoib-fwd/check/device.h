@@ -18,9 +18,6 @@ struct finding device_look_for(const struct config_device *device, bool hugepage
 struct finding device_try(const struct config_port *port, const struct config_device *device,
 			  bool hugepages);
 
-/* The first ethdev that has been made from it, if any. */
-bool device_find_ethdev(const struct config_device *device, uint16_t *id);
-
 /* Whether an ethdev that was made from the device takes the port's MTU and queues. */
 struct finding device_fits(const struct config_port *port, const struct config_device *device,
 			   uint16_t id);

@@ -13,6 +13,7 @@
 #include "check/parts.h"
 #include "control/address.h"
 #include "control/metrics.h"
+#include "host/fence.h"
 #include "host/twin.h"
 #include "kernel_iface.h"
 #include "log.h"
@@ -138,10 +139,11 @@ check_twins(struct check *check)
 {
 	const struct config_iface *first = config_find_twin(check->config, NULL);
 	const unsigned int faults = check->faults;
-	const char *fault = twin_kernel_fault();
+	const char *fault;
 
 	if (first == NULL)
 		return;
+	fault = fence_fault();
 	if (access(TWIN_DEVICE, R_OK | W_OK) != 0 || !check_has_capability(CAP_NET_ADMIN))
 		check_find(check, FAULT, "host interfaces", first->twin_line,
 			   "they need " TWIN_DEVICE

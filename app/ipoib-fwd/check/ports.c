@@ -53,6 +53,7 @@ check_kernel_iface(struct check *check, const struct config_port *port,
 	const bool may_change = check_has_capability(CAP_NET_ADMIN);
 	const char *subject = port->iface_name;
 	struct kernel_iface iface;
+	enum joining joining;
 
 	if (!kernel_iface_read(name.text, &iface))
 		return;
@@ -64,7 +65,11 @@ check_kernel_iface(struct check *check, const struct config_port *port,
 			   "%s has an MTU of %u, and would lose longer packets. Raise that to %u, "
 			   "or write 'mtu = %u'",
 			   name.text, iface.mtu, port->mtu, iface.mtu);
-	if (kernel_iface_joins_segments(name.text))
+	joining = kernel_iface_joining(name.text);
+	if ((joining & JOINING_FIXED) != 0)
+		check_find(check, FAULT, subject, device->line, "%s " JOINING_FIXED_TEXT,
+			   name.text);
+	else if (joining == JOINING_ON)
 		check_find(check, may_change ? NOTE : FAULT, subject, device->line,
 			   "GRO or LRO joins packets on %s. %s", name.text,
 			   may_change ? "The gateway will turn that off"

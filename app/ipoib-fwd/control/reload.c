@@ -9,6 +9,7 @@
 #include "eal.h"
 #include "log.h"
 #include "ports/monitor.h"
+#include "ports/probe.h"
 
 /* Enough for a join, and for most cards to find their carrier. */
 #define LINK_PATIENCE_MS 3000
@@ -92,16 +93,15 @@ static struct finding
 judge_device(const struct change *change, const struct config_port *port,
 	     const struct config_device *device)
 {
-	uint16_t id;
-
 	for (unsigned int i = 0; i < change->replaced.count; i++) {
 		unsigned int count;
 		const struct config_device *open =
 			config_port_devices(change->replaced.ports[i], &count);
 
 		for (unsigned int j = 0; j < count; j++) {
-			if (config_device_equal(&open[j], device) &&
-			    device_find_ethdev(device, &id))
+			const uint16_t id = probe_find_ethdev(open[j].name);
+
+			if (config_device_equal(&open[j], device) && id != RTE_MAX_ETHPORTS)
 				return device_fits(port, device, id);
 		}
 	}
@@ -220,8 +220,6 @@ change_over(struct change *change, const struct config *config)
 	struct gateway *gateway = change->gateway;
 	struct plan *plan;
 
-	if (check_fixed_settings(gateway->config, config) < 0)
-		return -1;
 	classify_all(change, config);
 	plan = gateway_new_plan(gateway, config);
 	if (plan == NULL || open_ports(change, &change->added) < 0 ||
