@@ -135,8 +135,7 @@ stop_gateway gw
 sed -i 's/^arp_source = .*/queues = 2/' gw.ini
 # Each of these would end in an exchange that tells Linux its queue too.
 printf '[neighbors]\nreachable_time = 600s\n' >>gw.ini
-guest linux sh -c 'echo 600000 >/proc/sys/net/ipv4/neigh/ib0/base_reachable_time_ms
-	echo 600 >/proc/sys/net/ipv4/neigh/ib0/delay_first_probe_time'
+guest linux sh -c 'cd /proc/sys/net/ipv4/neigh/ib0; echo 600 | tee base_reachable_time delay_first_probe_time'
 start_gateway gw softib exec n2
 addresses_ready gw
 first=$(gateway_row .link_address)

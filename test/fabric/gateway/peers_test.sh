@@ -5,7 +5,7 @@
 # shellcheck source=helpers.sh
 . "$(dirname "$0")/helpers.sh"
 
-ROAMER=192.0.2.9 PLAIN=192.0.2.3
+ROAMER=192.0.2.9 PLAIN=192.0.2.3 NEWCOMER=192.0.2.10
 
 softib up
 two_gateways_prepare
@@ -13,6 +13,7 @@ add_host loud 198.19.0.2/24 198.19.0.1
 sed -i 's/^device = net_ipoib.*/&,mode=connected/' gw1.ini gw2.ini
 sed -i 's|^address = 192.0.2.1/24|&\naddress = 198.18.0.1/16\naddress = 2001:db8::1/64\nrelay = routed|' gw1.ini
 printf '[interface loud]\ndevice = net_af_packet1,iface=loud\naddress = 198.19.0.1/24\n[neighbors]\nlimit = 4096\n' >>gw1.ini
+sed -i "s|^address = 192.0.2.2/24|&\naddress = $NEWCOMER/24|" gw2.ini
 printf '[neighbors]\nprobe_interval = 300ms\n' >>gw2.ini
 cat >gw3.ini <<-EOF
 	[eal]
@@ -66,7 +67,7 @@ done
 before=$(heap_kib)
 # These are new to the gateway.
 answers loud 198.19.0.1
-answers h1 192.0.2.2
+answers h1 $NEWCOMER
 answers h1 $HOST2
 counted gw1 ib0 '.counters.arp_replies_sent > 50000 and .counters.nd_advertisements_sent > 50000 and .drops.sender_limited > 0'
 grown=$(($(heap_kib) - before))
