@@ -69,7 +69,7 @@ EOF
 start_gateway edge softib exec n2
 addresses_ready gw
 addresses_ready edge
-wait_for "all next hops" live_hops_are 4
+wait_for "all next hops" live_hops_are 6
 
 step "the queues are on the lcores that the file names, and the others' on the least busy"
 expect_equal lcores "$(ctl gw --json interfaces | jq -c '[.interfaces[] | [.lcores, .rx_interrupts]]')" \
@@ -84,14 +84,14 @@ done
 
 step "a router that falls silent is avoided, and used again when it is back"
 ip -n r1 link set eth0 down
-wait_for "r1 to be given up" live_hops_are 2
+wait_for "r1 to be given up" live_hops_are 4
 expect_match routes "$(ctl gw routes)" '^0.0.0.0/0 +198.51.100.2 +up1 +main +static \(dead\)$'
 for address in "${FAR[@]}"; do
 	expect_equal "flows through r1" "$(send_flows "$address")" 0
 done
 ip -n r1 link set eth0 up
 ip -n r1 address add fe80::2/64 dev eth0 nodad
-wait_for "r1 to be back" live_hops_are 4
+wait_for "r1 to be back" live_hops_are 6
 (($(send_flows "${FAR[0]}") > 0)) || fail "no flow came back to r1"
 
 step "idle, its three lcores and all other threads take under 2% of a core"
@@ -107,8 +107,10 @@ is_thrifty() {
 	echo "measured: $used ten-thousandths of a core" | tee idle
 	((used < 200))
 }
-sed -i '/^route = default/d' gw.ini
+# Next hops are asked all the time, which is traffic.
+sed -i '/^route = /d' gw.ini edge.ini
 ctl gw reload
+ctl edge reload
 wait_for "a quiet spell" is_thrifty
 cat idle
 
