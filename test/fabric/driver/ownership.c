@@ -5,31 +5,11 @@
  * hides an early free. So here the adapter stands still while every free mbuf is overwritten.
  */
 
-#include <dlfcn.h>
-
+#include "adapters.h"
 #include "rc_fixture.h"
-#include "softib_step.h"
 
 #define PACKETS 100
 #define PIECE_LEN 50
-
-static void
-pause_adapters(bool paused)
-{
-	__typeof__(softib_engine_pause) *pause = dlsym(RTLD_DEFAULT, "softib_engine_pause");
-
-	require(pause != NULL);
-	pause(paused);
-}
-
-static void
-run_adapters(void)
-{
-	__typeof__(softib_step) *step = dlsym(RTLD_DEFAULT, "softib_step");
-
-	require(step != NULL);
-	step();
-}
 
 static void
 overwrite_free_mbufs(void)
