@@ -2,6 +2,7 @@
 
 /* Paths, held packets, link state and the port's life cycle. The port is on node n1. */
 
+#include <errno.h>
 #include <sys/resource.h>
 
 #include "fixture.h"
@@ -187,6 +188,26 @@ paths_follow_a_new_lid(void **state __rte_unused)
 }
 
 static void
+a_connection_can_be_opened_with_no_packet(void **state __rte_unused)
+{
+	rte_pmd_ipoib_peer_t peer;
+	uint16_t other;
+
+	fixture_open("framing=native,mode=connected");
+	other = port_probe("net_ipoib1", "framing=native,mode=connected");
+	port_configure(other, pool, DESCRIPTORS);
+	port_start(other);
+	peer = new_peer(port_info(other).addr);
+	wait_until(peer_info(peer).state == RTE_PMD_IPOIB_PEER_READY);
+	assert_int_equal(peer_info(peer).transport, RTE_PMD_IPOIB_TRANSPORT_UD);
+	assert_int_equal(rte_pmd_ipoib_peer_connect(port, peer, 1), -EINVAL);
+	assert_int_equal(rte_pmd_ipoib_peer_connect(port, RTE_PMD_IPOIB_PEER_NONE, 0), -ENOENT);
+	assert_int_equal(rte_pmd_ipoib_peer_connect(port, peer, 0), 0);
+	wait_until(peer_info(peer).transport == RTE_PMD_IPOIB_TRANSPORT_RC);
+	port_remove(other);
+}
+
+static void
 expect_recovery(rte_pmd_ipoib_peer_t peer, const char *xstat, uint64_t recoveries)
 {
 	expect_xstat("queue_recoveries", recoveries);
@@ -264,6 +285,7 @@ main(void)
 		native_test(a_stream_is_not_reordered_as_it_leaves_the_detour),
 		native_test(a_new_interface_on_a_known_port_has_its_path_checked),
 		native_test(a_passing_lack_of_descriptors_does_not_fail_the_port),
+		plain_test(a_connection_can_be_opened_with_no_packet),
 		native_test(dead_peers_stall_nobody),
 		native_test(a_queue_recovers_from_an_error_completion),
 		native_test(stop_returns_every_mbuf_and_keeps_the_qpn),

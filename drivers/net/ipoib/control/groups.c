@@ -107,8 +107,8 @@ on_refusal_over(struct ipoib_timer *timer)
 void
 ipoib_group_refused(struct ipoib_group *group, const char *cause)
 {
-	const uint64_t time = RTE_MIN(REFUSAL_TIME * (1 + group->misses++ / MISSES_PER_STEP),
-				      LONGEST_REFUSAL_TIME);
+	const uint64_t time =
+		RTE_MIN(REFUSAL_TIME * (1 + group->misses / MISSES_PER_STEP), LONGEST_REFUSAL_TIME);
 	char mgid[IPOIB_GID_TEXT_SIZE];
 
 	if (group->joining.kind == IPOIB_JOIN_OR_CREATE && !group->was_refused) {
@@ -119,6 +119,7 @@ ipoib_group_refused(struct ipoib_group *group, const char *cause)
 			ipoib_gid_format(mgid, &group->mgid), cause);
 		group->was_refused = true;
 	}
+	group->misses++;
 	ipoib_group_attach(group, 0);
 	ipoib_destination_withdraw(&group->destination, RTE_PMD_IPOIB_PEER_UNREACHABLE,
 				   IPOIB_TX_NO_GROUP);
