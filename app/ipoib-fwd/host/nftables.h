@@ -20,6 +20,7 @@ struct nft_batch {
 	uint8_t family; /* of the last table */
 	struct nlmsghdr *message; /* the last */
 	struct nlattr *expressions; /* of the last rule, while it is open */
+	/* Holds the largest of the fence's tables, and fits a socket's usual buffer. */
 	uint32_t bytes[(160 << 10) / sizeof(uint32_t)];
 };
 

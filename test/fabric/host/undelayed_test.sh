@@ -5,7 +5,7 @@
 . "$(dirname "$0")/../gateway/helpers.sh"
 
 has_carrier() {
-	[ "$(ip -json link show fabric | jq '.[0].flags | index("NO-CARRIER") == null')" = "$1" ]
+	[ "$(ip -json link show fabric | jq '.[0].flags | index("LOWER_UP") != null')" = "$1" ]
 }
 
 # fails_over ADDRESS: the twin follows its link, and the gateway takes the address and gives it up.
@@ -33,6 +33,7 @@ printf '[metrics]\nlisten = 127.0.0.1:9464\n' >>gw1.ini
 mkfifo log
 exec 7<>log
 start gw1 sh -c 'exec softib exec n1 ipoib-fwd --config gw1.ini --socket gw1.sock 2>log'
+wait_for "the twin to get its carrier" has_carrier true
 wait_for_link gw1 ib0 up
 
 step "a reload waits for its file"

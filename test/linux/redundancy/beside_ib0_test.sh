@@ -8,6 +8,15 @@
 . "$TOP/test/lib/plugins.sh"
 
 TWIN=192.0.2.200
+GATEWAY=(chroot /host env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" XDG_RUNTIME_DIR=/tmp
+	ipoib-fwd --config "$LAB/inside.ini" --socket /tmp/inside.sock)
+
+load_modules() {
+	local module
+	for module; do
+		guest linux insmod "/host$(find "$UNPACKED/lib/modules/$(<"$BUILD/guest/release")" -name "$module.ko")"
+	done
+}
 
 keep_few_plugins net_null
 softib up
@@ -34,13 +43,15 @@ start_qemu linux share=ro -m 512 -cpu Nehalem \
 	-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap
 start_gateway gw softib exec n1
 client_up
-for module in tun crc32c_generic libcrc32c nfnetlink nf_tables; do
-	guest linux insmod "/host$(find "$UNPACKED/lib/modules/$(<"$BUILD/guest/release")" -name $module.ko)"
-done
+load_modules tun
 # shellcheck disable=SC2016 # for the guest's shell
 guest linux sh -ec 'for place in dev proc sys tmp; do mount --rbind /$place /host/$place; done'
-spawn linux inside chroot /host env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" XDG_RUNTIME_DIR=/tmp \
-	ipoib-fwd --config "$LAB/inside.ini" --socket /tmp/inside.sock
+
+step "without nftables, --check asks for the sysctls"
+expect_match --check "$(guest linux "${GATEWAY[@]}" --check)" '^FAULT  host interfaces: .*arp_ignore to 1'
+
+load_modules crc32c_generic libcrc32c nfnetlink nf_tables
+spawn linux inside "${GATEWAY[@]}"
 WAIT_SECONDS=$GUEST_SECONDS shows '^ipoib-fwd: ready' linux cat inside.log
 
 step "ib0 asks from its own address, for a packet from the twin's"
