@@ -2,8 +2,6 @@
 
 #include "host/addresses.h"
 
-#include <rte_ethdev.h>
-
 #include "datapath/worker.h"
 #include "host/messages.h"
 #include "log.h"
@@ -30,28 +28,36 @@ on_listed_address(void *context, const struct nlmsghdr *message)
 		mirror_add_address(&listing->found.twins[twin], &address);
 }
 
+/* Fills in the cables, which change when a port is opened again. */
 static void
-add_cable(struct fence_rules *rules, uint16_t port_id)
+set_fence(struct host *host, struct fence_rules *rules)
 {
-	struct rte_eth_dev_info info;
+	const struct plan *plan = gateway_plan(host->gateway);
 
-	if (rte_eth_dev_info_get(port_id, &info) == 0 && info.if_index != 0)
-		rules->cables[rules->cable_count++] = info.if_index;
-}
-
-static void
-list_cables(struct fence_rules *rules, const struct plan *plan)
-{
+	rules->cable_count = 0;
+	memset(rules->cables, 0, sizeof(rules->cables));
 	for (unsigned int i = 0; i < RTE_DIM(plan->ports); i++) {
 		const struct port *port = plan->ports[i].port;
 
 		if (port == NULL || port->type != LINK_ETHERNET)
 			continue;
-		if (port->member_count == 0)
-			add_cable(rules, port->id);
-		for (unsigned int member = 0; member < port->member_count; member++)
-			add_cable(rules, port->members[member]);
+		for (unsigned int j = 0; j < port_device_count(port); j++) {
+			if (port_has_device(port, j) && port->devices[j].if_index != 0)
+				rules->cables[rules->cable_count++] = port->devices[j].if_index;
+		}
 	}
+	if (host->listed.twin_count > 0)
+		fence_set(&host->fence, rules);
+	else
+		fence_close(&host->fence);
+}
+
+void
+host_follow_ports(struct host *host)
+{
+	struct fence_rules rules = host->fence.rules;
+
+	set_fence(host, &rules);
 }
 
 int
@@ -74,11 +80,7 @@ host_list_addresses(struct host *host)
 		return ret;
 	mirror_copy_twins(&host->listed, &listing.found);
 	host_use_addresses(host);
-	list_cables(&listing.rules, gateway_plan(host->gateway));
-	if (listing.found.twin_count > 0)
-		fence_set(&host->fence, &listing.rules);
-	else
-		fence_close(&host->fence);
+	set_fence(host, &listing.rules);
 	return 0;
 }
 

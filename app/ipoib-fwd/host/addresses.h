@@ -13,4 +13,7 @@ int host_list_addresses(struct host *host);
 /* Has the lcores use the listed addresses, but for those that a VRRP daemon has abandoned. */
 void host_use_addresses(struct host *host);
 
+/* Keeps the fence in step with the devices under the ports. */
+void host_follow_ports(struct host *host);
+
 #endif /* FWD_HOST_ADDRESSES_H */

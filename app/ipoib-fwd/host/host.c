@@ -230,5 +230,6 @@ host_serve(struct host *host)
 		read_twins(host);
 	else
 		host_use_addresses(host);
+	host_follow_ports(host);
 	return mnl_socket_get_fd(host->news);
 }

@@ -10,7 +10,6 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "host/fence.h"
 #include "host/messages.h"
 #include "log.h"
 
@@ -20,12 +19,6 @@
 #ifndef IFF_NO_CARRIER
 #define IFF_NO_CARRIER 0x0040
 #endif
-
-const char *
-twin_kernel_fault(void)
-{
-	return fence_fault();
-}
 
 static struct ifinfomsg *
 begin_link(union netlink_request *request, uint16_t type, const struct twin *twin)

@@ -25,9 +25,6 @@ struct twin {
 	struct ip_prefix addresses[TWIN_ADDRESS_SLOTS]; /* that it was given, or was found with */
 };
 
-/* What the operator must change in the kernel before twins are safe, or NULL. */
-const char *twin_kernel_fault(void);
-
 /* Makes the device or takes it over, up and with no carrier. Logs the cause if it returns -1. */
 int twin_open(struct twin *twin, struct mnl_socket *requests, const struct config_name *name);
 void twin_close(struct twin *twin);

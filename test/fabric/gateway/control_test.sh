@@ -44,7 +44,7 @@ for i in {1..64}; do
 	[ "$i" -gt 8 ] || start "mute$i" socat -u OPEN:/dev/null,ignoreeof UNIX-CONNECT:$socket
 done
 # Each of those would hold 4 MiB if its answer were made at once.
-expect_equal "the heap has grown by 64 MiB" $(($(heap_of_gateway) - memory > 65536)) 0
+expect_equal "the heap has grown by 32 MiB" $(($(heap_of_gateway) - memory > 32768)) 0
 answers h1 $HOST2
 expect_equal routes "$(ipoibctl --json routes | jq '.routes | length')" $((256 * 128 + 2))
 expect_failure 'cannot write the output' bash -c 'ipoibctl routes >/dev/full'

@@ -8,7 +8,7 @@
 . "$TOP/test/lib/plugins.sh"
 
 TWIN=192.0.2.200
-GATEWAY=(chroot /host env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" XDG_RUNTIME_DIR=/tmp
+GATEWAY=(chroot /host /usr/bin/env "PATH=$PATH" "LD_LIBRARY_PATH=$LD_LIBRARY_PATH" XDG_RUNTIME_DIR=/tmp
 	ipoib-fwd --config "$LAB/inside.ini" --socket /tmp/inside.sock)
 
 load_modules() {
@@ -37,15 +37,12 @@ cat >gw.ini <<-EOF
 EOF
 start linux-bridge softib exec n4 "$BUILD/test/linux/guest_bridge" "$LAB/linux.hca"
 logged linux-bridge 'waiting for the guest'
-start_qemu linux share=ro -m 512 -cpu Nehalem \
-	-netdev "stream,id=hca,server=off,addr.type=unix,addr.path=$LAB/linux.hca" \
-	-device virtio-net-pci,netdev=hca,disable-legacy=on,romfile= \
-	-virtfs local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap
-start_gateway gw softib exec n1
-client_up
+boot_sharing linux 0 '' -device virtio-net-pci,netdev=hca,disable-legacy=on,romfile= \
+	-netdev "stream,id=hca,server=off,addr.type=unix,addr.path=$LAB/linux.hca"
+guest linux mount --bind /tmp /host/tmp
+guest_link_up linux ib0 $CLIENT4/24
 load_modules tun
-# shellcheck disable=SC2016 # for the guest's shell
-guest linux sh -ec 'for place in dev proc sys tmp; do mount --rbind /$place /host/$place; done'
+start_gateway gw softib exec n1
 
 step "without nftables, --check asks for the sysctls"
 expect_match --check "$(guest linux "${GATEWAY[@]}" --check)" '^FAULT  host interfaces: .*arp_ignore to 1'

@@ -127,6 +127,15 @@ stop_unhearing() {
 	expect_failure '^3000 packets transmitted' on linux ping -q -b -l 3000 -c 3000 -W 0.1 192.0.2.255
 }
 
+advertisements_heard() {
+	# shellcheck disable=SC2016 # for awk
+	on server awk '$1 == "Icmp6InNeighborAdvertisements" { print $2 }' /proc/net/snmp6
+}
+
+has_heard() {
+	(($(advertisements_heard) >= $1))
+}
+
 # hosts_use gwN: waits until both hosts have cached it for their routers of both IP versions.
 hosts_use() {
 	local router
@@ -207,9 +216,11 @@ step "a master that was stopped while its rings overflowed wins again, and the h
 stop gw1-vrrp
 wait_for "gw2 to be the master" has_all gw2
 stop_unhearing gw2
+heard=$(advertisements_heard)
 start_keepalived gw1 pair.conf
 wait_for "gw1 to take over" has_all gw1
 hosts_use gw1
+wait_for "the end of its first ten announcements" has_heard $((heard + 2 * 10))
 kill -CONT "${LAB_PIDS[gw2]}"
 ip -n gw2 link set cable txqueuelen 30000
 # Of two masters with one priority, that with the higher address stays.
