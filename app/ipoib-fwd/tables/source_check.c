@@ -187,7 +187,7 @@ all_unicast(uint32_t family)
 	} else {
 		include(&list, (struct range){RTE_IPV4(1, 0, 0, 0), RTE_IPV4(126, 255, 255, 255)});
 		include(&list,
-			(struct range){RTE_IPV4(128, 0, 0, 0), RTE_IPV4(223, 255, 255, 255)});
+			(struct range){RTE_IPV4(128u, 0, 0, 0), RTE_IPV4(223u, 255, 255, 255)});
 	}
 	return list;
 }
