@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <rte_ethdev.h>
+#include <rte_kvargs.h>
 
 #include "datapath/worker.h"
 #include "eal.h"
@@ -107,12 +108,28 @@ size_pool(struct demands *all, const struct demand *first)
 	return size;
 }
 
+/* net_af_packet and net_af_xdp receive on all the queues that their arguments name. */
+static unsigned int
+queues_in_devargs(const struct config_device *device)
+{
+	struct rte_kvargs *list = rte_kvargs_parse(config_device_arguments(device), NULL);
+	const char *value = rte_kvargs_get(list, "qpairs");
+	unsigned long queues;
+
+	if (value == NULL)
+		value = rte_kvargs_get(list, "queue_count");
+	queues = value != NULL ? strtoul(value, NULL, 10) : 0;
+	rte_kvargs_free(list);
+	return RTE_MIN(queues, (unsigned long)CONFIG_MAX_QUEUES);
+}
+
 /* A driver may allow fewer queues than this, and the pool is then smaller. */
 static struct demand
 foresee_demand(const struct config_port *config, int socket, unsigned int lcores)
 {
 	const unsigned int devices = RTE_MAX(config->member_count, 1u);
-	const unsigned int rx_queues = queues_wanted(config, lcores);
+	const unsigned int rx_queues =
+		RTE_MAX(queues_wanted(config, lcores), queues_in_devargs(&config->device));
 
 	return (struct demand){
 		.config = config,

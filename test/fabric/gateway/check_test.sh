@@ -70,6 +70,8 @@ write net_null0 'mtu = 9000' '[eal]' "options = --no-huge --lcores $(lab_lcores 
 expect_failure '^FAULT +memory: .* 256 MiB, and about [0-9]+ are needed' check -m 256
 start_gateway one
 stop_gateway one
+write net_af_packet0,iface=h1,qpairs=16
+expect_failure '^FAULT +memory: ' check --no-huge -m 128
 
 # The rest runs on a made-up machine, with one card on the second of two NUMA nodes.
 for folder in /sys/bus/pci/devices /sys/kernel/mm /sys/devices/system/node; do
