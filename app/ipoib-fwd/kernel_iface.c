@@ -46,7 +46,7 @@ ethtool(const char *name, void *command)
 bool
 kernel_iface_read(const char *name, struct kernel_iface *iface)
 {
-	struct ifreq address, mtu, flags;
+	struct ifreq address = {0}, mtu = {0}, flags = {0};
 
 	if (ask_kernel(name, SIOCGIFHWADDR, &address) < 0 ||
 	    ask_kernel(name, SIOCGIFMTU, &mtu) < 0 || ask_kernel(name, SIOCGIFFLAGS, &flags) < 0)

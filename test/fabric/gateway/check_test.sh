@@ -50,7 +50,7 @@ links=$(ip -json link | jq -c 'map(.ifname)')
 expect_equal "the kernel's interfaces" "$links" '["lo","h1"]'
 
 step "EAL options, sockets and host interfaces"
-faulty 'EAL options: .*lcore 127.*\(line 6\)' net_null0 '[eal]' 'options = -n 4' 'options = -l 127'
+faulty 'EAL options: .*lcore 999.*\(line 6\)' net_null0 '[eal]' 'options = -n 4' 'options = -l 999'
 faulty 'EAL options: .*\(line 5\)' net_null0 '[eal]' 'options = --bogus'
 faulty "EAL options: .*'stray' \(line 5\)" net_null0 '[eal]' 'options = stray'
 faulty "EAL options: .*no driver for 'net_bogus0'.*\(line 5\)" net_null0 '[eal]' 'options = --vdev=net_bogus0'
