@@ -614,20 +614,28 @@ spreads_queues_by_numa_node_or_as_configured(void **state __rte_unused)
 	struct config_port port = {.device.name = (char[]){"net_null0"}, .iface_name = "eth0"};
 	uint8_t chosen[CONFIG_MAX_QUEUES];
 
-	assert_int_equal(queues_assign(&port, 1, 16, pollers, 4, chosen), 2);
+	assert_int_equal(queues_assign(&port, &(struct queue_limits){1, 16, 0}, pollers, 4, chosen),
+			 2);
 	assert_memory_equal(chosen, "\2\3", 2);
 	for (int turn = 0; turn < 2; turn++) {
-		assert_int_equal(queues_assign(&port, 0, 1, pollers, 4, chosen), 1);
+		assert_int_equal(
+			queues_assign(&port, &(struct queue_limits){0, 1, 0}, pollers, 4, chosen),
+			1);
 		assert_int_equal(chosen[0], turn);
 	}
-	assert_int_equal(queues_assign(&port, SOCKET_ID_ANY, 16, pollers, 4, chosen), 4);
+	assert_int_equal(queues_assign(&port, &(struct queue_limits){SOCKET_ID_ANY, 16, 0}, pollers,
+				       4, chosen),
+			 4);
 	port.queues = 3;
 	port.lcores[port.lcore_count++] = 11;
 	port.lcores[port.lcore_count++] = 2;
-	assert_int_equal(queues_assign(&port, 1, 16, pollers, 4, chosen), 3);
+	assert_int_equal(queues_assign(&port, &(struct queue_limits){1, 16, 0}, pollers, 4, chosen),
+			 3);
 	assert_memory_equal(chosen, "\3\0\3", 3);
-	assert_int_equal(queues_assign(&port, 1, 2, pollers, 4, chosen), -1);
-	assert_int_equal(queues_assign(&port, 1, 16, pollers, 3, chosen), -1);
+	assert_int_equal(queues_assign(&port, &(struct queue_limits){1, 2, 0}, pollers, 4, chosen),
+			 -1);
+	assert_int_equal(queues_assign(&port, &(struct queue_limits){1, 16, 0}, pollers, 3, chosen),
+			 -1);
 }
 
 int
