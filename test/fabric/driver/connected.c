@@ -2,12 +2,10 @@
 
 /* Connected mode in native framing: what is sent and received, and how. */
 
-#include <dlfcn.h>
-
 #include <rte_malloc.h>
 
+#include "adapters.h"
 #include "rc_fixture.h"
-#include "softib_step.h"
 
 static const uint32_t sizes[] = {4,    32,   33,   68,	  2048,	 2049,
 				 4224, 4225, 9004, 65152, 65153, LONGEST};
@@ -428,15 +426,6 @@ many_connections_leave_nothing_behind(void **state __rte_unused)
 	require(rte_eth_dev_tx_queue_stop(port, 0) == 0);
 	/* Spent entries are posted again a batch at a time. */
 	assert_in_range(rte_mempool_avail_count(pool), mbufs, mbufs + 31);
-}
-
-static void
-pause_adapters(bool paused)
-{
-	__typeof__(softib_engine_pause) *pause = dlsym(RTLD_DEFAULT, "softib_engine_pause");
-
-	require(pause != NULL);
-	pause(paused);
 }
 
 /* Otherwise a flow that follows traffic to many peers would empty the pool while it waits. */

@@ -2,15 +2,13 @@
 
 /* The ethdev calls, one by one. */
 
-#include <dlfcn.h>
-
 #include <rte_bus_vdev.h>
 #include <rte_cpuflags.h>
 #include <rte_vect.h>
 
+#include "adapters.h"
 #include "linux_bytes.h"
 #include "rc_fixture.h"
-#include "softib_step.h"
 
 #define NATIVE NEAR "framing=native"
 
@@ -138,7 +136,6 @@ a_stopped_queue_ends_its_own_connections_alone(void **state __rte_unused)
 static void
 descriptors_show_what_waits(void **state __rte_unused)
 {
-	__typeof__(softib_engine_pause) *pause_adapter = dlsym(RTLD_DEFAULT, "softib_engine_pause");
 	rte_pmd_ipoib_peer_t peer;
 	unsigned int mbufs;
 
@@ -156,8 +153,7 @@ descriptors_show_what_waits(void **state __rte_unused)
 
 	wait_until(rte_eth_tx_done_cleanup(port, 0, 0) == 1);
 	mbufs = rte_mempool_avail_count(pool);
-	require(pause_adapter != NULL);
-	pause_adapter(true);
+	pause_adapters(true);
 	for (uint32_t i = 0; i < 10; i++)
 		port_send(numbered_mbuf(peer, i, 100));
 	assert_int_equal(rte_eth_tx_done_cleanup(port, 0, 0), 0);
@@ -166,7 +162,7 @@ descriptors_show_what_waits(void **state __rte_unused)
 	assert_int_equal(rte_eth_tx_descriptor_status(port, 0, DESCRIPTORS - 10),
 			 RTE_ETH_TX_DESC_FULL);
 	assert_int_equal(rte_eth_tx_descriptor_status(port, 0, DESCRIPTORS), -EINVAL);
-	pause_adapter(false);
+	pause_adapters(false);
 	for (uint32_t i = 0; i < 10; i++)
 		host_expect(numbered_datagram(i, 100), 100);
 	wait_until(rte_eth_tx_descriptor_status(port, 0, DESCRIPTORS - 1) == RTE_ETH_TX_DESC_DONE);

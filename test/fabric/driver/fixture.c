@@ -175,12 +175,29 @@ sends_directly(rte_pmd_ipoib_peer_t peer)
 }
 
 rte_pmd_ipoib_peer_t
-ready_peer(unsigned int qp)
+peer_at(struct rte_pmd_ipoib_addr addr)
 {
-	const struct rte_pmd_ipoib_addr addr = verbs_host_addr(host, qp);
 	rte_pmd_ipoib_peer_t peer;
 
 	require(rte_pmd_ipoib_peer_open(port, &addr, &peer) == 0);
+	return peer;
+}
+
+rte_pmd_ipoib_peer_t
+peer_without_path(uint32_t number)
+{
+	struct rte_pmd_ipoib_addr addr = verbs_host_addr(host, 0);
+
+	addr.gid[8] ^= 0xf0;
+	memcpy(addr.gid + 12, &number, sizeof(number));
+	return peer_at(addr);
+}
+
+rte_pmd_ipoib_peer_t
+ready_peer(unsigned int qp)
+{
+	const rte_pmd_ipoib_peer_t peer = peer_at(verbs_host_addr(host, qp));
+
 	wait_until(sends_directly(peer));
 	rte_eth_stats_reset(port);
 	return peer;

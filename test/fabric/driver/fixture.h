@@ -44,6 +44,9 @@ const uint8_t *numbered_datagram(uint32_t number, uint32_t len);
 struct rte_mbuf *mbuf_with(struct rte_mempool *from, const void *bytes, uint32_t len);
 struct rte_mbuf *addressed(struct rte_mbuf *m, rte_pmd_ipoib_peer_t peer);
 struct rte_mbuf *numbered_mbuf(rte_pmd_ipoib_peer_t peer, uint32_t number, uint32_t len);
+rte_pmd_ipoib_peer_t peer_at(struct rte_pmd_ipoib_addr addr);
+/* A handle for a port that the fabric does not have. */
+rte_pmd_ipoib_peer_t peer_without_path(uint32_t number);
 /* A handle for one of the host's queue pairs, whose path is known. */
 rte_pmd_ipoib_peer_t ready_peer(unsigned int qp);
 struct rte_pmd_ipoib_peer_info peer_info(rte_pmd_ipoib_peer_t peer);

@@ -8,25 +8,6 @@
 #define LONG_LEN 60000
 #define LONG_MBUFS 30
 
-static rte_pmd_ipoib_peer_t
-peer_at(struct rte_pmd_ipoib_addr addr)
-{
-	rte_pmd_ipoib_peer_t peer;
-
-	require(rte_pmd_ipoib_peer_open(port, &addr, &peer) == 0);
-	return peer;
-}
-
-static rte_pmd_ipoib_peer_t
-peer_without_path(uint8_t number)
-{
-	struct rte_pmd_ipoib_addr addr = verbs_host_addr(host, 0);
-
-	addr.gid[8] ^= 0xf0;
-	addr.gid[15] = number;
-	return peer_at(addr);
-}
-
 /* Sends so many packets to each peer, and returns the most mbufs that the port had of them. */
 static unsigned int
 flood(const rte_pmd_ipoib_peer_t peers[DEAD_PEERS], unsigned int packets, uint32_t len)
@@ -86,6 +67,36 @@ chains_that_wait_for_connections_leave_room_for_another_peer(void **state __rte_
 	}
 }
 
+/* No ring fills: each peer gets 20 packets, of the 31 that it would take. */
+static void
+stalled_connections_take_no_more_chains_once_they_have_their_share(void **state __rte_unused)
+{
+	rte_pmd_ipoib_peer_t peers[DEAD_PEERS];
+	rte_pmd_ipoib_peer_t live;
+	unsigned int before;
+
+	rc_fixture_open("framing=native", 1, 0);
+	live = connected_peer(0);
+	far->manner = RC_STALL;
+	for (int i = 0; i < DEAD_PEERS; i++) {
+		peers[i] = far_peer(1 + i);
+		port_send(numbered_mbuf(peers[i], 0, 3000));
+		serve_until(peer_info(peers[i]).transport == RTE_PMD_IPOIB_TRANSPORT_RC);
+	}
+	before = rte_mempool_in_use_count(pool);
+	for (int round = 0; round < 20; round++) {
+		const uint64_t next = rte_get_timer_cycles() + rte_get_timer_hz() / 25;
+
+		flood(peers, 1, LONG_LEN);
+		port_send(numbered_mbuf(live, round, LONG_LEN));
+		far_expect(numbered_datagram(round, LONG_LEN), LONG_LEN);
+		/* 500 packets a second in all, or fewer. */
+		wait_until(rte_get_timer_cycles() > next);
+	}
+	assert_in_range(rte_mempool_in_use_count(pool) - before, 1, pool->size / 2);
+	assert_true(port_xstat(port, "tx_drop_connection_full") > 0);
+}
+
 static void
 peers_without_paths_leave_room_for_another(void **state __rte_unused)
 {
@@ -100,6 +111,8 @@ peers_without_paths_leave_room_for_another(void **state __rte_unused)
 	before = rte_mempool_in_use_count(pool);
 	flood(peers, HELD_PER_PEER, 64);
 	wait_until(rte_mempool_in_use_count(pool) - before < 750);
+	assert_int_equal(
+		port_xstat(port, "tx_drop_no_path") + port_xstat(port, "tx_drop_hold_timeout"), 0);
 
 	live = peer_at(verbs_host_addr(host, 0));
 	for (uint32_t i = 0; i < 20; i++)
@@ -115,6 +128,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		rc_test(chains_that_wait_for_connections_leave_room_for_another_peer),
 		rc_test(chains_that_wait_for_paths_take_a_quarter_of_the_pool),
+		rc_test(stalled_connections_take_no_more_chains_once_they_have_their_share),
 		plain_test(peers_without_paths_leave_room_for_another),
 	};
 

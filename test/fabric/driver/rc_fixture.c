@@ -27,11 +27,7 @@ rc_tear_down(void **state)
 rte_pmd_ipoib_peer_t
 far_peer(unsigned int interface)
 {
-	const struct rte_pmd_ipoib_addr addr = rc_host_addr(far, interface);
-	rte_pmd_ipoib_peer_t peer;
-
-	require(rte_pmd_ipoib_peer_open(port, &addr, &peer) == 0);
-	return peer;
+	return peer_at(rc_host_addr(far, interface));
 }
 
 /* A packet that is too long for UD waits for the connection, and its arrival is the proof. */

@@ -121,6 +121,7 @@ create_qp(struct ipoib_rc_end *end, const struct ipoib_device *device, void *con
 	if (end->sender == NULL)
 		return -ENOMEM;
 	memset(end->sender, 0, sizeof(*end->sender));
+	end->sender->unacknowledged_mbufs = &device->tables->unacknowledged_mbufs;
 	shape.send_cq = &end->sender->cq;
 	shape.send_blocks = IPOIB_RC_BLOCKS;
 	shape.send_segments = device->send_segments;

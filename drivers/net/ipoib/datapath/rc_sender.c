@@ -18,19 +18,30 @@ ipoib_rc_sender_ring(struct ipoib_rc_sender *sender)
 	ipoib_rc_sender_notify(sender);
 }
 
+/* Takes NULL too. */
+static uint32_t
+mbufs_if_chain(const struct rte_mbuf *m)
+{
+	return m != NULL && m->nb_segs > 1 ? m->nb_segs : 0;
+}
+
 static uint32_t
 free_singly(struct ipoib_rc_sender *sender, uint32_t blocks)
 {
 	uint32_t packets = 0;
+	uint32_t chained = 0;
 
 	for (uint32_t i = 0; i < blocks; i++) {
 		const uint32_t slot = (sender->completed + i) & IPOIB_RC_MASK;
 
 		packets += sender->mbufs[slot] != NULL;
+		chained += mbufs_if_chain(sender->mbufs[slot]);
 		rte_pktmbuf_free(sender->mbufs[slot]);
 		sender->copies -= sender->copies_of[slot];
 		sender->copies_of[slot] = 0;
 	}
+	if (chained != 0)
+		__atomic_fetch_sub(sender->unacknowledged_mbufs, chained, __ATOMIC_RELAXED);
 	sender->mixed -= RTE_MIN(sender->mixed, blocks);
 	ipoib_rc_advance(&sender->completed, blocks);
 	return packets;
@@ -90,14 +101,32 @@ ipoib_rc_sender_abandon(struct ipoib_rc_sender *sender)
 	return free_singly(sender, sender->posted - sender->completed);
 }
 
-static enum ipoib_rc_outcome
-wait_or_drop(struct ipoib_rc_sender *sender, struct ipoib_counters *counters, struct rte_mbuf *m)
+/* The time runs from the first call since the peer last acknowledged a packet. */
+static bool
+has_stalled(struct ipoib_rc_sender *sender)
 {
 	const uint64_t now = rte_rdtsc();
 
 	if (sender->full_since == 0)
 		sender->full_since = now;
-	if (now - sender->full_since < IPOIB_RC_STALL_MS * (rte_get_tsc_hz() / MS_PER_S))
+	return now - sender->full_since >= IPOIB_RC_STALL_MS * (rte_get_tsc_hz() / MS_PER_S);
+}
+
+/* Chains for peers that have died would empty the pool long before their rings are full. */
+static bool
+hoards_mbufs(struct ipoib_rc_sender *sender, const struct ipoib_tables *tables,
+	     const struct rte_mbuf *m)
+{
+	return m->nb_segs > 1 && sender->posted != sender->completed &&
+	       __atomic_load_n(sender->unacknowledged_mbufs, __ATOMIC_RELAXED) >=
+		       tables->max_held_mbufs &&
+	       has_stalled(sender);
+}
+
+static enum ipoib_rc_outcome
+wait_or_drop(struct ipoib_rc_sender *sender, struct ipoib_counters *counters, struct rte_mbuf *m)
+{
+	if (!has_stalled(sender))
 		return IPOIB_RC_FULL;
 	ipoib_count(counters, IPOIB_TX_CONNECTION_FULL, 1);
 	rte_pktmbuf_free(m);
@@ -149,6 +178,9 @@ append(struct ipoib_rc_sender *sender, struct rc_wqe *wqe, uint32_t segments,
 		sender->mbufs[(sender->posted + i) & IPOIB_RC_MASK] = i == 0 ? to_free : NULL;
 	sender->copies_of[sender->posted & IPOIB_RC_MASK] = copies;
 	sender->copies += copies;
+	if (mbufs_if_chain(to_free) != 0)
+		__atomic_fetch_add(sender->unacknowledged_mbufs, to_free->nb_segs,
+				   __ATOMIC_RELAXED);
 	sender->last = sender->posted;
 	ipoib_rc_advance(&sender->posted, blocks);
 	sender->mixed = sender->posted - sender->completed;
@@ -174,7 +206,8 @@ ipoib_rc_sender_post(struct ipoib_rc_sender *sender, const struct ipoib_rc_holde
 	struct rte_mbuf *to_free = m;
 
 	if (ipoib_rc_room(sender) < ipoib_blocks_for(1 + gather.count + copies) ||
-	    sender->copies + copies > IPOIB_RC_COPIES_PER_SENDER)
+	    sender->copies + copies > IPOIB_RC_COPIES_PER_SENDER ||
+	    hoards_mbufs(sender, txq->tables, m))
 		return wait_or_drop(sender, holder->counters, m);
 	if (copies != 0)
 		to_free =

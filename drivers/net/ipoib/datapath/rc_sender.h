@@ -44,6 +44,7 @@ struct ipoib_rc_sender {
 	struct ipoib_cq cq;
 
 	uint64_t full_since; /* on the TSC; 0 while it makes progress */
+	uint32_t *unacknowledged_mbufs; /* the port's count */
 	uint32_t copies;
 	uint32_t first_unsent; /* once it is broken */
 	uint8_t copies_of[IPOIB_RC_BLOCKS];

@@ -100,6 +100,7 @@ struct ipoib_tables {
 	struct ipoib_waker *waker;
 	uint32_t held;
 	uint32_t held_mbufs;
+	uint32_t unacknowledged_mbufs; /* of the chains on connections */
 	uint32_t unlearned;
 	uint32_t unanswered;
 	uint32_t failed_queues; /* a bit for each queue pair */
