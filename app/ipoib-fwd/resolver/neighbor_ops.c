@@ -45,10 +45,13 @@ on_release(void *resolver, unsigned int iface, uint64_t target)
 	releases_add(resolver, iface_at(resolver, iface)->iface->port, target);
 }
 
+/* With no MTU a packet draws an error, while the port would drop it unseen. */
 static struct neighbor_mtu
-on_mtu(void *resolver, unsigned int iface, uint64_t target)
+on_mtu(void *resolver, unsigned int index, uint64_t target)
 {
-	return target_neighbor_mtu(&((struct resolver *)resolver)->placing->ifaces[iface], target);
+	const struct iface *iface = &((struct resolver *)resolver)->placing->ifaces[index];
+
+	return iface_is_up(iface) ? target_neighbor_mtu(iface, target) : (struct neighbor_mtu){0};
 }
 
 static void

@@ -222,6 +222,9 @@ neighbor_send(struct neighbor_table *table, const struct neighbor_key *key, stru
 		table->ops->drop(table->context, key->iface, m, fault);
 		return;
 	}
+	/* The link may have come up since the last sweep. */
+	if (neighbor_is_resolved(n->info.state) && n->info.mtu == 0)
+		entry_publish(table, n, n->info);
 	if (needs_probing(n, flags))
 		start_probing(table, n, (flags & NEIGHBOR_QUIET_SENDER) != 0, now);
 	n->is_sought_for_packet = true;

@@ -7,6 +7,7 @@
 /* Together, as long as the driver itself lets a packet wait for a path or a connection. */
 #define MTU_INTERVAL_MS 500
 #define MTU_INTERVALS 10
+#define NEW_TARGET_MS 100
 
 void
 hold_init(struct neighbor_table *table)
@@ -125,12 +126,18 @@ deliver(struct neighbor_table *table, struct neighbor *n, struct rte_mbuf *m)
 static void
 await_mtu(struct neighbor_table *table, struct neighbor *n, uint64_t now)
 {
+	const bool begins = n->held_count > 0 && n->mtu_timer.queue == NULL;
+
 	if (!entry_awaits_mtu(n))
 		return;
-	/* With some of it certain, the rest needs a connection. Routes wait for a next hop's. */
-	if (n->certain_mtu > 0 && (n->held_count > 0 || n->info.is_next_hop))
+	/*
+	 * A new target's path is being asked for already. With some of the MTU certain, the rest
+	 * needs a connection. Routes wait for a next hop's even with no packet.
+	 */
+	if (n->certain_mtu > 0 ? n->held_count > 0 || n->info.is_next_hop
+			       : begins && now >= n->info.since + NEW_TARGET_MS)
 		table->ops->find_mtu(table->context, n->info.key.iface, n->info.target);
-	if (n->held_count > 0 && n->mtu_timer.queue == NULL) {
+	if (begins) {
 		n->mtu_waits = 0;
 		entry_start_timer(&table->mtu_timers, &n->mtu_timer, now);
 	}

@@ -190,7 +190,8 @@ learn(unsigned int number, uint16_t guid, bool is_answer)
 static enum drop
 hear_from(unsigned int number, uint8_t flags, uint8_t qpn)
 {
-	return learn_link(number, (struct neighbor_link){.addr.ipoib = {flags, {0, 0, qpn}}},
+	return learn_link(number,
+			  (struct neighbor_link){.addr.ipoib = {.flags = flags, .qpn[2] = qpn}},
 			  number, true);
 }
 

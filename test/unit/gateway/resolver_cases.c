@@ -2,7 +2,10 @@
 
 /* Rivals for an address, next hops that die, proxy ARP's limits, and shares of the resolver. */
 
+#include <rte_ethdev.h>
+
 #include "cases.h"
+#include "ports/monitor.h"
 #include "resolver/state.h"
 
 #define OWN "198.51.100.1"
@@ -151,6 +154,26 @@ a_lone_next_hop_is_logged_when_it_dies_and_when_it_returns(void **state __rte_un
 	assert_int_equal(rig_neighbor(EAST, ROUTER6)->state, NEIGHBOR_FAILED);
 	rig_answer(EAST, ROUTER);
 	assert_int_equal(rig_logged("interface east: next hop " ROUTER " answers again"), 1);
+}
+
+static void
+a_known_host_behind_a_dead_link_draws_an_error(void **state __rte_unused)
+{
+	rig_start(WEST_SECTION EAST_SECTION);
+	rig_introduce(WEST, A);
+	rig_introduce(EAST, B);
+	rte_eth_dev_set_link_down(EAST);
+	monitor_poll(rig);
+	rig_run();
+	rig_receive(WEST, udp_frame(A, B, 40));
+	expect_for(rig_sent(WEST, 68), A);
+	assert_int_equal(rig_counters(EAST)->drops[DROP_LINK_DOWN], 1);
+	rte_eth_dev_set_link_up(EAST);
+	monitor_poll(rig);
+	rig_run();
+	rig_discard_sent();
+	rig_receive(WEST, udp_frame(A, B, 40));
+	expect_for(rig_sent(EAST, 40), B);
 }
 
 static void
@@ -334,8 +357,8 @@ claim_links(uint8_t qpn, unsigned int count)
 		(struct rte_pmd_ipoib_sender){.lid = htons(7), .qpn = {0, 1, qpn}};
 	worker->ifaces[WEST].framing = FRAMING_IPOIB;
 	for (unsigned int i = 0; i < count; i++)
-		allowed += budget_allows_link(
-			rig->resolver, &key, &(union link_addr){.ipoib.qpn = {qpn, i >> 8, i}}, m);
+		allowed += budget_allows_link(rig->resolver, &key,
+					      &(union link_addr){.ipoib.qpn = {qpn, i >> 8, i}}, m);
 	worker->ifaces[WEST].framing = FRAMING_ETHERNET;
 	rte_pktmbuf_free(m);
 	return allowed;
@@ -359,6 +382,7 @@ run_resolver_cases(void)
 		RIG_TEST(a_neighbor_that_moves_is_logged_at_a_limited_rate),
 		RIG_TEST(broadcasts_come_from_the_arp_source),
 		RIG_TEST(a_lone_next_hop_is_logged_when_it_dies_and_when_it_returns),
+		RIG_TEST(a_known_host_behind_a_dead_link_draws_an_error),
 		RIG_TEST(a_host_that_moves_across_may_keep_its_address),
 		RIG_TEST(two_sides_on_one_link_stand_in_for_nobody),
 		RIG_TEST(a_scan_leaves_requests_for_everybody_else),
