@@ -6,6 +6,7 @@ gateway_test_sources = {
 	'codec': [],
 	'config': [],
 	'neighbor': [],
+	'ports': files('rig.c'),
 	'router': files('host_cases.c', 'icmp_cases.c', 'source_cases.c',
 		'ipv4_cases.c', 'ipv6_cases.c', 'mirror_cases.c',
 		'reload_cases.c', 'request_cases.c', 'resolver_cases.c', 'rig.c', 'service_cases.c',
