@@ -143,6 +143,7 @@ ipoib_broadcast_join(struct ipoib_link *link)
 void
 ipoib_broadcast_stop(struct ipoib_link *link)
 {
+	link->broadcast.joining.refusals = 0;
 	ipoib_group_attach(&link->broadcast, 0);
 	ipoib_destination_withdraw(&link->broadcast.destination, RTE_PMD_IPOIB_PEER_RESOLVING,
 				   IPOIB_TX_LINK_DOWN);

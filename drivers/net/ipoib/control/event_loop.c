@@ -100,8 +100,7 @@ ipoib_adapter_check_port(struct ipoib_adapter *adapter)
 			     ipoib_ib_port_read(adapter->context, adapter->port_number, &port));
 }
 
-/* The P_Key table is slow to read, so others may have the lock. What changes meanwhile is seen
- * later. */
+/* The P_Key table is slow to read, so others may have the lock meanwhile. */
 static void
 read_port(struct ipoib_adapter *adapter)
 {

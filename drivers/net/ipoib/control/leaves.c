@@ -132,6 +132,8 @@ ipoib_leave(const struct ipoib_link *link, const struct ipoib_gid *mgid, uint8_t
 	struct ipoib_adapter *adapter = link->adapter;
 	struct ipoib_leave *leave;
 
+	if (!ipoib_adapter_is_active(adapter))
+		return;
 	LIST_FOREACH(leave, &adapter->leaves.all, entry)
 		if (is_same(leave, mgid, join_state))
 			break;
