@@ -10,9 +10,10 @@ start_qemu() {
 	local image=$BUILD/guest
 	[ -e "$image/initramfs" ] || fail "there is no guest image; './dev test linux' builds it"
 	mkfifo "$LAB/$1".{in,out}
+	# On a busy machine, the kernel's test of its timer can fail, and it then panics.
 	start "$1" qemu-system-x86_64 -accel tcg -nodefaults -display none -no-reboot \
 		-kernel "$image/vmlinux" -initrd "$image/initramfs" \
-		-append "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests $2" \
+		-append "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests no_timer_check $2" \
 		-serial stdio -serial "pipe:$LAB/$1" "${@:3}"
 }
 

@@ -40,7 +40,6 @@ create_bond(struct port *port)
 	port->id = id;
 	rte_eth_bond_xmit_policy_set(id, BALANCE_XMIT_POLICY_LAYER34);
 	for (unsigned int i = 0; i < port->member_count; i++) {
-		port->members[i] = port->devices[i].id;
 		if (port_has_device(port, i) && join_bond(port, i, port->devices[i].id) < 0)
 			return -1;
 	}
@@ -142,7 +141,6 @@ swap_member(struct port *port, unsigned int member, struct port_device *device)
 {
 	gateway_lock(port->gateway);
 	RTE_SWAP(port->devices[member], *device);
-	port->members[member] = port->devices[member].id;
 	gateway_unlock(port->gateway);
 }
 

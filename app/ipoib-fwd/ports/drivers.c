@@ -42,8 +42,7 @@ driver_rss_types(uint64_t offered)
 	/* Not by port numbers, which would part a flow's fragments from the rest of it. */
 	uint64_t wanted = RTE_ETH_RSS_IP;
 
-	/* A device with no type for a whole IP version, as on i40e, would leave these on queue 0.
-	 */
+	/* With no type for a whole IP version, as on i40e, these would stay on queue 0. */
 	if ((offered & RTE_ETH_RSS_IPV4) == 0)
 		wanted |= RTE_ETH_RSS_NONFRAG_IPV4_TCP | RTE_ETH_RSS_NONFRAG_IPV4_UDP |
 			  RTE_ETH_RSS_NONFRAG_IPV4_SCTP;

@@ -85,7 +85,6 @@ struct port {
 	const struct config_port *config;
 	unsigned int member_count;
 	struct port_device devices[CONFIG_MAX_MEMBERS];
-	uint16_t members[CONFIG_MAX_MEMBERS]; /* the same IDs */
 	uint64_t health_due;
 	struct link_report link;
 	uint8_t first_mode; /* enum rte_pmd_ipoib_mode, as it was when the port started */

@@ -118,12 +118,22 @@ probe_device(struct port *port, const struct config_device *config, struct port_
 	return kernel_iface_prepare(port->config, config);
 }
 
+/* A working device stays for any other port that it has, and a lost one only for those in use. */
+static bool
+must_stay(const struct gateway *gateway, const struct port_device *closed)
+{
+	for (uint16_t id = rte_eth_find_next_of(0, closed->handle); id != RTE_MAX_ETHPORTS;
+	     id = rte_eth_find_next_of(id + 1, closed->handle)) {
+		if (closed->fault == NULL || find_user(gateway, id) != NULL)
+			return true;
+	}
+	return false;
+}
+
 void
 probe_undo(const struct port *port, const struct config_device *config, struct port_device *device)
 {
 	const struct port_device closed = *device;
-	bool is_used = false;
-	uint16_t other;
 	int ret;
 
 	device->id = RTE_MAX_ETHPORTS;
@@ -131,15 +141,12 @@ probe_undo(const struct port *port, const struct config_device *config, struct p
 		return;
 	if (closed.fault != NULL && port->type == LINK_ETHERNET)
 		keep_devargs(config, closed.handle);
-	/* A driver that cannot reach its device fails here, and lets go of the port all the same.
-	 */
+	/* A driver that cannot reach its device may fail, but lets go of the port. */
 	ret = rte_eth_dev_close(closed.id);
-	RTE_ETH_FOREACH_DEV_OF(other, closed.handle)
-	is_used |= closed.fault == NULL || find_user(port->gateway, other) != NULL;
-	/* Only then can it be probed again. A working device stays for the sake of its other ports.
-	 */
-	if (!is_used)
-		ret = RTE_MIN(ret, rte_dev_remove(closed.handle));
 	if (ret < 0)
 		port_failure(port, "close", ret);
+	/* Only then can it be probed again. */
+	ret = must_stay(port->gateway, &closed) ? 0 : rte_dev_remove(closed.handle);
+	if (ret < 0)
+		port_failure(port, "remove", ret);
 }

@@ -44,6 +44,12 @@ refused 'Destination Host Unreachable' h3 198.18.2.3
 counted other tap '.drops.link_down == 1'
 ip link set tap0 up
 counted other tap ".counters.arp_requests_sent >= $requests + 3"
+
+step "a port's interrupts are turned off"
+ctl_holds other interfaces '.name == "tap" and .rx_interrupts'
+echo 'rx_interrupts = no' >>other.ini
+ctl other reload
+ctl_holds other interfaces '.name == "tap" and (.rx_interrupts | not)'
 stop_gateway other
 answers h1 $HOST2
 

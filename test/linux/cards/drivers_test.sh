@@ -32,8 +32,14 @@ all_forward() {
 	answers virtio -M 'do' -s 8972 198.18.0.2
 }
 
-step "jumbo frames and neighbour discovery on each card"
+step "--check names each card's kernel driver"
 write_config
+report=$(shared gw ipoib-fwd --config "$LAB/gw.ini" --check)
+for address in "${CARD_ADDRESS[@]}"; do
+	expect_match --check "$report" "^ok .*$address.* vfio-pci"
+done
+
+step "jumbo frames and neighbour discovery on each card"
 start_card_gateway
 all_forward
 transfer e1000e virtio 198.51.100.2

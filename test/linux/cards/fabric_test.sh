@@ -84,7 +84,7 @@ fabric sm start
 
 step "the card's cable is pulled, and then the card"
 set_cable eth out
-wait_for_link gw eth0 down
+logged ipoib-fwd "next hop $ETH4 does not answer, because the link is down"
 ping_draws 'Destination Host Unreachable' linux $ETH4
 set_cable eth in
 unplug_card eth

@@ -4,6 +4,7 @@
 # Sourcing this file enters a lab. The guest sees $LAB, so gw.ini and the logs are in their usual
 # places, and ctl and the checks work as they do with a gateway outside.
 # shellcheck disable=SC2016 # the quoted scripts are for the guest's shell to expand
+# shellcheck disable=SC2034,SC2120 # for the scenarios, of which most pass no options
 
 # shellcheck source=../helpers.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../helpers.sh"
@@ -15,7 +16,6 @@
 WAIT_SECONDS=$GUEST_SECONDS
 # Without iommu_platform, QEMU's virtio devices would bypass the IOMMU.
 VIRTIO=virtio-net-pci,disable-legacy=on,iommu_platform=on
-# shellcheck disable=SC2034 # for the scenarios
 FOUR_LCORES='--lcores 0@0,1@1,2@0,3@1'
 GATEWAY_OPTIONS=() SWITCH_OPTIONS=() TAP_HOSTS=()
 declare -A CARD_DEVICE=() CARD_ADDRESS=()

@@ -2,6 +2,10 @@
 
 /* What the gateway decides about drivers and devices that no test can run. */
 
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
 #include <ethdev_driver.h>
 
 #include "control/reattach.h"
@@ -61,10 +65,25 @@ a_sleep_is_shorter_than_the_ring(void **state __rte_unused)
 	assert_int_equal(queues_longest_sleep_us(1024, RTE_ETH_SPEED_NUM_NONE), 629);
 }
 
+/* As a driver's interrupt would. */
+static void
+interrupt(struct worker *worker, struct port *port)
+{
+	struct rte_epoll_event event = {.epdata = {.event = EPOLLIN, .data = port}};
+	const unsigned int waits = worker->idle.waits;
+	int fd = eventfd(1, 0);
+
+	assert_int_equal(rte_epoll_ctl(worker->idle.epoll_fd, EPOLL_CTL_ADD, fd, &event), 0);
+	while (worker->idle.waits == waits)
+		idle_rest(worker);
+	assert_int_equal(rte_epoll_ctl(worker->idle.epoll_fd, EPOLL_CTL_DEL, fd, &event), 0);
+	close(fd);
+}
+
 static void
 interrupts_count_only_once_one_has_come(void **state __rte_unused)
 {
-	const struct worker *worker;
+	struct worker *worker;
 
 	rig_start(WEST_SECTION EAST_SECTION);
 	worker = rig->workers[0];
@@ -72,11 +91,19 @@ interrupts_count_only_once_one_has_come(void **state __rte_unused)
 	assert_int_equal(idle_longest_sleep_us(worker), 10000);
 	rig->ports[0].longest_sleep_us = 251;
 	assert_int_equal(idle_longest_sleep_us(worker), 251);
-	rig->ports[0].has_woken[0] = true;
+	interrupt(worker, &rig->ports[0]);
 	assert_int_equal(idle_longest_sleep_us(worker), 10000);
-	rig->ports[1].has_woken[0] = true;
+	interrupt(worker, &rig->ports[1]);
 	assert_int_equal(idle_longest_sleep_us(worker), PORT_SLEEP_UNLIMITED);
 	rig->ports[0].has_interrupts = rig->ports[1].has_interrupts = false;
+}
+
+static void
+the_file_sizes_a_ring(void **state __rte_unused)
+{
+	rig_start(WEST_SECTION EAST_SECTION "rx_descriptors = 256\n");
+	assert_int_equal(rig->ports[0].rx_descriptors, 1024);
+	assert_int_equal(rig->ports[1].rx_descriptors, 256);
 }
 
 static void
@@ -113,6 +140,7 @@ main(void)
 		cmocka_unit_test(queues_suit_the_driver),
 		cmocka_unit_test(a_sleep_is_shorter_than_the_ring),
 		cmocka_unit_test_teardown(interrupts_count_only_once_one_has_come, rig_stop),
+		cmocka_unit_test_teardown(the_file_sizes_a_ring, rig_stop),
 		cmocka_unit_test_teardown(a_port_is_reopened_after_its_drivers_event, rig_stop),
 	};
 
