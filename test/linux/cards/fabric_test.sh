@@ -59,8 +59,30 @@ start_flow eth $LINUX4
 cp gw.ini good.ini
 sed -i 's/^device = net_ipoib0/&,mode=conected/' gw.ini
 expect_failure 'conected' ctl gw reload
+
+step "nor is one when the interface is renamed"
+sed 's/^.interface ib0/[interface fabric/' good.ini >gw.ini
+ctl gw reload
 cp good.ini gw.ini
+ctl gw reload
 flow_lost_nothing
+
+step "--check finds a card that is not there"
+sed "s/${CARD_ADDRESS[eth]}/0000:3b:00.0/" good.ini >absent.ini
+expect_failure '^FAULT.*0000:3b:00.0' fabric exec n2 ipoib-fwd --config "$LAB/absent.ini" --check --strict
+
+step "a reload with a P_Key in the wrong base says that it took the interface down"
+sed -i 's/^device = net_ipoib0/&,pkey=8001/' gw.ini
+expect_match reload "$(ctl gw reload)" 'took interface ib0 down'
+
+step "with an ARP source, InfiniBand has four queues too, and the container is still reached"
+sed 's/^device = net_ipoib0/&\narp_source = 192.0.2.254/' good.ini >gw.ini
+ctl gw reload
+all_forward
+ctl_holds gw interfaces '.name == "ib0" and (.lcores | length) == 4'
+answers eth 192.0.2.50
+flows_arrive eth linux $LINUX4
+counted gw ib0 '.drops.neighbor_table_full == 0'
 
 step "a reload routes ranges that were once set aside"
 ip -n eth address add 240.1.0.1/32 dev lo
