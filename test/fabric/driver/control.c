@@ -8,32 +8,13 @@
 #include "fixture.h"
 #include "start_eal.h"
 
-static rte_pmd_ipoib_peer_t
-new_peer(struct rte_pmd_ipoib_addr addr)
-{
-	rte_pmd_ipoib_peer_t peer;
-
-	require(rte_pmd_ipoib_peer_open(port, &addr, &peer) == 0);
-	return peer;
-}
-
-static rte_pmd_ipoib_peer_t
-absent_peer(uint32_t number)
-{
-	struct rte_pmd_ipoib_addr addr = verbs_host_addr(host, 0);
-
-	addr.gid[8] ^= 0xf0;
-	memcpy(addr.gid + 12, &number, sizeof(number));
-	return new_peer(addr);
-}
-
 static void
 held_packets_leave_in_order_with_no_further_burst(void **state __rte_unused)
 {
 	rte_pmd_ipoib_peer_t peer;
 
 	run_command("softib sm stop");
-	peer = new_peer(verbs_host_addr(host, 0));
+	peer = peer_at(verbs_host_addr(host, 0));
 	for (uint32_t i = 0; i < HELD_PER_PEER + 2; i++)
 		port_send(numbered_mbuf(peer, i, 100 + i));
 	assert_int_equal(peer_info(peer).state, RTE_PMD_IPOIB_PEER_RESOLVING);
@@ -55,7 +36,7 @@ a_stream_is_not_reordered_as_it_leaves_the_detour(void **state __rte_unused)
 	const rte_pmd_ipoib_peer_t keeps_path = ready_peer(0);
 
 	for (int round = 0; round < 40; round++) {
-		const rte_pmd_ipoib_peer_t peer = new_peer(verbs_host_addr(host, 0));
+		const rte_pmd_ipoib_peer_t peer = peer_at(verbs_host_addr(host, 0));
 		uint32_t i = 0;
 
 		for (; i < HELD_PER_PEER; i++)
@@ -78,12 +59,12 @@ a_new_interface_on_a_known_port_has_its_path_checked(void **state __rte_unused)
 	rte_pmd_ipoib_peer_t first;
 
 	on_n2.gid[15]++;
-	first = new_peer(on_n2);
+	first = peer_at(on_n2);
 	wait_until(peer_info(first).state == RTE_PMD_IPOIB_PEER_READY);
 	/* Our port gets no event for this. */
 	run_command("softib link n2 down");
 	on_n2.qpn[2]++;
-	new_peer(on_n2);
+	peer_at(on_n2);
 	wait_until(peer_info(first).state == RTE_PMD_IPOIB_PEER_UNREACHABLE);
 	run_command("softib link n2 up");
 }
@@ -108,10 +89,10 @@ dead_peers_stall_nobody(void **state __rte_unused)
 	rte_pmd_ipoib_peer_t dead = RTE_PMD_IPOIB_PEER_NONE;
 
 	for (uint32_t i = 0; i < 500; i++) {
-		dead = absent_peer(i);
+		dead = peer_without_path(i);
 		port_send(numbered_mbuf(dead, i, 64));
 	}
-	expect_native_traffic(new_peer(verbs_host_addr(host, 0)));
+	expect_native_traffic(peer_at(verbs_host_addr(host, 0)));
 	expect_xstat("tx_drop_no_path", 500);
 	assert_int_equal(peer_info(dead).state, RTE_PMD_IPOIB_PEER_UNREACHABLE);
 	port_send(numbered_mbuf(dead, 0, 64));
@@ -126,7 +107,7 @@ without_an_sm_known_paths_work_and_held_packets_are_bounded(void **state __rte_u
 	run_command("softib sm stop");
 	assert_int_equal(rte_pmd_ipoib_peer_refresh(port, known), 0);
 	for (uint32_t i = 0; i < 1100; i++)
-		port_send(numbered_mbuf(absent_peer(i), i, 64));
+		port_send(numbered_mbuf(peer_without_path(i), i, 64));
 	assert_int_equal(port_xstat(port, "tx_drop_hold_full"), 100);
 	wait_until(port_stats(port).oerrors == 1100);
 	assert_true(port_xstat(port, "tx_drop_hold_timeout") > 0);
@@ -147,7 +128,7 @@ lost_queries_do_not_hold_up_later_ones(void **state __rte_unused)
 		const uint64_t queries = port_xstat(port, "sa_queries");
 
 		for (uint32_t i = 0; i < RTE_DIM(peers); i++)
-			peers[i] = absent_peer(round * RTE_DIM(peers) + i);
+			peers[i] = peer_without_path(round * RTE_DIM(peers) + i);
 		wait_until(port_xstat(port, "sa_queries") >= queries + RTE_DIM(peers));
 		for (uint32_t i = 0; i < RTE_DIM(peers); i++)
 			assert_int_equal(rte_pmd_ipoib_peer_release(port, peers[i]), 0);
@@ -197,7 +178,7 @@ a_connection_can_be_opened_with_no_packet(void **state __rte_unused)
 	other = port_probe("net_ipoib1", "framing=native,mode=connected");
 	port_configure(other, pool, DESCRIPTORS);
 	port_start(other);
-	peer = new_peer(port_info(other).addr);
+	peer = peer_at(port_info(other).addr);
 	wait_until(peer_info(peer).state == RTE_PMD_IPOIB_PEER_READY);
 	assert_int_equal(peer_info(peer).transport, RTE_PMD_IPOIB_TRANSPORT_UD);
 	assert_int_equal(rte_pmd_ipoib_peer_connect(port, peer, 1), -EINVAL);
@@ -245,7 +226,7 @@ stop_returns_every_mbuf_and_keeps_the_qpn(void **state __rte_unused)
 		verbs_host_send(host, 0, qpn, numbered_datagram(i, 64), 64);
 		port_send(numbered_mbuf(peer, i, 64));
 		host_expect(numbered_datagram(i, 64), 64);
-		port_send(numbered_mbuf(absent_peer(i), i, 64));
+		port_send(numbered_mbuf(peer_without_path(i), i, 64));
 		require(rte_eth_dev_stop(port) == 0);
 		assert_int_equal(rte_mempool_avail_count(pool), pool->size);
 		assert_int_equal(port_info(port).link_state, RTE_PMD_IPOIB_LINK_STOPPED);
