@@ -2,6 +2,8 @@
 
 /* The rates at which hosts may make the gateway ask everybody, or take on new link addresses. */
 
+#include <rte_hash_crc.h>
+
 #include "datapath/packet.h"
 #include "resolver/state.h"
 
@@ -24,7 +26,7 @@ budget_rank_sender(struct resolver *resolver, unsigned int out, const struct rte
 	struct budgets *budgets = &resolver->budgets;
 	const uint64_t now = resolver->worker->now;
 	struct pace *sender =
-		&budgets->senders[rte_hash_crc(source, sizeof(*source), out) % BUDGET_SLOTS];
+		&budgets->senders[rte_jhash(source, sizeof(*source), out) % BUDGET_SLOTS];
 	/* A scan from many addresses shows only in the interface that it comes through. */
 	struct pace *origin = &budgets->ifaces[out].origins[packet_iface(m) % BUDGET_ORIGINS];
 

@@ -8,7 +8,7 @@
  * of the room that is free, so whoever floods it leaves some for the others. For any thread.
  */
 
-#include <rte_hash_crc.h>
+#include <rte_jhash.h>
 
 #include "tables/plan.h"
 
@@ -32,13 +32,12 @@ struct queue_shares {
 	uint16_t senders[QUEUE_SENDERS];
 };
 
-/* The sender is any bytes that tell it from the others on its interface. */
+/* The sender is any 32-bit words that tell it from the others on its interface. */
 static inline struct queue_claim
 queue_claim_for(const struct iface *iface, const void *sender, uint32_t size, uint16_t amount)
 {
 	return (struct queue_claim){iface->config->table, iface->index,
-				    rte_hash_crc(sender, size, iface->index) % QUEUE_SENDERS,
-				    amount};
+				    rte_jhash(sender, size, iface->index) % QUEUE_SENDERS, amount};
 }
 
 static inline void

@@ -129,15 +129,17 @@ static struct queue_claim
 claim_of_message(const struct worker *worker, const struct iface *in, struct rte_mbuf *m)
 {
 	const struct rte_ether_hdr *ether = rte_pktmbuf_mtod(m, const struct rte_ether_hdr *) - 1;
-	const struct rte_pmd_ipoib_sender *sender;
-	uint32_t queue_pair[2];
+	const struct rte_pmd_ipoib_sender *sender =
+		rte_pmd_ipoib_mbuf_sender(m, &worker->ipoib_layout);
+	uint32_t words[2] = {0};
 
-	if (in->framing != FRAMING_IPOIB)
-		return queue_claim_for(in, &ether->src_addr, sizeof(ether->src_addr), m->nb_segs);
-	sender = rte_pmd_ipoib_mbuf_sender(m, &worker->ipoib_layout);
-	queue_pair[0] = sender->lid;
-	queue_pair[1] = rte_pmd_ipoib_qpn(sender->qpn);
-	return queue_claim_for(in, queue_pair, sizeof(queue_pair), m->nb_segs);
+	if (in->framing == FRAMING_IPOIB) {
+		words[0] = sender->lid;
+		words[1] = rte_pmd_ipoib_qpn(sender->qpn);
+	} else {
+		memcpy(words, &ether->src_addr, sizeof(ether->src_addr));
+	}
+	return queue_claim_for(in, words, sizeof(words), m->nb_segs);
 }
 
 void
