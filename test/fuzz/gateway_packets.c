@@ -38,10 +38,18 @@
 #define IP6_OWN_E IP6("0001", "01")
 #define SYN "30390050 00000001 00000000 7002ffff 00000000 02042300 01030307"
 
-#define A_ASKS "04" AS_IT_IS IPOIB_ARP("0001", ADDR_A, IP_A, NO_ADDR, IP_OWN) "|"
+/* A and E are next hops, which count as dead until they answer. */
+#define A_ASKS                                                                                   \
+	"04" AS_IT_IS IPOIB_ARP("0001", ADDR_A, IP_A, NO_ADDR, IP_OWN) "|00" AS_IT_IS IPOIB_ARP( \
+		"0002", ADDR_A, IP_A, ADDR_B, IP_OWN) "|"
 #define B_ASKS "04" AS_IT_IS IPOIB_ARP("0001", "00000049" GID_A, IP_B, NO_ADDR, IP_OWN) "|"
-#define E_ASKS "06" AS_IT_IS ETHER_ARP("0001", MAC_E, IP_E, "000000000000", IP_OWN_E) "|"
-#define A_SOLICITS "00" MENDED SOLICITATION(IP6_A, IP6_OWN, IP6_OWN, "01030000" ADDR_A) "|"
+#define E_ASKS                                                                          \
+	"06" AS_IT_IS ETHER_ARP("0001", MAC_E, IP_E, "000000000000",                    \
+				IP_OWN_E) "|02" AS_IT_IS ETHER_ARP("0002", MAC_E, IP_E, \
+								   "020000000001", IP_OWN_E) "|"
+#define A_SOLICITS                                                                        \
+	"00" MENDED SOLICITATION(IP6_A, IP6_OWN, IP6_OWN, "01030000" ADDR_A) "|00" MENDED \
+	ADVERTISEMENT(IP6_A, IP6_OWN, "02030000" ADDR_A) "|"
 #define E_SOLICITS "02" MENDED SOLICITATION(IP6_E, IP6_OWN_E, IP6_OWN_E, "0101" MAC_E) "|"
 
 static const char *const seeds[] = {
