@@ -71,7 +71,9 @@ finish capture
 expect_equal "tags" "$(tshark -r blue.pcap -T fields -e vlan.id 2>/dev/null | xargs)" '20 20 20 20'
 
 step "and nothing of the other's"
-expect_failure 'Time to live exceeded' guest linux ping -n -c 1 -W "$WAIT_SECONDS" -I red $BLUE_SERVER
+# Red's two routers have default routes to each other, so this comes back with a source of the fabric's.
+expect_failure '0 received' guest linux ping -n -c 1 -W 1 -I red $BLUE_SERVER
+counted gw red-eth '.drops.source_check_failed == 1'
 expect_failure 'Time to live exceeded' on red ping -n -c 1 -W "$WAIT_SECONDS" $BLUE
 expect_failure 'Time to live exceeded' on red ping -n -c 1 -W "$WAIT_SECONDS" 192.0.2.129
 

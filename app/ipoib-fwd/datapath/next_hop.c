@@ -55,10 +55,13 @@ quoted_header(const uint8_t *header, const struct ip_payload *payload, uint32_t 
 static uint32_t
 hash_of(struct ip_addr source, struct ip_addr destination, uint32_t ports)
 {
-	const uint32_t size = ip_is_v6(&source) ? sizeof(source.bytes) : sizeof(source.v4);
+	const unsigned int words = ip_bits(&source) / IPV4_BITS;
+	uint32_t hash = scramble(ports);
 
-	return rte_hash_crc(destination.bytes, size,
-			    rte_hash_crc(source.bytes, size, scramble(ports)));
+	for (unsigned int i = 0; i < words; i++)
+		hash = rte_hash_crc_8byte((uint64_t)source.words[i] << 32 | destination.words[i],
+					  hash);
+	return hash;
 }
 
 /*
