@@ -84,8 +84,10 @@ void
 rig_settle(void)
 {
 	rig_wait(TICKS_TO_GIVE_UP_A_HOP * TICK_MS);
-	/* Next hops are never forgotten. */
-	for (int ticks = 0; rig->neighbors->count > rig->plan->hop_count; ticks++) {
+	/* Next hops are never forgotten, and an error about one may wait for another. */
+	for (int ticks = 0;
+	     rig->neighbors->count > rig->plan->hop_count || rig->neighbors->held_mbufs > 0;
+	     ticks++) {
 		CHECK(ticks < MAX_TICKS_TO_SETTLE);
 		rig_wait(TICK_MS);
 	}
