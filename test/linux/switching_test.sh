@@ -123,12 +123,35 @@ done
 counted ".connections_accepted > $((SWITCHES / 4))"
 remove_host host
 
-step "with four queues, our requests name their sender, so Linux answers as a proxy"
+step "with four queues, Linux's connection leads to its own"
 linux_mode datagram
 start_host --rxq 4 --txq 4
 move_linux_off_the_first_queue
 qpn=$(our_qpn_at_linux $OURS4)
 first=$(link_address_of host | cut -c 4-11)
+linux_mode connected
+answers linux $OURS4
+uses_connections host $LINUX4
+queue=$(ask /ipoib/info,0 | jq -e --arg qpn "$qpn" '[.queue_addresses[][3:11]] | index($qpn)')
+expect_equal "queues with a connection from Linux" \
+	"$(ask /ipoib/connections,0 | jq -c '[.rows[] | select(.direction == "in" and .state == "up").queue] | unique')" "[$queue]"
+
+# The answer to a probe of its own would tell Linux its queue too.
+guest linux sysctl -qw net.ipv{4,6}.neigh.ib0.delay_first_probe_time=3600
+for mode in connected datagram; do
+	step "in $mode mode, Linux overhears a request or an advertisement, and is told its queue again"
+	linux_mode $mode
+	answers linux $OURS4
+	answers linux $OURS6
+	wait_for "a request to draw Linux to the first queue" leads_to "$first" $OURS4 \
+		on host "$UNPACKED/bin/busybox" arping -c 1 -w 1 -I eth0 $ABSENT4
+	wait_for "Linux to return for IPv4" leads_to "$qpn" $OURS4 answers linux $OURS4
+	wait_for "an advertisement to draw Linux to the first queue" \
+		leads_to "$first" $OURS6 advertise_to_all
+	wait_for "Linux to return for IPv6" leads_to "$qpn" $OURS6 answers linux $OURS6
+done
+
+step "our requests name their sender, so Linux answers as a proxy"
 guest linux sysctl -qw net.ipv4.conf.ib0.forwarding=1
 guest linux ip link set lo up
 guest linux ip route add $PROXIED4 dev lo
@@ -136,24 +159,6 @@ guest linux ip neighbour add proxy $PROXIED4 dev ib0
 for _ in 1 2 3; do
 	wait_for "the proxy's answer" on host "$UNPACKED/bin/busybox" arping -f -c 1 -w 1 -I eth0 $PROXIED4
 done
-
-step "Linux overhears a request or an advertisement, and is told its own queue when it next sends"
-answers linux $OURS6
-# The answer to a probe of its own would tell it too.
-guest linux sysctl -qw net.ipv{4,6}.neigh.ib0.delay_first_probe_time=3600
-wait_for "a request to draw Linux to the first queue" leads_to "$first" $OURS4 \
-	on host "$UNPACKED/bin/busybox" arping -c 1 -w 1 -I eth0 $ABSENT4
-wait_for "Linux to return for IPv4" leads_to "$qpn" $OURS4 answers linux $OURS4
-wait_for "an advertisement to draw Linux to the first queue" leads_to "$first" $OURS6 advertise_to_all
-wait_for "Linux to return for IPv6" leads_to "$qpn" $OURS6 answers linux $OURS6
-
-step "its connection leads to that queue too"
-linux_mode connected
-answers linux $OURS4
-uses_connections host $LINUX4
-queue=$(ask /ipoib/info,0 | jq -e --arg qpn "$qpn" '[.queue_addresses[][3:11]] | index($qpn)')
-expect_equal "queues with a connection from Linux" \
-	"$(ask /ipoib/connections,0 | jq -c '[.rows[] | select(.direction == "in" and .state == "up").queue] | unique')" "[$queue]"
 remove_host host
 
 stop_guest linux

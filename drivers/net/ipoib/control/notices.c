@@ -159,16 +159,15 @@ may_tell(const struct ipoib_notices *notices, struct ipoib_steering *host, uint6
 }
 
 static void
-on_arrival(void *context, const struct rte_pmd_ipoib_sender *sender)
+steer(struct ipoib_link *link, const struct rte_pmd_ipoib_sender *sender, unsigned int arrived_on)
 {
-	struct ipoib_link *link = context;
 	struct ipoib_notices *notices = &link->notices;
 	const unsigned int queues = link->tables->rx_queues;
 	const uint64_t now = link->adapter->timers.now;
 	struct ipoib_steering *host = ipoib_station_steering(link, sender);
 
 	if (host == NULL || notices->frames_in_step >= SPREAD_PER_STEP ||
-	    ipoib_addr_spread(&host->peer->addr, queues) == notices->traffic.queue % queues ||
+	    ipoib_addr_spread(&host->peer->addr, queues) == arrived_on % queues ||
 	    !may_tell(notices, host, now))
 		return;
 	host->tellings++;
@@ -179,6 +178,31 @@ on_arrival(void *context, const struct rte_pmd_ipoib_sender *sender)
 		notices->frames_in_step += announce_ipv6(link, host);
 }
 
+static void
+on_datagram(void *context, const struct rte_pmd_ipoib_sender *sender)
+{
+	struct ipoib_link *link = context;
+
+	steer(link, sender, link->notices.traffic.queue);
+}
+
+/* One that a host has left stays up for a while, so only those in use count. */
+static void
+steer_connected_hosts(struct ipoib_link *link)
+{
+	const struct ipoib_connection *connection;
+
+	TAILQ_FOREACH(connection, &link->connections.all, entry) {
+		struct rte_pmd_ipoib_sender sender = {.lid = rte_cpu_to_be_16(connection->lid)};
+
+		if (connection->is_outgoing || connection->state != IPOIB_CONNECTED ||
+		    link->hooks->rc.status(connection->end).heard == connection->seen.heard)
+			continue;
+		memcpy(sender.qpn, connection->peer.qpn, sizeof(sender.qpn));
+		steer(link, &sender, connection->queue);
+	}
+}
+
 /* A host may come long after the broadcast that misled it, so this goes on until the port stops. */
 static void
 spread_some(struct ipoib_timer *timer)
@@ -186,8 +210,10 @@ spread_some(struct ipoib_timer *timer)
 	struct ipoib_link *link = container_of(timer, struct ipoib_link, notices.spreading);
 
 	link->notices.frames_in_step = 0;
-	if (ipoib_link_is_up(link))
-		link->hooks->read_traffic(link->owner, &link->notices.traffic, on_arrival, link);
+	if (ipoib_link_is_up(link)) {
+		link->hooks->read_traffic(link->owner, &link->notices.traffic, on_datagram, link);
+		steer_connected_hosts(link);
+	}
 	ipoib_timer_start(&link->adapter->timers, timer, SPREAD_STEP, spread_some);
 }
 
