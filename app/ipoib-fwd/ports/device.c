@@ -157,6 +157,19 @@ device_close_member(struct port *port, unsigned int member)
 	probe_undo(port, &port->config->members[member], &device);
 }
 
+/* The bonding driver stops polling links with the last member that needs it, until a restart. */
+static void
+restart_unless_link_is_watched(struct port *port, unsigned int member)
+{
+	bool is_watched = port->devices[member].has_link_interrupt;
+
+	for (unsigned int i = 0; i < port->member_count; i++)
+		is_watched |= i != member && port_has_device(port, i) &&
+			      !port->devices[i].has_link_interrupt;
+	for (unsigned int i = 0; i < port->member_count && !is_watched; i++)
+		port->devices[i].fault = "must restart with its bond";
+}
+
 int
 device_reopen_member(struct port *port, unsigned int member)
 {
@@ -169,6 +182,7 @@ device_reopen_member(struct port *port, unsigned int member)
 	}
 	give_bond_mac(port, device.id);
 	swap_member(port, member, &device);
+	restart_unless_link_is_watched(port, member);
 	return 0;
 }
 

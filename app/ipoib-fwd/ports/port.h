@@ -38,6 +38,7 @@ struct port_device {
 	struct rte_device *handle;
 	unsigned int traits; /* enum driver_trait */
 	unsigned int if_index; /* of its kernel interface, or 0 */
+	bool has_link_interrupt;
 	bool is_pci;
 	struct rte_pci_addr pci;
 	bool filters_vlans;

@@ -84,6 +84,7 @@ adopt(const struct port *port, uint16_t id, struct port_device *device)
 				       .handle = info.device,
 				       .traits = driver_traits(info.driver_name),
 				       .if_index = info.if_index};
+	device->has_link_interrupt = (*info.dev_flags & RTE_ETH_DEV_INTR_LSC) != 0;
 	device->is_pci = rte_pci_addr_parse(rte_dev_name(info.device), &device->pci) == 0;
 	health_watch(device);
 	return 0;

@@ -63,6 +63,31 @@ wait_for_link gw eth1 up
 answers h1 $HOST2
 stop_gateway gw
 
+step "a bond takes back its only member whose link must be polled"
+add_host h4 198.18.4.2/24
+cat >bond.ini <<-EOF
+	[eal]
+	options = --no-huge --lcores $(lab_lcores 1)
+	[interface bond]
+	device = net_bonding0
+	member = net_tap0,iface=tap0
+	member = net_af_packet0,iface=h4
+	address = 198.18.4.1/24
+EOF
+start_gateway bond
+ip link delete h4
+logged bond 'net_af_packet0 has failed or was removed'
+logged bond 'DPDK made no port'
+# It gets its name only once the capture runs, because LACP soon slows down.
+add_host h5 198.18.4.2/24
+start lacp on h5 tshark -i eth0 -f 'ether proto 0x8809' -c 1
+logged lacp 'Capture started'
+ip link set h5 down
+ip link set h5 name h4 up
+logged lacp LACP
+finish lacp
+stop_gateway bond
+
 step "the example config, on null ports; the command line's lcores win; SIGINT stops it"
 sed -E 's/net_ipoib0,[^ ]*/net_null0/; s/0000:3b:00.0/net_null1,no-rx=1/' \
 	"$TOP/config/gateway.ini" >null.ini
