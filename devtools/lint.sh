@@ -41,6 +41,7 @@ export -f tidy_file
 status=0
 matching '\.[ch]$' | xargs -r clang-format --dry-run --Werror || status=1
 matching '\.sh$|^dev$|^\.ci/run$' | xargs -r shellcheck || status=1
+[ $# -gt 0 ] || devtools/macro-names.sh || status=1
 exec 3> >(grep -v 'warnings\? generated\.$' >&2)
 matching '\.c$' | sed "\\|$MODULE|d" |
 	xargs -r -n 1 -P "$(nproc)" bash -c 'tidy_file "$@"' tidy_file "${tidy[@]}" 2>&3 || status=1

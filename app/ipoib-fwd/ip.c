@@ -92,9 +92,9 @@ ip_prefix_compare(const struct ip_prefix *a, const struct ip_prefix *b)
 static rte_be32_t
 host_bits(const struct ip_prefix *prefix, int word)
 {
-	int length = prefix->length - word * IPV4_BITS;
+	int length = prefix->length - word * BITS_IN_IPV4;
 
-	if (length >= IPV4_BITS)
+	if (length >= BITS_IN_IPV4)
 		return 0;
 	return rte_cpu_to_be_32(ipv4_host_mask(length > 0 ? length : 0));
 }
@@ -104,7 +104,7 @@ ip_prefix_contains(const struct ip_prefix *prefix, const struct ip_addr *addr)
 {
 	if (addr->family != prefix->addr.family)
 		return false;
-	for (int word = 0; word * IPV4_BITS < prefix->length; word++) {
+	for (int word = 0; word * BITS_IN_IPV4 < prefix->length; word++) {
 		if (((addr->words[word] ^ prefix->addr.words[word]) & ~host_bits(prefix, word)) !=
 		    0)
 			return false;
@@ -117,7 +117,7 @@ ip_prefix_network(const struct ip_prefix *prefix)
 {
 	struct ip_prefix network = *prefix;
 
-	for (int word = 0; word < IPV6_BITS / IPV4_BITS; word++)
+	for (int word = 0; word < BITS_IN_IPV6 / BITS_IN_IPV4; word++)
 		network.addr.words[word] &= ~host_bits(prefix, word);
 	return network;
 }
@@ -126,7 +126,7 @@ bool
 ip_prefix_broadcast(const struct ip_prefix *prefix, struct ip_addr *broadcast)
 {
 	*broadcast = ip_addr_v4(prefix->addr.v4 | host_bits(prefix, 0));
-	return !ip_is_v6(&prefix->addr) && prefix->length < IPV4_BITS - 1;
+	return !ip_is_v6(&prefix->addr) && prefix->length < BITS_IN_IPV4 - 1;
 }
 
 bool

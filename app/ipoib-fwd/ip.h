@@ -12,9 +12,9 @@
 
 #include <rte_byteorder.h>
 
-#define IPV4_BITS 32
-#define IPV6_BITS 128
-#define IPV6_ADDR_SIZE 16
+#define BITS_IN_IPV4 32
+#define BITS_IN_IPV6 128
+#define BYTES_IN_IPV6 16
 
 /* Has no padding, and unused words are zero, so it can be hashed and compared as bytes. */
 struct ip_addr {
@@ -22,7 +22,7 @@ struct ip_addr {
 	union {
 		rte_be32_t words[4];
 		rte_be32_t v4;
-		uint8_t bytes[IPV6_ADDR_SIZE];
+		uint8_t bytes[BYTES_IN_IPV6];
 	};
 };
 
@@ -61,7 +61,7 @@ ip_is_v6(const struct ip_addr *addr)
 static inline uint8_t
 ip_bits(const struct ip_addr *addr)
 {
-	return ip_is_v6(addr) ? IPV6_BITS : IPV4_BITS;
+	return ip_is_v6(addr) ? BITS_IN_IPV6 : BITS_IN_IPV4;
 }
 
 static inline bool

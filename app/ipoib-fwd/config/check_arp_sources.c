@@ -76,7 +76,7 @@ covers_all_subnets(const struct config_iface *iface)
 	for (unsigned int i = 0; i < iface->address_count; i++) {
 		const struct ip_prefix *own = &iface->addresses[i].prefix;
 
-		if (!ip_is_v6(&own->addr) && own->length < IPV4_BITS &&
+		if (!ip_is_v6(&own->addr) && own->length < BITS_IN_IPV4 &&
 		    config_iface_arp_source(iface, &own->addr) == NULL)
 			return false;
 	}

@@ -25,10 +25,10 @@ check_iface(const struct config_iface *iface, struct config_error *error)
 		return config_mistake(error, iface->mtu_line,
 				      "mtu: expected at most %d on Ethernet, found %u",
 				      CONFIG_MAX_ETHERNET_MTU, iface->mtu);
-	if (config_iface_first(iface, AF_INET6) >= 0 && config_iface_mtu(iface) < IPV6_MIN_MTU)
+	if (config_iface_first(iface, AF_INET6) >= 0 && config_iface_mtu(iface) < MIN_IPV6_MTU)
 		return config_mistake(error, iface->mtu_line,
 				      "mtu: expected at least %d with an IPv6 address, found %u",
-				      IPV6_MIN_MTU, iface->mtu);
+				      MIN_IPV6_MTU, iface->mtu);
 	if (port->type == LINK_IPOIB && iface->vlan != 0)
 		return config_mistake(error, iface->vlan_line,
 				      "vlan: InfiniBand has partitions instead; "
@@ -60,7 +60,7 @@ add_link_local(struct config_iface *iface)
 
 	if (first < 0 || config_iface_link_local(iface) >= 0)
 		return;
-	rte_jhash_2hashes(iface->addresses[first].prefix.addr.bytes, IPV6_ADDR_SIZE, &high, &low);
+	rte_jhash_2hashes(iface->addresses[first].prefix.addr.bytes, BYTES_IN_IPV6, &high, &low);
 	addr.words[2] = rte_cpu_to_be_32(high & ~0x02000001u);
 	addr.words[3] = rte_cpu_to_be_32(low);
 	iface->addresses[iface->address_count++] =

@@ -207,7 +207,7 @@ add_arp_source(struct parser *p, char **rest)
 {
 	const char *value = take_word(rest);
 	struct config_iface *iface = p->iface;
-	struct config_address source = {.prefix.length = IPV4_BITS, .line = p->line};
+	struct config_address source = {.prefix.length = BITS_IN_IPV4, .line = p->line};
 
 	if (ip_addr_parse(value, &source.prefix.addr) < 0 || ip_is_v6(&source.prefix.addr))
 		return parser_expected(p, "a spare IPv4 address, with no length", value);
@@ -245,7 +245,7 @@ add_dhcp_server(struct parser *p, char **rest)
 {
 	const char *value = take_word(rest);
 	struct config_iface *iface = p->iface;
-	struct config_address server = {.prefix.length = IPV4_BITS, .line = p->line};
+	struct config_address server = {.prefix.length = BITS_IN_IPV4, .line = p->line};
 	struct ip_addr *addr = &server.prefix.addr;
 
 	if (ip_addr_parse(value, addr) < 0 || ip_is_v6(addr) || !ip_is_routable(addr))

@@ -10,7 +10,7 @@
 
 #include "config/keys.h"
 
-#define MS_PER_S 1000u
+#define SECOND_MS 1000u
 #define DIGITS "0123456789"
 
 int
@@ -34,11 +34,11 @@ ms_per_unit(const char *name)
 		unsigned long ms;
 	} units[] = {{"ms", 1},
 		     {"msec", 1},
-		     {"s", MS_PER_S},
-		     {"sec", MS_PER_S},
-		     {"m", 60 * MS_PER_S},
-		     {"min", 60 * MS_PER_S},
-		     {"h", 3600 * MS_PER_S}};
+		     {"s", SECOND_MS},
+		     {"sec", SECOND_MS},
+		     {"m", 60 * SECOND_MS},
+		     {"min", 60 * SECOND_MS},
+		     {"h", 3600 * SECOND_MS}};
 
 	for (size_t i = 0; i < RTE_DIM(units); i++) {
 		if (strcasecmp(name, units[i].name) == 0)
@@ -79,8 +79,8 @@ parse_duration(struct parser *p, const char *value, uint32_t min_ms, uint32_t ma
 	return parser_mistake(p,
 			      "%s: expected a time with its unit (ms, s, m or h), in whole "
 			      "milliseconds from %ums to %u%s, found '%.80s'",
-			      p->key, min_ms, max_ms < MS_PER_S ? max_ms : max_ms / MS_PER_S,
-			      max_ms < MS_PER_S ? "ms" : "s", value);
+			      p->key, min_ms, max_ms < SECOND_MS ? max_ms : max_ms / SECOND_MS,
+			      max_ms < SECOND_MS ? "ms" : "s", value);
 }
 
 int

@@ -32,7 +32,7 @@ metrics_listen(struct server *server, const struct config_metrics *config)
 	if (config->port == 0)
 		return 0;
 	if (ip_is_v6(&config->addr))
-		memcpy(&address.v6.sin6_addr, config->addr.bytes, IPV6_ADDR_SIZE);
+		memcpy(&address.v6.sin6_addr, config->addr.bytes, BYTES_IN_IPV6);
 	else
 		address.v4.sin_addr.s_addr = config->addr.v4;
 	fd = socket(config->addr.family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);

@@ -15,7 +15,7 @@
 /* Together these stay within the time that ipoibctl waits. */
 #define LONGEST_PROBING_MS 6000
 #define PATH_PATIENCE_MS 4000
-#define SA_SILENCE_MS 3000
+#define SILENT_SA_MS 3000
 
 struct inquiry {
 	struct pending_row pending;
@@ -90,11 +90,11 @@ ask_sa(const struct port *port, const struct rte_pmd_ipoib_info *info, const uin
 	enum sa_verdict verdict;
 
 	if (port == silent_port && worker_clock() < silent_until)
-		return SA_SILENT;
+		return PATH_NO_ANSWER;
 	verdict = sa_query_path(info, gid);
-	if (verdict == SA_SILENT) {
+	if (verdict == PATH_NO_ANSWER) {
 		silent_port = port;
-		silent_until = worker_clock() + SA_SILENCE_MS;
+		silent_until = worker_clock() + SILENT_SA_MS;
 	}
 	return verdict;
 }
@@ -122,23 +122,23 @@ diagnose(const struct iface *iface, const struct neighbor_info *host, bool answe
 		return silent_sa(iface, host);
 	/* The driver takes seconds to notice a silence, so a path to our own port tests the SA. */
 	if (ip_is_unspecified(&gid))
-		return ask_sa(iface->port, &info, info.addr.gid) == SA_SILENT
+		return ask_sa(iface->port, &info, info.addr.gid) == PATH_NO_ANSWER
 			       ? silent_sa(iface, host)
 			       : no_answer(iface, host, &info);
 	verdict = ask_sa(iface->port, &info, gid.bytes);
-	if (verdict == SA_OTHER_PARTITION)
+	if (verdict == PATH_IN_OTHER_PARTITION)
 		return failure(
 			iface, host, "partition",
 			"not in the partition: the SA knows %s, but has no path to it in "
 			"0x%04x. Add its port to the subnet manager's partition file; one of "
 			"the two must be a full member",
 			ip_addr_text(&gid).text, info.pkey & ~PKEY_FULL_MEMBER);
-	if (verdict == SA_NO_PATH)
+	if (verdict == PATH_NONE)
 		return failure(
 			iface, host, "path",
 			"no path from the SA to %s. Check that host's cable and port with ibstat",
 			ip_addr_text(&gid).text);
-	if (verdict == SA_SILENT || answered)
+	if (verdict == PATH_NO_ANSWER || answered)
 		return failure(iface, host, "path",
 			       "no path from the SA to %s, because the SA does not answer in time. "
 			       "Check the subnet manager with sminfo",

@@ -11,8 +11,8 @@
 
 #define GSI_QPN 1
 #define DEFAULT_PARTITION 0x7fff
-#define SA_WELL_KNOWN_GUID_START 0x02
-#define SA_WELL_KNOWN_GUID_END 0x02
+#define WELL_KNOWN_SA_GUID_START 0x02
+#define WELL_KNOWN_SA_GUID_END 0x02
 
 /* A PathRecord's component mask has a bit for each field that a query sets. */
 #define PATH_DGID (1 << 2)
@@ -75,16 +75,16 @@ ask(int fd, int agent, const struct rte_pmd_ipoib_info *info, const uint8_t *gid
 	memcpy(umad_get_mad(&buffer), &mad, sizeof(mad));
 	if (!find_sa(info, &buffer))
 		return -1;
-	ret = umad_send(fd, agent, &buffer, length, SA_QUERY_PATIENCE_MS, 0);
+	ret = umad_send(fd, agent, &buffer, length, QUERY_PATIENCE_MS, 0);
 	/* A virtual function refuses what has no GRH. */
 	if (ret < 0) {
 		buffer.header.addr.grh_present = 1;
 		memcpy(buffer.header.addr.gid, info->addr.gid, 8);
-		buffer.header.addr.gid[8] = SA_WELL_KNOWN_GUID_START;
-		buffer.header.addr.gid[15] = SA_WELL_KNOWN_GUID_END;
-		ret = umad_send(fd, agent, &buffer, length, SA_QUERY_PATIENCE_MS, 0);
+		buffer.header.addr.gid[8] = WELL_KNOWN_SA_GUID_START;
+		buffer.header.addr.gid[15] = WELL_KNOWN_SA_GUID_END;
+		ret = umad_send(fd, agent, &buffer, length, QUERY_PATIENCE_MS, 0);
 	}
-	if (ret < 0 || umad_recv(fd, &buffer, &length, SA_QUERY_PATIENCE_MS) < 0 ||
+	if (ret < 0 || umad_recv(fd, &buffer, &length, QUERY_PATIENCE_MS) < 0 ||
 	    umad_status(&buffer) != 0)
 		return -1;
 	memcpy(&mad, umad_get_mad(&buffer), sizeof(mad));
@@ -109,6 +109,6 @@ sa_query_path(const struct rte_pmd_ipoib_info *port, const uint8_t gid[16])
 	if (fd >= 0)
 		umad_close_port(fd);
 	if (anywhere <= 0)
-		return anywhere < 0 ? SA_SILENT : SA_NO_PATH;
-	return inside > 0 ? SA_HAS_PATH : SA_OTHER_PARTITION;
+		return anywhere < 0 ? PATH_NO_ANSWER : PATH_NONE;
+	return inside > 0 ? PATH_FOUND : PATH_IN_OTHER_PARTITION;
 }

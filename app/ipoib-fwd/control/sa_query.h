@@ -8,13 +8,13 @@
 #include <rte_pmd_ipoib.h>
 
 #define PKEY_FULL_MEMBER 0x8000
-#define SA_QUERY_PATIENCE_MS 500
+#define QUERY_PATIENCE_MS 500
 
 enum sa_verdict {
-	SA_HAS_PATH,
-	SA_OTHER_PARTITION, /* there is a path, but not in the port's partition */
-	SA_NO_PATH,
-	SA_SILENT,
+	PATH_FOUND,
+	PATH_IN_OTHER_PARTITION, /* there is a path, but not in the port's partition */
+	PATH_NONE,
+	PATH_NO_ANSWER,
 };
 
 /* Blocks for up to twice the patience. */

@@ -79,7 +79,7 @@ check_ipv4(const struct examiner examiner, struct rte_mbuf **frames, unsigned in
 		if (unlikely(!source_ranges_have_ipv4(examiner.sources, ip->src_addr)))
 			burst->unchecked |= RTE_BIT32(i);
 		burst->hop_words[i] =
-			ipv4_next_hop_word(load_word(burst->headers[i] + IPV4_HOP_WORD));
+			ipv4_next_hop_word(load_word(burst->headers[i] + HOP_WORD_IPV4));
 		burst->destinations[i] = destination;
 		burst->lengths[i] = length;
 	}
@@ -139,7 +139,7 @@ burst_ipv4_path(void)
 static __rte_always_inline bool
 is_plain_ipv6(const struct ipv6_header *ip, uint32_t length, int received)
 {
-	return ip_version(ip) == IP_VERSION_6 && length > sizeof(*ip) && (int)length <= received &&
+	return ip_version(ip) == VERSION_IPV6 && length > sizeof(*ip) && (int)length <= received &&
 	       ip->hop_limit > 1;
 }
 
@@ -161,7 +161,7 @@ check_ipv6(const struct examiner examiner, struct rte_mbuf **frames, unsigned in
 		if (unlikely(!source_ranges_have_ipv6(examiner.sources, ip->source)))
 			burst->unchecked |= RTE_BIT32(i);
 		/* The hop limit is the word's highest byte. */
-		burst->hop_words[i] = load_word(header + IPV6_HOP_WORD) - (1u << 24);
+		burst->hop_words[i] = load_word(header + HOP_WORD_IPV6) - (1u << 24);
 		burst->headers[i] = header;
 		burst_prefetch_headroom(header, is_ipoib);
 		burst->lengths[i] = length;

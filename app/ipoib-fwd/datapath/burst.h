@@ -61,7 +61,7 @@ burst_prefetch_headroom(const uint8_t *header, bool is_ipoib)
 }
 
 /* Where the word with the TTL or hop limit stands. */
-#define IPV4_HOP_WORD 8
-#define IPV6_HOP_WORD 4
+#define HOP_WORD_IPV4 8
+#define HOP_WORD_IPV6 4
 
 #endif /* FWD_DATAPATH_BURST_H */

@@ -43,7 +43,7 @@ send_run_as(const struct pass *pass, const struct burst *burst, size_t first, si
 {
 	const struct link_template template = out->templates[pass->is_ipv6];
 	const uint16_t shift = link_received_size(pass->is_ipoib) - link_header_size(framing);
-	const size_t hop_word = pass->is_ipv6 ? IPV6_HOP_WORD : IPV4_HOP_WORD;
+	const size_t hop_word = pass->is_ipv6 ? HOP_WORD_IPV6 : HOP_WORD_IPV4;
 	struct rte_mbuf **backlog = transmit_reserve(pass->worker, out->tx) - first;
 	const uint32_t key = gate_key(out - pass->worker->ifaces);
 	struct rte_mbuf *const *frames = pass->frames;

@@ -88,8 +88,8 @@ fragment_and_send(struct worker *worker, struct worker_iface *out, struct rte_mb
 
 	if (!packet_is_ipv6(m))
 		fragment_ipv4(worker, out, m, RTE_MIN(mtu, room), target);
-	else if (mtu >= IPV6_MIN_MTU) /* the gateway learns no path MTUs, and this fits them all */
-		fragment_ipv6(worker, out, m, IPV6_MIN_MTU, target);
+	else if (mtu >= MIN_IPV6_MTU) /* the gateway learns no path MTUs, and this fits them all */
+		fragment_ipv6(worker, out, m, MIN_IPV6_MTU, target);
 	else
 		worker_drop(out, m, DROP_TOO_BIG);
 }

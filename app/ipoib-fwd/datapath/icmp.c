@@ -22,23 +22,23 @@ struct icmp_header {
 static const struct {
 	uint8_t type, code, type6, code6;
 } error_codes[] = {
-	[ICMP_ERROR_NO_ROUTE] = {ICMP_DEST_UNREACH, ICMP_NET_UNREACH, ICMP6_DST_UNREACH,
-				 ICMP6_DST_UNREACH_NOROUTE},
-	[ICMP_ERROR_NO_HOST] = {ICMP_DEST_UNREACH, ICMP_HOST_UNREACH, ICMP6_DST_UNREACH,
-				ICMP6_DST_UNREACH_ADDR},
-	[ICMP_ERROR_NO_PORT] = {ICMP_DEST_UNREACH, ICMP_PORT_UNREACH, ICMP6_DST_UNREACH,
-				ICMP6_DST_UNREACH_NOPORT},
-	[ICMP_ERROR_PROHIBITED] = {ICMP_DEST_UNREACH, ICMP_PKT_FILTERED, ICMP6_DST_UNREACH,
-				   ICMP6_DST_UNREACH_ADMIN},
-	[ICMP_ERROR_NO_PROTOCOL] = {ICMP_DEST_UNREACH, ICMP_PROT_UNREACH, ICMP6_PARAM_PROB,
-				    ICMP6_PARAMPROB_NEXTHEADER},
-	[ICMP_ERROR_TOO_BIG] = {ICMP_DEST_UNREACH, ICMP_FRAG_NEEDED, ICMP6_PACKET_TOO_BIG, 0},
-	[ICMP_ERROR_TIME_EXCEEDED] = {ICMP_TIME_EXCEEDED, ICMP_EXC_TTL, ICMP6_TIME_EXCEEDED,
-				      ICMP6_TIME_EXCEED_TRANSIT},
-	[ICMP_ERROR_BAD_HEADER] = {ICMP_PARAMETERPROB, 0, ICMP6_PARAM_PROB, ICMP6_PARAMPROB_HEADER},
-	[ICMP_ERROR_SOURCE_ROUTE] = {ICMP_DEST_UNREACH, ICMP_SR_FAILED, 0, 0},
-	[ICMP_ERROR_UNKNOWN_OPTION] = {0, 0, ICMP6_PARAM_PROB, ICMP6_PARAMPROB_OPTION},
-	[ICMP_ERROR_BEYOND_SCOPE] = {0, 0, ICMP6_DST_UNREACH, ICMP6_DST_UNREACH_BEYONDSCOPE},
+	[ERROR_NO_ROUTE] = {ICMP_DEST_UNREACH, ICMP_NET_UNREACH, ICMP6_DST_UNREACH,
+			    ICMP6_DST_UNREACH_NOROUTE},
+	[ERROR_NO_HOST] = {ICMP_DEST_UNREACH, ICMP_HOST_UNREACH, ICMP6_DST_UNREACH,
+			   ICMP6_DST_UNREACH_ADDR},
+	[ERROR_NO_PORT] = {ICMP_DEST_UNREACH, ICMP_PORT_UNREACH, ICMP6_DST_UNREACH,
+			   ICMP6_DST_UNREACH_NOPORT},
+	[ERROR_PROHIBITED] = {ICMP_DEST_UNREACH, ICMP_PKT_FILTERED, ICMP6_DST_UNREACH,
+			      ICMP6_DST_UNREACH_ADMIN},
+	[ERROR_NO_PROTOCOL] = {ICMP_DEST_UNREACH, ICMP_PROT_UNREACH, ICMP6_PARAM_PROB,
+			       ICMP6_PARAMPROB_NEXTHEADER},
+	[ERROR_TOO_BIG] = {ICMP_DEST_UNREACH, ICMP_FRAG_NEEDED, ICMP6_PACKET_TOO_BIG, 0},
+	[ERROR_TIME_EXCEEDED] = {ICMP_TIME_EXCEEDED, ICMP_EXC_TTL, ICMP6_TIME_EXCEEDED,
+				 ICMP6_TIME_EXCEED_TRANSIT},
+	[ERROR_BAD_HEADER] = {ICMP_PARAMETERPROB, 0, ICMP6_PARAM_PROB, ICMP6_PARAMPROB_HEADER},
+	[ERROR_SOURCE_ROUTE] = {ICMP_DEST_UNREACH, ICMP_SR_FAILED, 0, 0},
+	[ERROR_UNKNOWN_OPTION] = {0, 0, ICMP6_PARAM_PROB, ICMP6_PARAMPROB_OPTION},
+	[ERROR_BEYOND_SCOPE] = {0, 0, ICMP6_DST_UNREACH, ICMP6_DST_UNREACH_BEYONDSCOPE},
 };
 
 static uint16_t
@@ -184,12 +184,12 @@ write_error(struct rte_mbuf *m, const struct rte_mbuf *cause, enum icmp_error er
 {
 	const bool is_ipv6 = packet_is_ipv6(cause);
 	const uint16_t headers = ip_header_size(is_ipv6) + sizeof(struct icmp_header);
-	const uint16_t size = is_ipv6 ? IPV6_MIN_MTU : RTE_MIN(mtu, IPV4_ERROR_MAX_SIZE);
+	const uint16_t size = is_ipv6 ? MIN_IPV6_MTU : RTE_MIN(mtu, IPV4_ERROR_MAX_SIZE);
 	const uint16_t quoted = RTE_MIN(cause->data_len, (uint16_t)(size - headers));
 	struct icmp_header *icmp = (struct icmp_header *)packet_bytes(m, ip_header_size(is_ipv6));
 
 	/* IPv4 has its pointer in the first byte, and its MTU (RFC 1191) in the last two. */
-	if (!is_ipv6 && error == ICMP_ERROR_BAD_HEADER)
+	if (!is_ipv6 && error == ERROR_BAD_HEADER)
 		value <<= 24;
 	*icmp = (struct icmp_header){
 		.type = is_ipv6 ? error_codes[error].type6 : error_codes[error].type,
@@ -209,8 +209,8 @@ new_error(struct worker *worker, struct worker_iface *out, const struct rte_mbuf
 	const struct ip_addr sender = packet_source(cause);
 	struct rte_mbuf *m;
 
-	if (!fair_limiter_allows(error == ICMP_ERROR_TOO_BIG ? &from->too_big_limiter
-							     : &from->error_limiter,
+	if (!fair_limiter_allows(error == ERROR_TOO_BIG ? &from->too_big_limiter
+							: &from->error_limiter,
 				 &worker->host_shares, &sender)) {
 		worker_count(out, COUNT_ICMP_ERRORS_LIMITED);
 		return NULL;

@@ -8,17 +8,17 @@
 #include "datapath/worker.h"
 
 enum icmp_error {
-	ICMP_ERROR_NO_ROUTE,
-	ICMP_ERROR_NO_HOST,
-	ICMP_ERROR_NO_PORT,
-	ICMP_ERROR_PROHIBITED,
-	ICMP_ERROR_NO_PROTOCOL, /* the value is the offset of IPv6's next-header field */
-	ICMP_ERROR_TOO_BIG, /* the value is the MTU */
-	ICMP_ERROR_TIME_EXCEEDED,
-	ICMP_ERROR_BAD_HEADER, /* the value is the wrong byte's offset */
-	ICMP_ERROR_SOURCE_ROUTE, /* IPv4 only */
-	ICMP_ERROR_UNKNOWN_OPTION, /* IPv6 only; the value is its offset */
-	ICMP_ERROR_BEYOND_SCOPE, /* IPv6 only */
+	ERROR_NO_ROUTE,
+	ERROR_NO_HOST,
+	ERROR_NO_PORT,
+	ERROR_PROHIBITED,
+	ERROR_NO_PROTOCOL, /* the value is the offset of IPv6's next-header field */
+	ERROR_TOO_BIG, /* the value is the MTU */
+	ERROR_TIME_EXCEEDED,
+	ERROR_BAD_HEADER, /* the value is the wrong byte's offset */
+	ERROR_SOURCE_ROUTE, /* IPv4 only */
+	ERROR_UNKNOWN_OPTION, /* IPv6 only; the value is its offset */
+	ERROR_BEYOND_SCOPE, /* IPv6 only */
 };
 
 /* Takes over an unfragmented packet for the gateway, whose message starts at the offset. */

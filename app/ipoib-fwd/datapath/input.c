@@ -17,7 +17,7 @@ input_transit(struct worker *worker, struct worker_iface *in, const struct route
 		return;
 	}
 	if (packet_hop_limit(m) <= 1) {
-		icmp_reject(worker, in, m, DROP_TTL_EXCEEDED, ICMP_ERROR_TIME_EXCEEDED, 0);
+		icmp_reject(worker, in, m, DROP_TTL_EXCEEDED, ERROR_TIME_EXCEEDED, 0);
 		return;
 	}
 	if (packet_is_ipv6(m))
@@ -35,7 +35,7 @@ input_accept_source(struct worker *worker, struct worker_iface *in, struct rte_m
 	const enum drop fault = source_check(worker->plan, in->iface, &source, is_forwarded);
 
 	if (fault == DROP_BEYOND_SCOPE)
-		icmp_reject(worker, in, m, fault, ICMP_ERROR_BEYOND_SCOPE, 0);
+		icmp_reject(worker, in, m, fault, ERROR_BEYOND_SCOPE, 0);
 	else if (fault != DROP_NONE)
 		worker_drop(in, m, fault);
 	return fault == DROP_NONE;

@@ -20,7 +20,7 @@ receive_locally(struct worker *worker, struct worker_iface *in, struct rte_mbuf 
 		icmp_receive(worker, in, m, rte_ipv4_hdr_len(ip));
 	else
 		icmp_reject(worker, in, m, DROP_LOCAL_NO_SERVICE,
-			    has_ports ? ICMP_ERROR_NO_PORT : ICMP_ERROR_NO_PROTOCOL, 0);
+			    has_ports ? ERROR_NO_PORT : ERROR_NO_PROTOCOL, 0);
 }
 
 /* Returns false if it has dropped the packet. */
@@ -31,9 +31,9 @@ accept_options(struct worker *worker, struct worker_iface *in, struct rte_mbuf *
 	enum drop fault = ipv4_check_options(ipv4_header(m), &offset);
 
 	if (fault == DROP_IP_SOURCE_ROUTE)
-		icmp_reject(worker, in, m, fault, ICMP_ERROR_SOURCE_ROUTE, 0);
+		icmp_reject(worker, in, m, fault, ERROR_SOURCE_ROUTE, 0);
 	else if (fault != DROP_NONE)
-		icmp_reject(worker, in, m, fault, ICMP_ERROR_BAD_HEADER, offset);
+		icmp_reject(worker, in, m, fault, ERROR_BAD_HEADER, offset);
 	return fault == DROP_NONE;
 }
 

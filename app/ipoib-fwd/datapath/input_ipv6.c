@@ -25,9 +25,9 @@ object(struct worker *worker, struct worker_iface *in, struct rte_mbuf *m,
        const struct ip_payload *payload)
 {
 	static const enum icmp_error errors[] = {
-		[ICMP6_PARAMPROB_HEADER] = ICMP_ERROR_BAD_HEADER,
-		[ICMP6_PARAMPROB_NEXTHEADER] = ICMP_ERROR_NO_PROTOCOL,
-		[ICMP6_PARAMPROB_OPTION] = ICMP_ERROR_UNKNOWN_OPTION,
+		[ICMP6_PARAMPROB_HEADER] = ERROR_BAD_HEADER,
+		[ICMP6_PARAMPROB_NEXTHEADER] = ERROR_NO_PROTOCOL,
+		[ICMP6_PARAMPROB_OPTION] = ERROR_UNKNOWN_OPTION,
 	};
 
 	if (payload->objection_offset == 0 || payload->objection_code < 0)
@@ -52,9 +52,9 @@ receive_locally(struct worker *worker, struct worker_iface *in, struct rte_mbuf 
 	else if (payload->protocol == IPPROTO_NONE)
 		worker_drop(in, m, DROP_LOCAL_NO_SERVICE);
 	else if (payload->protocol == IPPROTO_UDP || payload->protocol == IPPROTO_TCP)
-		icmp_reject(worker, in, m, DROP_LOCAL_NO_SERVICE, ICMP_ERROR_NO_PORT, 0);
+		icmp_reject(worker, in, m, DROP_LOCAL_NO_SERVICE, ERROR_NO_PORT, 0);
 	else
-		icmp_reject(worker, in, m, DROP_LOCAL_NO_SERVICE, ICMP_ERROR_NO_PROTOCOL,
+		icmp_reject(worker, in, m, DROP_LOCAL_NO_SERVICE, ERROR_NO_PROTOCOL,
 			    payload->protocol_offset);
 }
 

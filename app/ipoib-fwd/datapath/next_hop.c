@@ -11,7 +11,7 @@
 #include "datapath/packet.h"
 #include "tables/neighbor_index.h"
 
-#define IPV6_FLOW_LABEL_MASK 0xfffff
+#define FLOW_LABEL_MASK 0xfffff
 
 /* A CRC is linear, so that neighbouring ports would all fall on the same side without this. */
 static uint32_t
@@ -33,7 +33,7 @@ has_ports(const struct ip_payload *payload, uint32_t readable)
 static const uint8_t *
 quoted_header(const uint8_t *header, const struct ip_payload *payload, uint32_t readable)
 {
-	const bool is_ipv6 = ip_version(header) == IP_VERSION_6;
+	const bool is_ipv6 = ip_version(header) == VERSION_IPV6;
 	const size_t size = is_ipv6 ? sizeof(struct ipv6_header) : sizeof(struct rte_ipv4_hdr);
 	const uint8_t *quoted = header + payload->offset + ICMP_MINLEN;
 	struct ip_addr sender, destination;
@@ -55,7 +55,7 @@ quoted_header(const uint8_t *header, const struct ip_payload *payload, uint32_t 
 static uint32_t
 hash_of(struct ip_addr source, struct ip_addr destination, uint32_t ports)
 {
-	const unsigned int words = ip_bits(&source) / IPV4_BITS;
+	const unsigned int words = ip_bits(&source) / BITS_IN_IPV4;
 	uint32_t hash = scramble(ports);
 
 	for (unsigned int i = 0; i < words; i++)
@@ -92,9 +92,9 @@ flow_hash(const uint8_t *header, uint32_t readable)
 		return reverse_flow_hash(quoted, readable - (quoted - header));
 	if (!payload.is_fragment && has_ports(&payload, readable))
 		memcpy(&flow, header + payload.offset, sizeof(flow));
-	else if (ip_version(header) == IP_VERSION_6 && payload.protocol != IPPROTO_ICMPV6)
+	else if (ip_version(header) == VERSION_IPV6 && payload.protocol != IPPROTO_ICMPV6)
 		flow = ((const struct ipv6_header *)header)->version_class_flow &
-		       RTE_BE32(IPV6_FLOW_LABEL_MASK);
+		       RTE_BE32(FLOW_LABEL_MASK);
 	return hash_of(header_source(header), header_destination(header), flow);
 }
 

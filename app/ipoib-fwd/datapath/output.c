@@ -100,13 +100,13 @@ output_deliver(struct worker *worker, struct worker_iface *out, struct adjacency
 	const bool is_ipv6 = packet_is_ipv6(m);
 
 	if (mtu == 0 || out->tx == NULL) {
-		icmp_reject(worker, out, m, DROP_LINK_DOWN, ICMP_ERROR_NO_HOST, 0);
+		icmp_reject(worker, out, m, DROP_LINK_DOWN, ERROR_NO_HOST, 0);
 		return;
 	}
 	if (!relay_admit(worker, out, adj, m))
 		return;
 	if (m->pkt_len > mtu && !fragment_is_allowed(m)) {
-		icmp_reject(worker, out, m, DROP_TOO_BIG, ICMP_ERROR_TOO_BIG, mtu);
+		icmp_reject(worker, out, m, DROP_TOO_BIG, ERROR_TOO_BIG, mtu);
 		return;
 	}
 	adjacency_mark_used(adj);
@@ -129,7 +129,7 @@ send_to(struct worker *worker, const struct next_hop *hop, struct rte_mbuf *m)
 	if (hop->adjacency != NULL)
 		output_deliver(worker, out, hop->adjacency, m);
 	else if (!iface_is_up(out->iface))
-		icmp_reject(worker, out, m, DROP_LINK_DOWN, ICMP_ERROR_NO_HOST, 0);
+		icmp_reject(worker, out, m, DROP_LINK_DOWN, ERROR_NO_HOST, 0);
 	else
 		resolver_submit_unresolved(worker, &hop->key, m);
 }
@@ -141,10 +141,10 @@ refuse(struct worker *worker, const struct route_target *target, struct rte_mbuf
 
 	switch (target->type) {
 	case ROUTE_NONE:
-		icmp_reject(worker, from, m, DROP_NO_ROUTE, ICMP_ERROR_NO_ROUTE, 0);
+		icmp_reject(worker, from, m, DROP_NO_ROUTE, ERROR_NO_ROUTE, 0);
 		break;
 	case ROUTE_PROHIBIT:
-		icmp_reject(worker, from, m, DROP_ROUTE_PROHIBITED, ICMP_ERROR_PROHIBITED, 0);
+		icmp_reject(worker, from, m, DROP_ROUTE_PROHIBITED, ERROR_PROHIBITED, 0);
 		break;
 	case ROUTE_BLACKHOLE:
 		worker_drop(from, m, DROP_ROUTE_BLACKHOLE);
@@ -182,7 +182,7 @@ forward(struct worker *worker, const struct route_target *target, struct rte_mbu
 	}
 	if (from == &worker->ifaces[hop.key.iface] && from->iface->config->relay == RELAY_NO)
 		icmp_reject(worker, &worker->ifaces[hop.key.iface], m, DROP_RELAY_REFUSED,
-			    ICMP_ERROR_PROHIBITED, 0);
+			    ERROR_PROHIBITED, 0);
 	else
 		send_to(worker, &hop, m);
 }

@@ -25,13 +25,13 @@ ipv6_header(const struct rte_mbuf *m)
 static inline bool
 packet_is_ipv6(const struct rte_mbuf *m)
 {
-	return ip_version(ipv6_header(m)) == IP_VERSION_6;
+	return ip_version(ipv6_header(m)) == VERSION_IPV6;
 }
 
 static inline struct ip_addr
 header_destination(const void *header)
 {
-	if (ip_version(header) == IP_VERSION_6)
+	if (ip_version(header) == VERSION_IPV6)
 		return ip_addr_v6(((const struct ipv6_header *)header)->destination);
 	return ip_addr_v4(((const struct rte_ipv4_hdr *)header)->dst_addr);
 }
@@ -45,7 +45,7 @@ packet_destination(const struct rte_mbuf *m)
 static inline struct ip_addr
 header_source(const void *header)
 {
-	if (ip_version(header) == IP_VERSION_6)
+	if (ip_version(header) == VERSION_IPV6)
 		return ip_addr_v6(((const struct ipv6_header *)header)->source);
 	return ip_addr_v4(((const struct rte_ipv4_hdr *)header)->src_addr);
 }

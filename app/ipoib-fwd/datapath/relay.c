@@ -158,7 +158,7 @@ relay_admit(struct worker *worker, struct worker_iface *out, const struct adjace
 	if (verdict == VERDICT_WAIT)
 		hold(worker, m, &sender);
 	else if (verdict == VERDICT_REFUSE)
-		icmp_reject(worker, in, m, DROP_RELAY_REFUSED, ICMP_ERROR_PROHIBITED, 0);
+		icmp_reject(worker, in, m, DROP_RELAY_REFUSED, ERROR_PROHIBITED, 0);
 	else if (worker->relay.count > 0)
 		relay_review(worker); /* earlier packets of its flow leave first */
 	return verdict == VERDICT_SEND;

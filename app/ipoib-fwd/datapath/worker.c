@@ -15,7 +15,7 @@
 #include "resolver/resolver.h"
 #include "tables/neighbor_index.h"
 
-#define ICMP_ERROR_BURST 50
+#define ERROR_BURST 50
 /* Reading the clock costs as much as forwarding several packets, and these take microseconds. */
 #define BUSY_ROUNDS_PER_TICK 32
 
@@ -119,7 +119,7 @@ adopt_iface(struct worker *worker, const struct plan *plan, const struct iface *
 		return;
 	own->tx = &worker->ports[iface->port->index];
 	relay_adopt(own);
-	fair_limiter_set(&own->error_limiter, plan->config->icmp_error_rate, ICMP_ERROR_BURST);
+	fair_limiter_set(&own->error_limiter, plan->config->icmp_error_rate, ERROR_BURST);
 	fair_limiter_set(&own->too_big_limiter, plan->config->icmp_error_rate, UINT32_MAX);
 	own->framing = iface->framing;
 	own->templates[0] = link_template(worker, iface, RTE_ETHER_TYPE_IPV4);

@@ -29,7 +29,7 @@ fence_add_address(struct fence_rules *rules, uint32_t ifindex, bool is_twin,
 	if (is_twin) {
 		if (rules->address_count < RTE_DIM(rules->addresses))
 			rules->addresses[rules->address_count++] = address->addr;
-	} else if (!ip_is_v6(&address->addr) && address->length < IPV4_BITS &&
+	} else if (!ip_is_v6(&address->addr) && address->length < BITS_IN_IPV4 &&
 		   rules->subnet_count < FENCE_MAX_SUBNETS) {
 		*subnet = (struct fence_subnet){ifindex, address->addr.v4,
 						htonl(ipv4_host_mask(address->length))};

@@ -130,7 +130,7 @@ set_name(uint32_t family)
 static size_t
 address_size(uint32_t family)
 {
-	return family == AF_INET6 ? IPV6_ADDR_SIZE : sizeof(rte_be32_t);
+	return family == AF_INET6 ? BYTES_IN_IPV6 : sizeof(rte_be32_t);
 }
 
 void

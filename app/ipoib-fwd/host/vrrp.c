@@ -51,7 +51,7 @@ vrrp_watch_create(void)
 static const struct advert *
 advert_in(const uint8_t *packet, size_t length, size_t address_size)
 {
-	const bool is_ipv6 = address_size == IPV6_ADDR_SIZE;
+	const bool is_ipv6 = address_size == BYTES_IN_IPV6;
 	const struct ipv6_header *ipv6 = (const struct ipv6_header *)packet;
 	const struct rte_ipv4_hdr *ipv4 = (const struct rte_ipv4_hdr *)packet;
 	const struct advert *advert;
@@ -108,8 +108,8 @@ bool
 vrrp_note_packet(struct vrrp_watch *watch, unsigned int iface, const uint8_t *packet, size_t length,
 		 bool from_kernel, uint64_t now)
 {
-	const bool is_ipv6 = length > 0 && ip_version(packet) == IP_VERSION_6;
-	const size_t size = is_ipv6 ? IPV6_ADDR_SIZE : sizeof(rte_be32_t);
+	const bool is_ipv6 = length > 0 && ip_version(packet) == VERSION_IPV6;
+	const size_t size = is_ipv6 ? BYTES_IN_IPV6 : sizeof(rte_be32_t);
 	const struct advert *advert = advert_in(packet, length, size);
 	bool resumed = false;
 	uint64_t until;

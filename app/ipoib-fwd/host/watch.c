@@ -102,7 +102,7 @@ on_chosen_route(void *context, const struct nlmsghdr *message)
 static bool
 may_be_hidden(const struct dump *dump, const struct mirror_route *route, const struct ip_addr *addr)
 {
-	for (unsigned int length = route->prefix.length; length <= IPV6_BITS; length++) {
+	for (unsigned int length = route->prefix.length; length <= BITS_IN_IPV6; length++) {
 		const struct ip_prefix cover =
 			ip_prefix_network(&(struct ip_prefix){*addr, length});
 
@@ -122,11 +122,11 @@ is_gone(const struct dump *dump, const struct mirror_route *route)
 	struct ip_addr last = route->prefix.addr;
 	union netlink_request request;
 
-	for (unsigned int bit = route->prefix.length; bit < IPV6_BITS; bit++)
+	for (unsigned int bit = route->prefix.length; bit < BITS_IN_IPV6; bit++)
 		last.bytes[bit / 8] |= 0x80 >> bit % 8;
 	*(struct rtmsg *)netlink_begin(&request, RTM_GETROUTE, 0, sizeof(struct rtmsg)) =
-		(struct rtmsg){AF_INET6, IPV6_BITS, .rtm_flags = RTM_F_FIB_MATCH};
-	mnl_attr_put(&request.header, RTA_DST, IPV6_ADDR_SIZE, last.bytes);
+		(struct rtmsg){AF_INET6, BITS_IN_IPV6, .rtm_flags = RTM_F_FIB_MATCH};
+	mnl_attr_put(&request.header, RTA_DST, BYTES_IN_IPV6, last.bytes);
 	switch (netlink_ask(dump->requests, &request, on_chosen_route, &lookup)) {
 	case -ENETUNREACH:
 		return route->table == MIRROR_MAIN_TABLE;

@@ -74,7 +74,7 @@ advertisement(const struct ip_addr *own, const struct ip_addr *destination, uint
 {
 	return (struct nd_message){
 		.type = ND_NEIGHBOR_ADVERT,
-		.flags = ND_ROUTER | ND_OVERRIDE | flags,
+		.flags = ADVERT_ROUTER | ADVERT_OVERRIDE | flags,
 		.source = *own,
 		.destination = *destination,
 		.target = *own,
@@ -128,7 +128,8 @@ answer(struct resolver *resolver, struct worker_iface *in, const struct nd_messa
 {
 	const struct neighbor_key key = {question->source, in->iface->index};
 	const struct neighbor_info *asker = neighbor_find(resolver->gateway->neighbors, &key);
-	struct nd_message reply = advertisement(&question->target, &question->source, ND_SOLICITED);
+	struct nd_message reply =
+		advertisement(&question->target, &question->source, ADVERT_SOLICITED);
 	enum drop fault = DROP_NONE;
 
 	if (question->has_link && config_iface_subnet(in->iface->config, &key.addr) >= 0)
@@ -180,10 +181,10 @@ handle_advertisement(struct resolver *resolver, struct worker_iface *in,
 		return DROP_ND_BAD_SENDER;
 	if (!message->has_link)
 		link = host->link;
-	if (neighbor_is_resolved(host->state) && (message->flags & ND_OVERRIDE) == 0 &&
+	if (neighbor_is_resolved(host->state) && (message->flags & ADVERT_OVERRIDE) == 0 &&
 	    !link_addr_equal(&link.addr, &host->link.addr))
 		return DROP_ND_BAD_SENDER;
-	hosts_learn(resolver, &key, &link, (message->flags & ND_SOLICITED) != 0, m, &fault);
+	hosts_learn(resolver, &key, &link, (message->flags & ADVERT_SOLICITED) != 0, m, &fault);
 	return fault;
 }
 
@@ -203,7 +204,7 @@ check_sender(struct resolver *resolver, const struct iface *iface, const struct 
 	const bool from_own_address = config_iface_has_address(iface->config, &message->source);
 
 	/* The link address alone says nothing: the kernel behind a tap has the same one. */
-	if ((message->has_nonce && memcmp(message->nonce, resolver->nonce, ND_NONCE_SIZE) == 0) ||
+	if ((message->has_nonce && memcmp(message->nonce, resolver->nonce, NONCE_SIZE) == 0) ||
 	    (from_own_address && link != NULL && link_addr_equal(link, &own)))
 		return DROP_ND_OWN_ECHO;
 	if (link != NULL && !hosts_is_valid_link(iface, link))

@@ -114,8 +114,8 @@ on_drop(void *context, unsigned int iface, struct rte_mbuf *m, enum drop reason)
 	if (arp_is_held_request(m))
 		arp_finish_held_request(resolver, m, NULL);
 	else if (reason == DROP_NEIGHBOR_UNREACHABLE || reason == DROP_NO_PATH)
-		icmp_reject(resolver->worker, iface_at(resolver, iface), m, reason,
-			    ICMP_ERROR_NO_HOST, 0);
+		icmp_reject(resolver->worker, iface_at(resolver, iface), m, reason, ERROR_NO_HOST,
+			    0);
 	else
 		worker_drop(iface_at(resolver, iface), m, reason);
 }

@@ -172,7 +172,7 @@ resolver_submit_unresolved(struct worker *worker, const struct neighbor_key *nei
 
 	m->packet_type = RTE_PTYPE_UNKNOWN;
 	if (config_iface_is_arp_source(out->iface->config, &neighbor->addr))
-		icmp_reject(worker, out, m, DROP_NEIGHBOR_UNREACHABLE, ICMP_ERROR_NO_HOST, 0);
+		icmp_reject(worker, out, m, DROP_NEIGHBOR_UNREACHABLE, ERROR_NO_HOST, 0);
 	else if (!submit(worker, job, JOBS_UNRESOLVED))
 		worker_drop(out, m, DROP_RESOLVER_BUSY);
 }

@@ -102,7 +102,7 @@ struct resolver {
 	uint64_t hops_due;
 	uint64_t addresses_due;
 	uint64_t link_tests_due;
-	uint8_t nonce[ND_NONCE_SIZE];
+	uint8_t nonce[NONCE_SIZE];
 	struct link_watch links[IFACE_SLOTS];
 	struct releases releases;
 	struct budgets budgets;

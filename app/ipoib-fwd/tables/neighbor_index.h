@@ -64,7 +64,7 @@ neighbor_head_is(const struct neighbor_head *head, uint32_t family, const uint8_
 		 uint32_t iface)
 {
 	return head->key.iface == iface && head->key.addr.family == family &&
-	       memcmp(head->key.addr.bytes, addr, IPV6_ADDR_SIZE) == 0;
+	       memcmp(head->key.addr.bytes, addr, BYTES_IN_IPV6) == 0;
 }
 
 /* NULL if the neighbour is unknown. */

@@ -294,7 +294,7 @@ fill_tries(struct builder *b)
 {
 	struct plan *plan = b->plan;
 	const struct config *config = plan->config;
-	bool has_routes[IPV6_BITS + 1] = {false};
+	bool has_routes[BITS_IN_IPV6 + 1] = {false};
 
 	for (unsigned int table = 0; table < config->table_count; table++) {
 		plan->tables[table].name = config->tables[table].name.text;
@@ -311,7 +311,7 @@ fill_tries(struct builder *b)
 		for (unsigned int i = 0; i < iface->address_count; i++)
 			note_reserved(plan, iface->table, &iface->addresses[i].prefix);
 	}
-	for (unsigned int length = 1; length <= IPV6_BITS; length++) {
+	for (unsigned int length = 1; length <= BITS_IN_IPV6; length++) {
 		if (enter_prefixes_of_length(b, length, has_routes[length]) < 0)
 			return -ENOMEM;
 	}

@@ -85,10 +85,10 @@ struct range_list {
 static struct range
 range_of(const struct ip_prefix *prefix)
 {
-	const unsigned int unused = IPV6_BITS - ip_bits(&prefix->addr);
+	const unsigned int unused = BITS_IN_IPV6 - ip_bits(&prefix->addr);
 	const ip_number_t addr = ipv6_number(prefix->addr.bytes);
 	const ip_number_t hosts =
-		prefix->length == IPV6_BITS ? 0 : ~(ip_number_t)0 >> prefix->length;
+		prefix->length == BITS_IN_IPV6 ? 0 : ~(ip_number_t)0 >> prefix->length;
 
 	return (struct range){(addr & ~hosts) >> unused, (addr | hosts) >> unused};
 }
@@ -229,7 +229,8 @@ build_family(struct source_ranges *ranges, const struct config *config,
 		}
 	}
 	for (unsigned int i = 0; family == AF_INET && i < iface->arp_source_count; i++)
-		exclude(&near, &(struct ip_prefix){iface->arp_sources[i].prefix.addr, IPV4_BITS});
+		exclude(&near,
+			&(struct ip_prefix){iface->arp_sources[i].prefix.addr, BITS_IN_IPV4});
 	append(ranges, &near, family);
 	append(ranges, &far, family);
 }

@@ -41,14 +41,14 @@ trie_init(struct trie *trie, uint32_t family, uint32_t fallback, size_t expected
 static int
 reserve_nodes(struct trie *trie)
 {
-	size_t room = 2 * trie->node_room + IPV6_ADDR_SIZE;
+	size_t room = 2 * trie->node_room + BYTES_IN_IPV6;
 	uint32_t *nodes;
 
-	if (trie->node_count + IPV6_ADDR_SIZE <= trie->node_room)
+	if (trie->node_count + BYTES_IN_IPV6 <= trie->node_room)
 		return 0;
 	if (trie->node_room * NODE_BYTES >= (size_t)TRIE_MAX_MIB << 20)
 		return -ENOMEM;
-	room = RTE_MIN(room, ((size_t)TRIE_MAX_MIB << 20) / NODE_BYTES + IPV6_ADDR_SIZE);
+	room = RTE_MIN(room, ((size_t)TRIE_MAX_MIB << 20) / NODE_BYTES + BYTES_IN_IPV6);
 	nodes = reallocarray(trie->nodes, room, NODE_BYTES);
 	if (nodes == NULL)
 		return -ENOMEM;

@@ -10,7 +10,7 @@
 #include "config/config.h"
 #include "tables/link_addr.h"
 
-#define ARP_MAX_SIZE sizeof(struct rte_pmd_ipoib_arp)
+#define MAX_ARP_SIZE sizeof(struct rte_pmd_ipoib_arp)
 
 struct arp_message {
 	uint16_t opcode; /* RTE_ARP_OP_REQUEST or RTE_ARP_OP_REPLY */
@@ -23,7 +23,7 @@ struct arp_message {
 /* False for anything but a request or a reply of this link type. Padding is ignored. */
 bool arp_decode(enum link_type type, const void *bytes, size_t size, struct arp_message *message);
 
-/* Returns how many bytes it wrote, which is at most ARP_MAX_SIZE. */
+/* Returns how many bytes it wrote, which is at most MAX_ARP_SIZE. */
 uint16_t arp_encode(enum link_type type, const struct arp_message *message, void *bytes);
 
 #endif /* FWD_WIRE_ARP_H */

@@ -107,7 +107,7 @@ ip_payload_of(const void *header, uint32_t readable)
 {
 	const struct rte_ipv4_hdr *ip = header;
 
-	if (ip_version(header) == IP_VERSION_6)
+	if (ip_version(header) == VERSION_IPV6)
 		return ipv6_payload(header, readable);
 	return (struct ip_payload){
 		.offset = (ip->fragment_offset & RTE_BE16(RTE_IPV4_HDR_OFFSET_MASK)) != 0
@@ -124,7 +124,7 @@ ipv6_write_header(struct ipv6_header *ip, const struct ip_addr *source,
 		  const struct ip_addr *destination, uint8_t next_header, uint8_t hop_limit,
 		  uint16_t payload_length)
 {
-	ip->version_class_flow = rte_cpu_to_be_32(IP_VERSION_6 << 28);
+	ip->version_class_flow = rte_cpu_to_be_32(VERSION_IPV6 << 28);
 	ip->payload_length = rte_cpu_to_be_16(payload_length);
 	ip->next_header = next_header;
 	ip->hop_limit = hop_limit;

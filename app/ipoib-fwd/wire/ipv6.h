@@ -10,8 +10,8 @@
 #include "counters.h"
 #include "ip.h"
 
-#define IP_VERSION_6 6
-#define IPV6_MIN_MTU 1280
+#define VERSION_IPV6 6
+#define MIN_IPV6_MTU 1280
 
 /* DPDK's own changes its address fields between versions, and libc's wants more alignment. */
 struct ipv6_header {
@@ -19,8 +19,8 @@ struct ipv6_header {
 	rte_be16_t payload_length;
 	uint8_t next_header;
 	uint8_t hop_limit;
-	uint8_t source[IPV6_ADDR_SIZE];
-	uint8_t destination[IPV6_ADDR_SIZE];
+	uint8_t source[BYTES_IN_IPV6];
+	uint8_t destination[BYTES_IN_IPV6];
 } __attribute__((packed));
 
 /* What an IP packet of either version carries, past its options or extension headers. */
@@ -46,7 +46,7 @@ ipv6_check(const struct ipv6_header *ip, uint32_t readable, uint32_t size)
 {
 	if (readable < sizeof(*ip))
 		return DROP_IP_BAD_LENGTH;
-	if (ip_version(ip) != IP_VERSION_6)
+	if (ip_version(ip) != VERSION_IPV6)
 		return DROP_IP_BAD_HEADER;
 	/* The second is a jumbogram, which no link here carries. */
 	if (sizeof(*ip) + rte_be_to_cpu_16(ip->payload_length) > size ||

@@ -6,7 +6,7 @@
 
 #include <rte_ip.h>
 
-#define ND_HOP_LIMIT 255
+#define ON_LINK_HOP_LIMIT 255
 #define OPTION_UNIT 8
 #define OPTION_NONCE 14
 #define MLD2_REPORT 143
@@ -19,7 +19,7 @@ struct nd_packet {
 	rte_be16_t checksum;
 	uint8_t flags;
 	uint8_t reserved[3];
-	uint8_t target[IPV6_ADDR_SIZE];
+	uint8_t target[BYTES_IN_IPV6];
 	uint8_t options[];
 } __attribute__((packed));
 
@@ -77,7 +77,8 @@ has_sound_addresses(const struct nd_message *message)
 	if (ip_is_group(&message->target) || ip_is_group(&message->source))
 		return false;
 	if (message->type == ND_NEIGHBOR_ADVERT)
-		return !ip_is_group(&message->destination) || (message->flags & ND_SOLICITED) == 0;
+		return !ip_is_group(&message->destination) ||
+		       (message->flags & ADVERT_SOLICITED) == 0;
 	return !ip_is_unspecified(&message->source) ||
 	       (!message->has_link && ip_addr_equal(&message->destination, &group));
 }
@@ -90,7 +91,7 @@ nd_decode(const struct rte_pmd_ipoib_info *ipoib, const void *packet, size_t siz
 	const size_t payload = size - sizeof(nd->ip);
 
 	if (size < sizeof(*nd) || nd->ip.next_header != IPPROTO_ICMPV6 ||
-	    nd->ip.hop_limit != ND_HOP_LIMIT || nd->code != 0 ||
+	    nd->ip.hop_limit != ON_LINK_HOP_LIMIT || nd->code != 0 ||
 	    (nd->type != ND_NEIGHBOR_SOLICIT && nd->type != ND_NEIGHBOR_ADVERT) ||
 	    icmp6_sum(&nd->ip, payload, rte_raw_cksum(&nd->type, payload)) != UINT16_MAX)
 		return false;
@@ -133,7 +134,7 @@ nd_encode(enum link_type type, const struct nd_message *message, void *packet)
 		end = write_short_option(end, OPTION_NONCE, message->nonce);
 	payload = end - &nd->type;
 	ipv6_write_header(&nd->ip, &message->source, &message->destination, IPPROTO_ICMPV6,
-			  ND_HOP_LIMIT, payload);
+			  ON_LINK_HOP_LIMIT, payload);
 	icmp6_seal(&nd->ip, (uint8_t *)packet + sizeof(nd->ip), payload);
 	return sizeof(nd->ip) + payload;
 }
@@ -146,11 +147,11 @@ mld_encode_report(const struct ip_addr *source, const struct ip_addr *group, voi
 	/* The report's header, which counts one record, and the start of that record. */
 	static const uint8_t start[] = {MLD2_REPORT, 0, 0, 0, 0, 0, 0, 1, MLD2_CHANGE_TO_EXCLUDE,
 					0,	     0, 0};
-	const uint16_t size = sizeof(start) + IPV6_ADDR_SIZE;
+	const uint16_t size = sizeof(start) + BYTES_IN_IPV6;
 	struct ipv6_header *ip = packet;
 	uint8_t *report = mempcpy(ip + 1, router_alert, sizeof(router_alert));
 
-	memcpy(mempcpy(report, start, sizeof(start)), group->bytes, IPV6_ADDR_SIZE);
+	memcpy(mempcpy(report, start, sizeof(start)), group->bytes, BYTES_IN_IPV6);
 	ipv6_write_header(ip, source, &mld_routers, IPPROTO_HOPOPTS, 1,
 			  sizeof(router_alert) + size);
 	icmp6_seal(ip, report, size);

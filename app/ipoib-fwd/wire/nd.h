@@ -13,13 +13,13 @@
 #include "tables/neighbor.h"
 #include "wire/ipv6.h"
 
-#define ND_MAX_SIZE 96
-#define ND_NONCE_SIZE 6
+#define MAX_ND_SIZE 96
+#define NONCE_SIZE 6
 
 /* An advertisement's flags. */
-#define ND_ROUTER 0x80
-#define ND_SOLICITED 0x40
-#define ND_OVERRIDE 0x20
+#define ADVERT_ROUTER 0x80
+#define ADVERT_SOLICITED 0x40
+#define ADVERT_OVERRIDE 0x20
 
 struct nd_message {
 	uint8_t type; /* ND_NEIGHBOR_SOLICIT or ND_NEIGHBOR_ADVERT */
@@ -30,19 +30,19 @@ struct nd_message {
 	bool has_link;
 	struct neighbor_link link; /* the source's in a solicitation, the target's otherwise */
 	bool has_nonce;
-	uint8_t nonce[ND_NONCE_SIZE]; /* tells our own probe's echo from a rival's (RFC 7527) */
+	uint8_t nonce[NONCE_SIZE]; /* tells our own probe's echo from a rival's (RFC 7527) */
 };
 
 /* Makes the checks of RFC 4861 7.1. */
 bool nd_decode(const struct rte_pmd_ipoib_info *ipoib, const void *packet, size_t size,
 	       struct nd_message *message);
 
-/* Returns how many bytes it wrote, which is at most ND_MAX_SIZE. */
+/* Returns how many bytes it wrote, which is at most MAX_ND_SIZE. */
 uint16_t nd_encode(enum link_type type, const struct nd_message *message, void *packet);
 
 extern const struct ip_addr mld_routers;
 
-/* Writes a report of one group. Returns its size, which is at most ND_MAX_SIZE. */
+/* Writes a report of one group. Returns its size, which is at most MAX_ND_SIZE. */
 uint16_t mld_encode_report(const struct ip_addr *source, const struct ip_addr *group, void *packet);
 
 #endif /* FWD_WIRE_ND_H */

@@ -7,7 +7,7 @@
 #include "transmit.h"
 
 /* InfiniBand loses nothing to congestion, but a switch discards what has waited too long. */
-#define HEAD_OF_QUEUE_LIFETIME_NS NS_PER_S
+#define HEAD_OF_QUEUE_LIFETIME_NS NS_IN_A_SECOND
 
 static void
 capture(struct context *context)

@@ -91,7 +91,7 @@ occupy_standard_streams(void)
 static _Noreturn void
 become_fabric(struct fabric *fabric)
 {
-	struct path log_path = instance_path(fabric->instance, LOG_NAME);
+	struct path log_path = instance_path(fabric->instance, FABRIC_LOG_NAME);
 	int log = open(log_path.text, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 	int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
 

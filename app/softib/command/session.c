@@ -7,8 +7,8 @@
 #include "session.h"
 
 #define PATIENCE_S 30
-#define POLL_NS (2 * NS_PER_MS)
-#define LOG_TAIL_BYTES 1500
+#define RETRY_NS (2 * NS_PER_MS)
+#define TAIL_BYTES 1500
 
 bool
 session_open(struct session *session)
@@ -57,7 +57,7 @@ session_ask(struct session *session, const char *const *words, int fd)
 	free(text);
 	document = error == 0 ? json_loadb(buffer, reply.size, 0, NULL) : NULL;
 	if (document == NULL) {
-		complain("the fabric did not answer: %s; see %s/" LOG_NAME,
+		complain("the fabric did not answer: %s; see %s/" FABRIC_LOG_NAME,
 			 strerror(error != 0 ? -error : EPROTO), session->instance.directory);
 		return NULL;
 	}
@@ -113,11 +113,11 @@ show_log_tail(const struct session *session, const char *name)
 {
 	struct path path = instance_path(&session->instance, "%s", name);
 	FILE *log = fopen(path.text, "re");
-	char tail[LOG_TAIL_BYTES];
+	char tail[TAIL_BYTES];
 
 	if (log == NULL)
 		return;
-	fseek(log, -LOG_TAIL_BYTES, SEEK_END);
+	fseek(log, -TAIL_BYTES, SEEK_END);
 	fprintf(stderr, "--- the end of %s\n", path.text);
 	fwrite(tail, 1, fread(tail, 1, sizeof(tail), log), stderr);
 	fclose(log);
@@ -127,17 +127,17 @@ show_log_tail(const struct session *session, const char *name)
 static bool
 await(struct session *session, bool settled)
 {
-	uint64_t deadline = now_ns() + PATIENCE_S * NS_PER_S;
+	uint64_t deadline = now_ns() + PATIENCE_S * NS_IN_A_SECOND;
 	struct progress progress;
 
 	while ((progress = ask_progress(session)).running && now_ns() < deadline) {
 		if (settled ? progress.settled : !progress.stopping)
 			return true;
-		nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+		nanosleep(&(struct timespec){.tv_nsec = RETRY_NS}, NULL);
 	}
 	if (!progress.answered || (!progress.running && !settled))
 		return progress.answered;
-	show_log_tail(session, LOG_NAME);
+	show_log_tail(session, FABRIC_LOG_NAME);
 	show_log_tail(session, MANAGER_LOG_NAME);
 	show_log_tail(session, STANDBY_LOG_NAME);
 	if (!progress.running)
@@ -171,14 +171,14 @@ session_sweep(struct session *session)
 bool
 session_await_done(struct session *session, const char *const *words)
 {
-	for (uint64_t deadline = now_ns() + PATIENCE_S * NS_PER_S; now_ns() < deadline;) {
+	for (uint64_t deadline = now_ns() + PATIENCE_S * NS_IN_A_SECOND; now_ns() < deadline;) {
 		json_t *reply = session_ask(session, words, -1);
 		bool answered = reply != NULL, done = json_is_true(json_object_get(reply, "done"));
 
 		json_decref(reply);
 		if (done || !answered)
 			return done;
-		nanosleep(&(struct timespec){.tv_nsec = POLL_NS}, NULL);
+		nanosleep(&(struct timespec){.tv_nsec = RETRY_NS}, NULL);
 	}
 	return complain("OpenSM has not answered after %d s; see its log in %s/" MANAGER_NAME,
 			PATIENCE_S, session->instance.directory);

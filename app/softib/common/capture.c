@@ -57,7 +57,7 @@ capture_frame(int fd, const uint8_t *frame, size_t size)
 	pcap = (struct pcap_record_header){now.tv_sec, now.tv_nsec / NS_PER_US, length, length};
 	erf = (struct erf_header){
 		.time = htole64((uint64_t)now.tv_sec << 32 |
-				((uint64_t)now.tv_nsec << 32) / NS_PER_S),
+				((uint64_t)now.tv_nsec << 32) / NS_IN_A_SECOND),
 		.type = ERF_TYPE_INFINIBAND,
 		.flags = ERF_VARIABLE_LENGTH,
 		.record_length = htobe16(length),

@@ -81,7 +81,7 @@
 	X(SETUP_UMAD_OPEN, "umad_open")         \
 	X(SETUP_UMAD_REGISTER, "umad_register")
 
-#define SA_QUERIES(X)           \
+#define QUERIES_TO_SA(X)        \
 	X(QUERY_PATH, "path")   \
 	X(QUERY_JOIN, "join")   \
 	X(QUERY_LEAVE, "leave") \
@@ -105,7 +105,7 @@ enum setup_call {
 };
 
 enum sa_query {
-	SA_QUERIES(AS_ENUMERATOR) QUERY_COUNT
+	QUERIES_TO_SA(AS_ENUMERATOR) QUERY_COUNT
 };
 
 enum traffic {

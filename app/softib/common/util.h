@@ -15,7 +15,7 @@
 
 #define NS_PER_US UINT64_C(1000)
 #define NS_PER_MS UINT64_C(1000000)
-#define NS_PER_S UINT64_C(1000000000)
+#define NS_IN_A_SECOND UINT64_C(1000000000)
 
 static inline uint64_t
 now_ns(void)
@@ -23,7 +23,7 @@ now_ns(void)
 	struct timespec now;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * NS_PER_S + now.tv_nsec;
+	return now.tv_sec * NS_IN_A_SECOND + now.tv_nsec;
 }
 
 /* Removes the lowest member from a set that is not empty, and returns it. */

@@ -16,7 +16,7 @@
 #define MAX_TREE_DEPTH 16
 
 /* The directory may hold other things. These, and the lock, are all that softib ever removes. */
-static const char *const own_entries[] = {SOCKET_NAME, NODES_NAME, MANAGER_NAME, LOG_NAME};
+static const char *const own_entries[] = {SOCKET_NAME, NODES_NAME, MANAGER_NAME, FABRIC_LOG_NAME};
 
 bool
 complain(const char *format, ...)

@@ -8,7 +8,7 @@
 #include "common/util.h"
 
 #define LOCK_NAME "softib.lock"
-#define LOG_NAME "softib.log"
+#define FABRIC_LOG_NAME "softib.log"
 #define MANAGER_NAME "opensm"
 #define MANAGER_LOG_NAME MANAGER_NAME "/opensm.log"
 #define STANDBY_LOG_NAME MANAGER_NAME "/sm2/opensm.log"

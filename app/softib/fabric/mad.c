@@ -13,7 +13,7 @@
 #include "sa.h"
 #include "sma.h"
 
-#define SA_WELL_KNOWN_GUID UINT64_C(0x0200000000000002)
+#define WELL_KNOWN_SA_GUID UINT64_C(0x0200000000000002)
 
 #define NOTICE_URGENT 1
 #define NOTICE_INFORMATION 4
@@ -193,7 +193,7 @@ answers_to_gid(const struct port *port, const union ibv_gid *gid)
 
 	return be64toh(gid->global.subnet_prefix) == port->gid_prefix &&
 	       (guid == port->guid ||
-		(guid == SA_WELL_KNOWN_GUID && (port->capabilities & IBV_PORT_SM) != 0));
+		(guid == WELL_KNOWN_SA_GUID && (port->capabilities & IBV_PORT_SM) != 0));
 }
 
 /* QP 1 takes any P_Key that the port has. */

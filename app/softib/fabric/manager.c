@@ -10,7 +10,7 @@
 
 /* OpenSM misses a signal that comes just before it sleeps, so signals are repeated. */
 #define REMINDER_NS (200 * NS_PER_MS)
-#define STOP_PATIENCE_NS (3 * NS_PER_S)
+#define STOP_PATIENCE_NS (3 * NS_IN_A_SECOND)
 
 bool
 manager_is_running(const struct manager *manager)

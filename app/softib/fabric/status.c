@@ -10,7 +10,7 @@
 static const char *const drop_names[] = {DROP_REASONS(AS_NAME)};
 static const char *const rule_names[] = {STRICTNESS_RULES(AS_NAME)};
 static const char *const call_names[] = {SETUP_CALLS(AS_NAME)};
-static const char *const query_names[] = {SA_QUERIES(AS_NAME)};
+static const char *const query_names[] = {QUERIES_TO_SA(AS_NAME)};
 static const char *const traffic_names[] = {"tx_packets", "tx_bytes", "rx_packets", "rx_bytes"};
 static const char *const message_names[] = {"sent", "received"};
 

@@ -27,7 +27,7 @@ static void
 answers_ipoib_arp_as_linux_does(void **state __rte_unused)
 {
 	struct arp_message request, reply = {.opcode = RTE_ARP_OP_REPLY};
-	uint8_t bytes[ARP_MAX_SIZE];
+	uint8_t bytes[MAX_ARP_SIZE];
 
 	assert_true(arp_decode(LINK_IPOIB, ipoib_request, sizeof(ipoib_request), &request));
 	assert_int_equal(request.opcode, RTE_ARP_OP_REQUEST);
@@ -65,7 +65,7 @@ check_round_trips(enum link_type type, const uint8_t *sample, size_t sample_size
 	unsigned int accepted = 0;
 
 	for (int round = 0; round < 20000; round++) {
-		uint8_t bytes[ARP_MAX_SIZE];
+		uint8_t bytes[MAX_ARP_SIZE];
 		size_t size = mutate(memcpy(bytes, sample, sample_size), sample_size);
 		uint8_t *damaged = exact_copy(bytes, size);
 		struct arp_message message;
@@ -155,11 +155,11 @@ static void
 reads_and_writes_ipoib_neighbor_discovery_in_both_forms(void **state __rte_unused)
 {
 	struct nd_message message, again;
-	uint8_t bytes[ND_MAX_SIZE];
+	uint8_t bytes[MAX_ND_SIZE];
 
 	assert_true(
 		nd_decode(&ipoib_link, ipoib_advertisement, sizeof(ipoib_advertisement), &message));
-	assert_int_equal(message.flags, ND_SOLICITED | ND_OVERRIDE);
+	assert_int_equal(message.flags, ADVERT_SOLICITED | ADVERT_OVERRIDE);
 	assert_int_equal(rte_pmd_ipoib_qpn(message.link.addr.ipoib.qpn), 0x49);
 	assert_int_equal(nd_encode(LINK_IPOIB, &message, bytes), sizeof(ipoib_advertisement));
 	assert_memory_equal(bytes, ipoib_advertisement, sizeof(ipoib_advertisement));
@@ -176,7 +176,7 @@ neighbor_discovery_that_is_accepted_keeps_its_meaning(void **state __rte_unused)
 	unsigned int accepted = 0;
 
 	for (int round = 0; round < 30000; round++) {
-		uint8_t bytes[ND_MAX_SIZE];
+		uint8_t bytes[MAX_ND_SIZE];
 		size_t size =
 			mutate(memcpy(bytes, ipoib_advertisement, sizeof(ipoib_advertisement)),
 			       sizeof(ipoib_advertisement));
@@ -217,7 +217,7 @@ walks_extension_headers_within_the_packet(void **state __rte_unused)
 		size_t size = mutate(memcpy(bytes, sample, sizeof(sample)), sizeof(sample));
 		uint8_t *damaged = exact_copy(bytes, size);
 
-		if (size >= sizeof(struct ipv6_header) && ip_version(damaged) == IP_VERSION_6) {
+		if (size >= sizeof(struct ipv6_header) && ip_version(damaged) == VERSION_IPV6) {
 			payload = ip_payload_of(damaged, size);
 			assert_true(payload.offset <= size && payload.objection_offset < size);
 		}

@@ -49,14 +49,14 @@ static void
 expect_error(struct rte_mbuf *m, uint8_t type, uint8_t code, uint32_t value)
 {
 	const struct ipv6_header cause = frame_of(m)->ip6;
-	const uint16_t size = RTE_MIN(88 + ntohs(cause.payload_length), IPV6_MIN_MTU),
+	const uint16_t size = RTE_MIN(88 + ntohs(cause.payload_length), MIN_IPV6_MTU),
 		       icmp_size = size - sizeof(cause);
 	const struct frame *error;
 	rte_be32_t field = htonl(value);
 
 	rig_receive(WEST, m);
 	error = rig_sent(WEST, size);
-	assert_memory_equal(error->ip6.destination, cause.source, IPV6_ADDR_SIZE);
+	assert_memory_equal(error->ip6.destination, cause.source, BYTES_IN_IPV6);
 	assert_int_equal(error->payload6[0] << 8 | error->payload6[1], type << 8 | code);
 	assert_memory_equal(error->payload6 + 4, &field, sizeof(field));
 	assert_int_equal(rte_ipv6_udptcp_cksum_verify((const struct rte_ipv6_hdr *)&error->ip6,
@@ -101,9 +101,10 @@ static void
 only_an_overriding_advertisement_moves_a_host(void **state __rte_unused)
 {
 	expect_silent_drop(advertisement(A6, B6, 0), DROP_ND_BAD_SENDER);
-	expect_silent_drop(advertisement("2001:db8:1::99", B6, ND_OVERRIDE), DROP_ND_OTHER_HOST);
-	expect_silent_drop(advertisement(A6, B6, ND_SOLICITED), DROP_ND_MALFORMED);
-	rig_receive(WEST, advertisement(A6, B6, ND_OVERRIDE));
+	expect_silent_drop(advertisement("2001:db8:1::99", B6, ADVERT_OVERRIDE),
+			   DROP_ND_OTHER_HOST);
+	expect_silent_drop(advertisement(A6, B6, ADVERT_SOLICITED), DROP_ND_MALFORMED);
+	rig_receive(WEST, advertisement(A6, B6, ADVERT_OVERRIDE));
 	rig_receive(EAST, udp_frame(B6, A6, 48));
 	expect_for(rig_sent(WEST, 48), B6);
 }
@@ -177,7 +178,7 @@ answers_pings_behind_extension_headers(void **state __rte_unused)
 
 		rig_receive(WEST, echo_request(asked[i][0]));
 		reply = rig_sent(WEST, 72);
-		assert_memory_equal(reply->ip6.source, address(asked[i][1]).bytes, IPV6_ADDR_SIZE);
+		assert_memory_equal(reply->ip6.source, address(asked[i][1]).bytes, BYTES_IN_IPV6);
 		assert_int_equal(reply->payload6[0], ICMP6_ECHO_REPLY);
 		assert_memory_equal(reply->payload6 + 4, "ping", 4);
 		assert_int_equal(rte_ipv6_udptcp_cksum_verify(
@@ -229,7 +230,7 @@ detects_a_duplicate_but_not_its_own_echo(void **state __rte_unused)
 		(struct ip_addr[]){expect_nd(WEST, ND_NEIGHBOR_ADVERT, OWN).destination}));
 
 	test_addresses_again();
-	expect_silent_drop(advertisement(OWN, B6, ND_OVERRIDE), DROP_ND_ADDRESS_CONFLICT);
+	expect_silent_drop(advertisement(OWN, B6, ADVERT_OVERRIDE), DROP_ND_ADDRESS_CONFLICT);
 	rig_wait(4000);
 	assert_int_equal(iface_address_status(west, 1), ADDRESS_DUPLICATE);
 	assert_int_equal(iface_address_status(west, 2), ADDRESS_USABLE);

@@ -343,7 +343,7 @@ random_ipv6_prefix(unsigned int values, uint8_t length)
 {
 	struct ip_prefix made = prefix("2001::/16");
 
-	for (size_t i = 2; i < IPV6_ADDR_SIZE; i++)
+	for (size_t i = 2; i < BYTES_IN_IPV6; i++)
 		made.addr.bytes[i] = random_below(values);
 	made.length = length;
 	return ip_prefix_network(&made);

@@ -35,7 +35,7 @@ static struct rte_mbuf *
 nd_from(const char *mac_host, uint8_t type, const char *source, const char *target)
 {
 	struct nd_message message = {type,
-				     type == ND_NEIGHBOR_ADVERT ? ND_OVERRIDE : 0,
+				     type == ND_NEIGHBOR_ADVERT ? ADVERT_OVERRIDE : 0,
 				     address(source),
 				     ipv6_all_nodes,
 				     address(target),
@@ -59,7 +59,7 @@ expect_advertised(const char *own)
 
 	assert_true(nd_decode(NULL, &rig_sent(WEST, ND_SIZE)->ip6, ND_SIZE, &message));
 	assert_string_equal(ip_addr_text(&message.target).text, own);
-	assert_true(message.type == ND_NEIGHBOR_ADVERT && (message.flags & ND_OVERRIDE) != 0);
+	assert_true(message.type == ND_NEIGHBOR_ADVERT && (message.flags & ADVERT_OVERRIDE) != 0);
 	assert_true(ip_addr_equal(&message.destination, &ipv6_all_nodes));
 }
 

@@ -255,7 +255,8 @@ rig_answer(unsigned int port, const char *host)
 	const struct ip_addr addr = address(host);
 	const struct ip_addr *own = iface_source_for(rig->plan->listed[port], &addr);
 	struct nd_message answer = {
-		ND_NEIGHBOR_ADVERT, ND_SOLICITED | ND_OVERRIDE, addr, *own, addr, .has_link = true};
+		ND_NEIGHBOR_ADVERT, ADVERT_SOLICITED | ADVERT_OVERRIDE, addr, *own, addr,
+		.has_link = true};
 
 	answer.link.addr.mac = mac_of(host);
 	rig_receive(port, ip_is_v6(&addr)

@@ -13,7 +13,7 @@ nd_from(const char *host, uint8_t type)
 {
 	struct nd_message message = {
 		.type = type,
-		.flags = type == ND_NEIGHBOR_ADVERT ? ND_SOLICITED : 0,
+		.flags = type == ND_NEIGHBOR_ADVERT ? ADVERT_SOLICITED : 0,
 		.source = address(host),
 		.destination = address(OWN6),
 		.target = address(type == ND_NEIGHBOR_SOLICIT ? OWN6 : host),

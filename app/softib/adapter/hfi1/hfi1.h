@@ -8,7 +8,9 @@
 
 #include "adapter/model.h"
 
+#ifndef RDMA_ATOMIC_UAPI
 #define RDMA_ATOMIC_UAPI(type, name) _Atomic type name
+#endif
 #include <rdma/rvt-abi.h>
 
 /* Those that begin with hfi1_ are the operations of struct model. */

@@ -13,7 +13,7 @@
 #include "mlx5.h"
 
 /* A thread can be preempted between record and doorbell, and a process stopped: both must pass. */
-#define MISSING_AFTER_NS (2 * NS_PER_S)
+#define MISSING_AFTER_NS (2 * NS_IN_A_SECOND)
 #define MISSING_AFTER_PASSES 500
 
 int

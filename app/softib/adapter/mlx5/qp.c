@@ -10,14 +10,14 @@
 
 #define CREATE_FLAGS_SUPPORTED \
 	(IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK | IB_UVERBS_QP_CREATE_SQ_SIG_ALL)
-#define MLX5_FLAGS_SUPPORTED \
+#define SUPPORTED_MLX5_FLAGS \
 	(MLX5_QP_FLAG_UAR_PAGE_INDEX | MLX5_QP_FLAG_SCATTER_CQE | MLX5_QP_FLAG_ALLOW_SCATTER_CQE)
 
 static int
 check_layout(const struct qp *qp, const struct mlx5_ib_create_qp *layout)
 {
 	if ((qp->create_flags & ~CREATE_FLAGS_SUPPORTED) != 0 ||
-	    (layout->flags & ~MLX5_FLAGS_SUPPORTED) != 0)
+	    (layout->flags & ~SUPPORTED_MLX5_FLAGS) != 0)
 		return -EOPNOTSUPP;
 	if (layout->sq_wqe_count > MAX_QUEUE_DEPTH || !powerof2(layout->sq_wqe_count) ||
 	    layout->rq_wqe_count > MAX_QUEUE_DEPTH || !powerof2(layout->rq_wqe_count) ||

@@ -5,7 +5,7 @@
 #include "control/link.h"
 #include "shared/log.h"
 
-#define LOG_DOWN(link, format, ...) \
+#define REPORT_DOWN(link, format, ...) \
 	IPOIB_LOG(WARNING, (link)->name, "link down: " format, __VA_ARGS__)
 
 const char *
@@ -65,15 +65,15 @@ log_no_sm(const struct ipoib_link *link)
 	const struct ipoib_adapter *adapter = link->adapter;
 
 	if (adapter->port.state == IBV_PORT_ACTIVE)
-		LOG_DOWN(link,
-			 "no subnet manager answers at LID %u. Start one, such as "
-			 "opensm, and check it with sminfo",
-			 adapter->port.sm_lid);
+		REPORT_DOWN(link,
+			    "no subnet manager answers at LID %u. Start one, such as "
+			    "opensm, and check it with sminfo",
+			    adapter->port.sm_lid);
 	else
-		LOG_DOWN(link,
-			 "no subnet manager has activated %s. Start one, such as opensm, on any "
-			 "host or switch of the fabric",
-			 adapter->name);
+		REPORT_DOWN(link,
+			    "no subnet manager has activated %s. Start one, such as opensm, on any "
+			    "host or switch of the fabric",
+			    adapter->name);
 }
 
 static void
@@ -84,15 +84,17 @@ log_no_pkey(const struct ipoib_link *link)
 
 	if ((link->pkey_if_hex & ~IPOIB_PKEY_FULL_MEMBER) != 0 &&
 	    ipoib_ib_port_pkey_index(&adapter->port, link->pkey_if_hex) >= 0)
-		LOG_DOWN(link,
-			 "%s is not in partition 0x%04x, which is what pkey=%u means, since it is "
-			 "read as decimal. The port is in 0x%04x: for that, write pkey=0x%04x",
-			 adapter->name, partition, partition, link->pkey_if_hex, link->pkey_if_hex);
+		REPORT_DOWN(
+			link,
+			"%s is not in partition 0x%04x, which is what pkey=%u means, since it is "
+			"read as decimal. The port is in 0x%04x: for that, write pkey=0x%04x",
+			adapter->name, partition, partition, link->pkey_if_hex, link->pkey_if_hex);
 	else
-		LOG_DOWN(link,
-			 "%s is not in partition 0x%04x. Add port GUID 0x%016" PRIx64 " to it in "
-			 "the subnet manager's partition file, or correct the pkey devarg",
-			 adapter->name, partition, ipoib_gid_guid(&link->asker.gid));
+		REPORT_DOWN(link,
+			    "%s is not in partition 0x%04x. Add port GUID 0x%016" PRIx64
+			    " to it in "
+			    "the subnet manager's partition file, or correct the pkey devarg",
+			    adapter->name, partition, ipoib_gid_guid(&link->asker.gid));
 }
 
 static void
@@ -106,27 +108,29 @@ log_no_group(const struct ipoib_link *link)
 	ipoib_gid_format(mgid, ipoib_addr_gid(&link->info.broadcast));
 	/* Our join has too few components to create the group, which is how its absence shows. */
 	if (link->refusal == IPOIB_SA_STATUS(INSUF_COMPS))
-		LOG_DOWN(link,
-			 "the broadcast group %s does not exist (SA status 0x%04x). Add the ipoib "
-			 "flag to partition 0x%04x in the subnet manager's partition file",
-			 mgid, link->refusal, partition);
+		REPORT_DOWN(
+			link,
+			"the broadcast group %s does not exist (SA status 0x%04x). Add the ipoib "
+			"flag to partition 0x%04x in the subnet manager's partition file",
+			mgid, link->refusal, partition);
 	else if (group->mtu > port->max_mtu ||
 		 ipoib_mbps_of_rate(group->rate_code) > port->speed_mbps)
-		LOG_DOWN(link,
-			 "the SA refuses to join us to the broadcast group %s (status 0x%04x). "
-			 "The group needs %u bytes and %g Gb/s, but the port has %u bytes and %g "
-			 "Gb/s. Check the cable, or lower mtu= or rate= in the partition file and "
-			 "restart the subnet manager",
-			 mgid, link->refusal, group->mtu,
-			 ipoib_mbps_of_rate(group->rate_code) / 1000.0, port->max_mtu,
-			 port->speed_mbps / 1000.0);
+		REPORT_DOWN(
+			link,
+			"the SA refuses to join us to the broadcast group %s (status 0x%04x). "
+			"The group needs %u bytes and %g Gb/s, but the port has %u bytes and %g "
+			"Gb/s. Check the cable, or lower mtu= or rate= in the partition file and "
+			"restart the subnet manager",
+			mgid, link->refusal, group->mtu,
+			ipoib_mbps_of_rate(group->rate_code) / 1000.0, port->max_mtu,
+			port->speed_mbps / 1000.0);
 	else
-		LOG_DOWN(link,
-			 "the SA refuses to join us to the broadcast group %s (status 0x%04x, "
-			 "%s). The group's MTU and rate (see saquery MCMR) must not exceed the "
-			 "port's, which are %u bytes and %g Gb/s",
-			 mgid, link->refusal, ipoib_sa_status_name(link->refusal), port->max_mtu,
-			 port->speed_mbps / 1000.0);
+		REPORT_DOWN(link,
+			    "the SA refuses to join us to the broadcast group %s (status 0x%04x, "
+			    "%s). The group's MTU and rate (see saquery MCMR) must not exceed the "
+			    "port's, which are %u bytes and %g Gb/s",
+			    mgid, link->refusal, ipoib_sa_status_name(link->refusal), port->max_mtu,
+			    port->speed_mbps / 1000.0);
 }
 
 void
@@ -139,17 +143,17 @@ ipoib_link_log_state(const struct ipoib_link *link)
 		log_up(link);
 		break;
 	case RTE_PMD_IPOIB_LINK_PORT_DOWN:
-		LOG_DOWN(link, "%s has no physical link. Check the cable and the switch port",
-			 port);
+		REPORT_DOWN(link, "%s has no physical link. Check the cable and the switch port",
+			    port);
 		break;
 	case RTE_PMD_IPOIB_LINK_NO_SM:
 		log_no_sm(link);
 		break;
 	case RTE_PMD_IPOIB_LINK_NO_GUID:
-		LOG_DOWN(link,
-			 "%s has no GUID. Give a virtual function one on its host, with "
-			 "'ip link set DEVICE vf N port_guid GUID'",
-			 port);
+		REPORT_DOWN(link,
+			    "%s has no GUID. Give a virtual function one on its host, with "
+			    "'ip link set DEVICE vf N port_guid GUID'",
+			    port);
 		break;
 	case RTE_PMD_IPOIB_LINK_NO_PKEY:
 		log_no_pkey(link);
@@ -158,13 +162,13 @@ ipoib_link_log_state(const struct ipoib_link *link)
 		log_no_group(link);
 		break;
 	case RTE_PMD_IPOIB_LINK_DEVICE_ERROR:
-		LOG_DOWN(link, "%s has failed, as reported above", port);
+		REPORT_DOWN(link, "%s has failed, as reported above", port);
 		break;
 	case RTE_PMD_IPOIB_LINK_EXTENDED_LID:
-		LOG_DOWN(link,
-			 "%s has an Omni-Path extended LID, which verbs shows as 0 and cannot "
-			 "use. Have the fabric manager assign LIDs below 0xc000",
-			 port);
+		REPORT_DOWN(link,
+			    "%s has an Omni-Path extended LID, which verbs shows as 0 and cannot "
+			    "use. Have the fabric manager assign LIDs below 0xc000",
+			    port);
 		break;
 	case RTE_PMD_IPOIB_LINK_STOPPED:
 	case RTE_PMD_IPOIB_LINK_JOINING:

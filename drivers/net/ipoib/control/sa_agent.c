@@ -21,7 +21,7 @@
 #include "wire/bytes.h"
 
 #define DEFAULT_PARTITION 0xffff
-#define SA_WELL_KNOWN_GUID UINT64_C(0x0200000000000002)
+#define WELL_KNOWN_SA_GUID UINT64_C(0x0200000000000002)
 /* Half of Linux's default for an agent of no class. One of the SA's class would get 16. */
 #define OPEN_SENDS_PER_AGENT 64
 
@@ -66,7 +66,7 @@ send_to_sa(struct ipoib_sa_client *client, const struct umad_sa_packet *mad)
 	if (port->needs_grh) {
 		buffer.header.addr.grh_present = 1;
 		memcpy(buffer.header.addr.gid, &port->gid, sizeof(port->gid));
-		ipoib_put_be(buffer.header.addr.gid + 8, 8, SA_WELL_KNOWN_GUID);
+		ipoib_put_be(buffer.header.addr.gid + 8, 8, WELL_KNOWN_SA_GUID);
 	}
 	memcpy(umad_get_mad(&buffer), mad, sizeof(*mad));
 	/* The client does the repeating, and to it a failed send is one more lost message. */

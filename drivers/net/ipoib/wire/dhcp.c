@@ -8,8 +8,8 @@
 /* Offsets from the start of the IP packet (RFC 2131 section 2). */
 enum {
 	UDP = IPOIB_IPV4_LEN,
-	UDP_LENGTH = UDP + offsetof(struct rte_udp_hdr, dgram_len),
-	UDP_CHECKSUM = UDP + offsetof(struct rte_udp_hdr, dgram_cksum),
+	OFFSET_UDP_LENGTH = UDP + offsetof(struct rte_udp_hdr, dgram_len),
+	OFFSET_UDP_CHECKSUM = UDP + offsetof(struct rte_udp_hdr, dgram_cksum),
 	OP = UDP + sizeof(struct rte_udp_hdr),
 	HTYPE = OP + 1,
 	HLEN = OP + 2,
@@ -51,7 +51,7 @@ is_dhcp(const uint8_t *packet, size_t len, uint16_t port, uint8_t op, uint8_t ha
 	       (ipoib_get_be(packet + IPOIB_IPV4_AT(fragment_offset), 2) & ~RTE_IPV4_HDR_DF_FLAG) ==
 		       0 &&
 	       ipoib_get_be(packet + IPOIB_UDP_DST_PORT_AT, 2) == port &&
-	       ipoib_get_be(packet + UDP_LENGTH, 2) == packet_len(packet) - UDP &&
+	       ipoib_get_be(packet + OFFSET_UDP_LENGTH, 2) == packet_len(packet) - UDP &&
 	       packet[OP] == op && packet[HTYPE] == hardware &&
 	       ipoib_get_be(packet + COOKIE, 4) == MAGIC_COOKIE;
 }
@@ -108,8 +108,8 @@ udp_sum(const uint8_t *packet)
 static void
 mend_udp_checksum(uint8_t *packet, uint16_t sum_before)
 {
-	if (ipoib_get_be(packet + UDP_CHECKSUM, 2) != 0)
-		ipoib_checksum_adjust(packet + UDP_CHECKSUM, sum_before, udp_sum(packet));
+	if (ipoib_get_be(packet + OFFSET_UDP_CHECKSUM, 2) != 0)
+		ipoib_checksum_adjust(packet + OFFSET_UDP_CHECKSUM, sum_before, udp_sum(packet));
 }
 
 static void
@@ -121,7 +121,7 @@ add_client_id(uint8_t *packet, size_t at, uint64_t port_guid, const struct rte_e
 	write_client_id(packet + at, port_guid, mac);
 	packet[at + CLIENT_ID_OPTION_LEN] = OPTION_END;
 	ipoib_put_be(packet + IPOIB_IPV4_AT(total_length), 2, new_len);
-	ipoib_put_be(packet + UDP_LENGTH, 2, new_len - UDP);
+	ipoib_put_be(packet + OFFSET_UDP_LENGTH, 2, new_len - UDP);
 	ipoib_checksum_adjust(packet + IPOIB_IPV4_AT(hdr_checksum), old_len, new_len);
 }
 

@@ -5,8 +5,8 @@
 #include "wire/bytes.h"
 #include "wire/ip.h"
 
-#define IPV4_SIGNATURE 0x401b
-#define IPV6_SIGNATURE 0x601b
+#define SIGNATURE_IPV4 0x401b
+#define SIGNATURE_IPV6 0x601b
 /* Where an MGID's parts start. */
 #define MGID_SIGNATURE 2
 #define MGID_PKEY 4
@@ -49,7 +49,7 @@ ipoib_mgid_of_group(const struct ipoib_gid *broadcast, const struct ipoib_ip_gro
 	struct ipoib_gid mgid = *broadcast;
 
 	if (group->is_ipv6) {
-		ipoib_put_be(mgid.raw + MGID_SIGNATURE, 2, IPV6_SIGNATURE);
+		ipoib_put_be(mgid.raw + MGID_SIGNATURE, 2, SIGNATURE_IPV6);
 		memcpy(mgid.raw + MGID_GROUP, group->bytes + MGID_GROUP, sizeof(mgid) - MGID_GROUP);
 	} else {
 		ipoib_put_be(mgid.raw + 12, 4, ipoib_get_be(group->bytes, 4) & IPV4_GROUP_BITS);
@@ -63,7 +63,7 @@ ipoib_mgid_is_on_link(const struct ipoib_gid *broadcast, const struct ipoib_gid 
 	const uint64_t signature = ipoib_get_be(mgid->raw + MGID_SIGNATURE, 2);
 
 	return memcmp(mgid->raw, broadcast->raw, MGID_SIGNATURE) == 0 &&
-	       (signature == IPV4_SIGNATURE || signature == IPV6_SIGNATURE) &&
+	       (signature == SIGNATURE_IPV4 || signature == SIGNATURE_IPV6) &&
 	       memcmp(mgid->raw + MGID_PKEY, broadcast->raw + MGID_PKEY, 2) == 0;
 }
 

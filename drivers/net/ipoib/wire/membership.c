@@ -6,8 +6,8 @@
 #include "wire/membership.h"
 #include "wire/nd.h"
 
-#define IGMP_V3_REPORT 0x22
-#define MLD_V2_REPORT 143
+#define REPORT_IGMP_V3 0x22
+#define REPORT_MLD_V2 143
 #define REPORT_HEADER_LEN 8
 #define RECORD_HEADER_LEN 4
 
@@ -69,7 +69,7 @@ scan_igmp(const struct scan *scan, const uint8_t *message, size_t len)
 {
 	if (len < REPORT_HEADER_LEN)
 		return;
-	if (message[0] == IGMP_V3_REPORT)
+	if (message[0] == REPORT_IGMP_V3)
 		scan_records(scan, message, len);
 	else if (message[0] == IGMP_V1_MEMBERSHIP_REPORT ||
 		 message[0] == IGMP_V2_MEMBERSHIP_REPORT || message[0] == IGMP_V2_LEAVE_GROUP)
@@ -81,7 +81,7 @@ scan_mld(const struct scan *scan, const uint8_t *message, size_t len)
 {
 	if (len < sizeof(struct mld_hdr))
 		return;
-	if (message[0] == MLD_V2_REPORT)
+	if (message[0] == REPORT_MLD_V2)
 		scan_records(scan, message, len);
 	else if (message[0] == MLD_LISTENER_REPORT || message[0] == MLD_LISTENER_REDUCTION)
 		report(scan, message + REPORT_HEADER_LEN, message[0] == MLD_LISTENER_REPORT);

@@ -8,11 +8,11 @@
 #include "wire/nd.h"
 #include "wire/notice.h"
 
-#define ICMP_HEADER_LEN 8
+#define ERROR_HEADER_LEN 8
 /* RFC 1812 section 4.3.2.3. */
-#define ICMP_MAX_PACKET 576
+#define MAX_ICMP_PACKET 576
 #define HOP_LIMIT 64
-#define ND_HOP_LIMIT 255
+#define ON_LINK_HOP_LIMIT 255
 
 static const struct rte_ether_addr broadcast = {{0xff, 0xff, 0xff, 0xff, 0xff, 0xff}};
 
@@ -74,13 +74,13 @@ may_answer_ipv4(const uint8_t *packet, size_t len)
 static size_t
 too_big_ipv4(uint8_t *out, const uint8_t *packet, size_t len, uint16_t mtu)
 {
-	const size_t quoted = RTE_MIN(len, ICMP_MAX_PACKET - IPOIB_IPV4_LEN - ICMP_HEADER_LEN);
-	const size_t total = IPOIB_IPV4_LEN + ICMP_HEADER_LEN + quoted;
+	const size_t quoted = RTE_MIN(len, MAX_ICMP_PACKET - IPOIB_IPV4_LEN - ERROR_HEADER_LEN);
+	const size_t total = IPOIB_IPV4_LEN + ERROR_HEADER_LEN + quoted;
 	uint8_t *message = out + IPOIB_IPV4_LEN;
 
 	if (!may_answer_ipv4(packet, len))
 		return 0;
-	memset(out, 0, IPOIB_IPV4_LEN + ICMP_HEADER_LEN);
+	memset(out, 0, IPOIB_IPV4_LEN + ERROR_HEADER_LEN);
 	out[0] = RTE_IPV4_VHL_DEF;
 	ipoib_put_be(out + IPOIB_IPV4_AT(total_length), 2, total);
 	out[IPOIB_IPV4_AT(time_to_live)] = HOP_LIMIT;
@@ -91,8 +91,8 @@ too_big_ipv4(uint8_t *out, const uint8_t *packet, size_t len, uint16_t mtu)
 	message[0] = ICMP_DEST_UNREACH;
 	message[1] = ICMP_FRAG_NEEDED;
 	ipoib_put_be(message + 6, 2, mtu);
-	memcpy(message + ICMP_HEADER_LEN, packet, quoted);
-	store_checksum(message + 2, message, ICMP_HEADER_LEN + quoted);
+	memcpy(message + ERROR_HEADER_LEN, packet, quoted);
+	store_checksum(message + 2, message, ERROR_HEADER_LEN + quoted);
 	return total;
 }
 
@@ -105,7 +105,7 @@ is_ipv6_host(const uint8_t *address)
 static size_t
 too_big_ipv6(uint8_t *out, const uint8_t *packet, size_t len, uint16_t mtu)
 {
-	const size_t quoted = RTE_MIN(len, RTE_IPV6_MIN_MTU - IPOIB_IPV6_LEN - ICMP_HEADER_LEN);
+	const size_t quoted = RTE_MIN(len, RTE_IPV6_MIN_MTU - IPOIB_IPV6_LEN - ERROR_HEADER_LEN);
 	const uint8_t *src = packet + IPOIB_IPV6_AT(src_addr);
 	const uint8_t *dst = packet + IPOIB_IPV6_AT(dst_addr);
 	uint8_t *message = out + IPOIB_IPV6_LEN;
@@ -114,9 +114,9 @@ too_big_ipv6(uint8_t *out, const uint8_t *packet, size_t len, uint16_t mtu)
 	    (packet[IPOIB_IPV6_AT(proto)] == IPPROTO_ICMPV6 &&
 	     (packet[IPOIB_IPV6_LEN] & ICMP6_INFOMSG_MASK) == 0))
 		return 0;
-	ipoib_put_be(message, ICMP_HEADER_LEN, (uint64_t)ICMP6_PACKET_TOO_BIG << 56 | mtu);
-	memcpy(message + ICMP_HEADER_LEN, packet, quoted);
-	return wrap_icmpv6(out, dst, src, ICMP_HEADER_LEN + quoted, HOP_LIMIT);
+	ipoib_put_be(message, ERROR_HEADER_LEN, (uint64_t)ICMP6_PACKET_TOO_BIG << 56 | mtu);
+	memcpy(message + ERROR_HEADER_LEN, packet, quoted);
+	return wrap_icmpv6(out, dst, src, ERROR_HEADER_LEN + quoted, HOP_LIMIT);
 }
 
 size_t
@@ -177,5 +177,5 @@ ipoib_notice_ipv6(uint8_t out[IPOIB_NOTICE_MAX_LEN], const struct rte_ether_addr
 				    ND_OPT_TARGET_LINKADDR, own);
 	return RTE_ETHER_HDR_LEN + wrap_icmpv6(packet, address, all_nodes.bytes,
 					       sizeof(advert) + IPOIB_ND_ETHER_OPTION_LEN,
-					       ND_HOP_LIMIT);
+					       ON_LINK_HOP_LIMIT);
 }
