@@ -119,12 +119,15 @@ standby_hears_through_a_flood() {
 	[ "$(grep -c Entering "$standby-vrrp.log")" = "$changes" ]
 }
 
-# stop_unhearing gwN: stops it and fills its rings, so that it will never learn of a takeover.
-stop_unhearing() {
-	kill -STOP "${LAB_PIDS[$1]}"
-	ip -n "$1" link set cable txqueuelen 10
-	expect_failure '^100 packets transmitted' on server ping -q -b -l 100 -c 100 -W 0.1 198.51.100.255
-	expect_failure '^3000 packets transmitted' on linux ping -q -b -l 3000 -c 3000 -W 0.1 192.0.2.255
+# Stops gw2 and fills its rings, so that it will never learn of a takeover. softib has a ring for
+# each sender, and the tap one for each queue.
+stop_gw2_unhearing() {
+	answers server 198.51.100.12
+	kill -STOP "${LAB_PIDS[gw2]}"
+	ip -n gw2 link set cable txqueuelen 10
+	on server bash -c 'for _ in {1..200}; do echo >/dev/udp/198.51.100.12/9; done'
+	expect_failure '^1000 packets transmitted' \
+		on gw1 ping -q -b -s 1900 -i 0.002 -c 1000 -W 0.1 192.0.2.255
 }
 
 advertisements_heard() {
@@ -215,15 +218,15 @@ only_the_active_one_answers
 step "a master that was stopped while its rings overflowed wins again, and the hosts return to it"
 stop gw1-vrrp
 wait_for "gw2 to be the master" has_all gw2
-stop_unhearing gw2
+stop_gw2_unhearing
 heard=$(advertisements_heard)
-start_keepalived gw1 pair.conf
+sed 's/^\tnopreempt/\tpriority 50/' "$TOP/config/keepalived/pair.conf" >lesser.conf
+start_keepalived gw1 "$LAB/lesser.conf"
 wait_for "gw1 to take over" has_all gw1
 hosts_use gw1
 wait_for "the end of its first ten announcements" has_heard $((heard + 2 * 10))
 kill -CONT "${LAB_PIDS[gw2]}"
 ip -n gw2 link set cable txqueuelen 30000
-# Of two masters with one priority, that with the higher address stays.
 wait_for "gw1 to give way" ctl_holds gw1 host 'all(.host_interfaces[]; .addresses == [])'
 timed "the hosts had returned" hosts_use gw2
 transfer_goes_on

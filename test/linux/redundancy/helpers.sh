@@ -56,10 +56,12 @@ launch() {
 	ip -n "$1" link set cable address "02:00:00:00:01:0${1#gw}" txqueuelen 30000 master patch
 }
 
-# start_keepalived gwN FILE
+# start_keepalived gwN FILE: a relative path is one in config/keepalived.
 start_keepalived() {
+	local file=$2
+	[[ $file == /* ]] || file=$TOP/config/keepalived/$file
 	start "$1-vrrp" ip netns exec "$1" keepalived --dont-fork --log-console --no-syslog --vrrp \
-		--use-file "$TOP/config/keepalived/$2" --config-id "$1" --pid "$LAB/$1.pid" \
+		--use-file "$file" --config-id "$1" --pid "$LAB/$1.pid" \
 		--vrrp_pid "$LAB/$1-vrrp.pid"
 }
 
