@@ -35,7 +35,6 @@ set_fence(struct host *host, struct fence_rules *rules)
 	const struct plan *plan = gateway_plan(host->gateway);
 
 	rules->cable_count = 0;
-	memset(rules->cables, 0, sizeof(rules->cables));
 	for (unsigned int i = 0; i < RTE_DIM(plan->ports); i++) {
 		const struct port *port = plan->ports[i].port;
 

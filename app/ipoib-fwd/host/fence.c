@@ -162,13 +162,26 @@ fault_without_rules(void)
 	       "net.ipv4.conf.all.arp_ignore to 1 and net.ipv4.conf.all.arp_announce to 2";
 }
 
+static bool
+same_rules(const struct fence_rules *a, const struct fence_rules *b)
+{
+	bool same = a->address_count == b->address_count && a->subnet_count == b->subnet_count &&
+		    a->cable_count == b->cable_count &&
+		    memcmp(a->subnets, b->subnets, a->subnet_count * sizeof(*a->subnets)) == 0 &&
+		    memcmp(a->cables, b->cables, a->cable_count * sizeof(*a->cables)) == 0;
+
+	for (unsigned int i = 0; same && i < a->address_count; i++)
+		same = ip_addr_equal(&a->addresses[i], &b->addresses[i]);
+	return same;
+}
+
 void
 fence_set(struct fence *fence, const struct fence_rules *rules)
 {
 	const char *fault;
 	int ret;
 
-	if (memcmp(&fence->rules, rules, sizeof(*rules)) == 0)
+	if (same_rules(&fence->rules, rules))
 		return;
 	fence->rules = *rules;
 	ret = apply(fence, false);

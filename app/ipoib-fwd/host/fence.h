@@ -21,7 +21,6 @@ struct fence_subnet {
 	rte_be32_t host_mask;
 };
 
-/* Has no padding. */
 struct fence_rules {
 	unsigned int address_count;
 	struct ip_addr addresses[CONFIG_MAX_IFACES * CONFIG_ADDRESS_SLOTS]; /* of the twins */

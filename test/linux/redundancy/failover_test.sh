@@ -150,6 +150,16 @@ hosts_use() {
 	done
 }
 
+# becomes_master gwN FILE: returns when the first ten announcements of both IPv6 addresses are over.
+becomes_master() {
+	local heard
+	heard=$(advertisements_heard)
+	start_keepalived "$@"
+	wait_for "$1 to be the master" has_all "$1"
+	hosts_use "$1"
+	wait_for "the announcements of $1" has_heard $((heard + 2 * 10))
+}
+
 crash_active() {
 	kill_hard "$active"
 }
@@ -215,27 +225,29 @@ rm "$active"{,-vrrp}.pid
 start_keepalived "$active" pair.conf
 only_the_active_one_answers
 
-step "a master that was stopped while its rings overflowed wins again, and the hosts return to it"
-stop gw1-vrrp
-wait_for "gw2 to be the master" has_all gw2
-stop_gw2_unhearing
-heard=$(advertisements_heard)
-sed 's/^\tnopreempt/\tpriority 50/' "$TOP/config/keepalived/pair.conf" >lesser.conf
-start_keepalived gw1 "$LAB/lesser.conf"
-wait_for "gw1 to take over" has_all gw1
-hosts_use gw1
-wait_for "the end of its first ten announcements" has_heard $((heard + 2 * 10))
-kill -CONT "${LAB_PIDS[gw2]}"
-ip -n gw2 link set cable txqueuelen 30000
-wait_for "gw1 to give way" ctl_holds gw1 host 'all(.host_interfaces[]; .addresses == [])'
-timed "the hosts had returned" hosts_use gw2
-transfer_goes_on
-
 survives "the active gateway is killed, and the first announcement is lost" crash_unheard
 
 step "the transfer has every line, in order"
 expect_equal "the first wrong line" "$(awk '$1 != NR { print; exit }' returned)" ""
-stop "$standby"-vrrp
-stop_gateway "$standby"
+
+step "a master that was stopped while its rings overflowed wins again, and the hosts return to it"
+launch "$active"
+stop gw1-vrrp
+stop gw2-vrrp
+becomes_master gw2 pair.conf
+stop_gw2_unhearing
+sed 's/^\tnopreempt/\tpriority 50/' "$TOP/config/keepalived/pair.conf" >lesser.conf
+becomes_master gw1 "$LAB/lesser.conf"
+kill -CONT "${LAB_PIDS[gw2]}"
+ip -n gw2 link set cable txqueuelen 30000
+wait_for "gw1 to give way" ctl_holds gw1 host 'all(.host_interfaces[]; .addresses == [])'
+timed "the hosts had returned" hosts_use gw2
+stop gw1-vrrp
+stop_gateway gw1
+answers_soon linux $SERVER4
+answers_soon linux $SERVER6
+
+stop gw2-vrrp
+stop_gateway gw2
 stop_guest linux
 softib down
