@@ -167,7 +167,7 @@ static void
 neighbors_are_listed_in_order_in_parts(void **state __rte_unused)
 {
 	const unsigned int count = 10000;
-	const uint32_t base = RTE_IPV4(198, 18, 0, 2);
+	const uint32_t base = ntohl(address("198.18.0.2").v4);
 	json_t *rows;
 
 	for (unsigned int i = 0; i < count; i++) {
