@@ -45,7 +45,7 @@ install_man('doc/man/ipoib-demo.1', 'doc/man/softib.1', 'doc/man/net_ipoib.7',
 install_data('config/ipoib-fwd.service', install_dir: 'lib/systemd/system')
 # In the checkout's layout, so that the manual's links hold.
 manual_dir = get_option('datadir') / 'doc' / meson.project_name()
-install_data('README.md', install_dir: manual_dir)
+install_data('README.md', 'CHANGELOG.md', install_dir: manual_dir)
 install_subdir('config', install_dir: manual_dir, exclude_files: 'ipoib-fwd.service')
 install_subdir('doc', install_dir: manual_dir, exclude_directories: 'man')
 install_subdir('examples', install_dir: manual_dir, exclude_files: 'meson.build')
