@@ -13,17 +13,17 @@
 #include "ports/drivers.h"
 #include "ports/health.h"
 
-/* Of lost devices that had their arguments from the EAL options. DPDK forgets those. */
+/* Of closed devices that had their arguments from the EAL options. DPDK forgets those. */
 static struct kept_devargs {
-	char name[RTE_DEV_NAME_MAX_LEN]; /* as the file has it; empty in a free slot */
+	char written[CONFIG_MAX_LINE]; /* the file's devargs; empty in a free slot */
 	char devargs[CONFIG_MAX_LINE];
 } kept[RTE_MAX_ETHPORTS];
 
 static struct kept_devargs *
-find_kept(const char *name)
+find_kept(const char *written)
 {
 	for (size_t i = 0; i < RTE_DIM(kept); i++) {
-		if (strcasecmp(kept[i].name, name) == 0)
+		if (strcmp(kept[i].written, written) == 0)
 			return &kept[i];
 	}
 	return NULL;
@@ -34,12 +34,11 @@ keep_devargs(const struct config_device *config, const struct rte_device *device
 {
 	const struct rte_devargs *given = rte_dev_devargs(device);
 	struct kept_devargs *slot = find_kept("");
-	const char *comma = strchr(config->devargs, ',');
 
-	if (slot == NULL || find_kept(config->name) != NULL || given == NULL ||
-	    given->args == NULL || strcmp(given->args, comma != NULL ? comma + 1 : "") == 0)
+	if (slot == NULL || find_kept(config->devargs) != NULL || given == NULL ||
+	    given->args == NULL || strcmp(given->args, config_device_arguments(config)) == 0)
 		return;
-	snprintf(slot->name, sizeof(slot->name), "%s", config->name);
+	snprintf(slot->written, sizeof(slot->written), "%s", config->devargs);
 	snprintf(slot->devargs, sizeof(slot->devargs), "%s,%s", config->name, given->args);
 }
 
@@ -93,7 +92,7 @@ adopt(const struct port *port, uint16_t id, struct port_device *device)
 int
 probe_device(struct port *port, const struct config_device *config, struct port_device *device)
 {
-	const struct kept_devargs *earlier = find_kept(config->name);
+	const struct kept_devargs *earlier = find_kept(config->devargs);
 	const char *iface = port->config->iface_name;
 	uint16_t id = probe_find_ethdev(config->name);
 	const bool existed = id != RTE_MAX_ETHPORTS;
@@ -140,7 +139,8 @@ probe_undo(const struct port *port, const struct config_device *config, struct p
 	device->id = RTE_MAX_ETHPORTS;
 	if (closed.id == RTE_MAX_ETHPORTS)
 		return;
-	if (closed.fault != NULL && port->type == LINK_ETHERNET)
+	/* A bond that the gateway made has only the arguments that the bonding library gave it. */
+	if (port->type == LINK_ETHERNET && (port->member_count == 0 || closed.id != port->id))
 		keep_devargs(config, closed.handle);
 	/* A driver that cannot reach its device may fail, but lets go of the port. */
 	ret = rte_eth_dev_close(closed.id);

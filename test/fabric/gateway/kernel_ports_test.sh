@@ -39,3 +39,20 @@ ip -n h2 neighbour flush all
 start_gateway gw
 answers h1 -s 20000 $HOST2
 stop_gateway gw
+
+step "a device comes back with its arguments from the EAL options, until the file gives others"
+sed -i 's/^options = /&--vdev net_pcap1,iface=h2,phy_mac=1 /; s/^\(device = net_pcap1\),.*/\1/' gw.ini
+start_gateway gw
+sed -i 's/^device = net_pcap1/&\nmtu = 1400/' gw.ini
+ctl gw reload
+answers h1 $HOST2
+ip link delete h2
+ip netns delete h2
+logged gw 'eth1: net_pcap1 has failed or was removed'
+add_host h2 "$HOST2/24" 203.0.113.1
+wait_for_link gw eth1 up
+add_host h3 203.0.113.3/24 203.0.113.1
+sed -i 's/^device = net_pcap1/&,iface=h3,phy_mac=1/' gw.ini
+ctl gw reload
+answers h1 203.0.113.3
+stop_gateway gw
