@@ -79,7 +79,7 @@ nft_commit(struct nft_batch *batch, bool is_trial)
 	struct {
 		struct nlmsghdr header;
 		int error;
-	} answer;
+	} answer = {0};
 	int ret = 0;
 
 	if (!is_trial)
