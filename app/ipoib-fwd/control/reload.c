@@ -88,21 +88,33 @@ classify_all(struct change *change, const struct config *config)
 		classify(change, &config->ports[i]);
 }
 
+static struct finding
+fits_while_open(struct port *open, const struct config_port *port,
+		const struct config_device *device, uint16_t id)
+{
+	struct finding finding;
+
+	pthread_mutex_lock(&open->driver_lock);
+	finding = device_fits(port, device, id);
+	pthread_mutex_unlock(&open->driver_lock);
+	return finding;
+}
+
 /* An ethdev that is open with the same arguments shows the device's limits. Else one is tried. */
 static struct finding
 judge_device(const struct change *change, const struct config_port *port,
 	     const struct config_device *device)
 {
 	for (unsigned int i = 0; i < change->replaced.count; i++) {
+		struct port *user = port_find(change->gateway, change->replaced.ports[i]);
 		unsigned int count;
-		const struct config_device *open =
-			config_port_devices(change->replaced.ports[i], &count);
+		const struct config_device *open = config_port_devices(user->config, &count);
 
 		for (unsigned int j = 0; j < count; j++) {
 			const uint16_t id = probe_find_ethdev(open[j].name);
 
 			if (config_device_equal(&open[j], device) && id != RTE_MAX_ETHPORTS)
-				return device_fits(port, device, id);
+				return fits_while_open(user, port, device, id);
 		}
 	}
 	return device_try(port, device, rte_eal_has_hugepages());

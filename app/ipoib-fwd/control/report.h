@@ -47,6 +47,6 @@ void report_stats(struct gateway *gateway, struct report *report);
 json_t *report_iface_row(struct gateway *gateway, const struct iface *iface);
 json_t *report_neighbor_row(const struct iface *iface, const struct neighbor_info *neighbor);
 /* A port's own statistics that are not zero. */
-json_t *report_port_stats(const struct port *port);
+json_t *report_port_stats(struct port *port);
 
 #endif /* FWD_CONTROL_REPORT_H */

@@ -19,23 +19,37 @@ named_counts(const char *const *names, const uint64_t *values, unsigned int coun
 	return object;
 }
 
-/* Zeros are left out because an adapter has hundreds. */
-json_t *
-report_port_stats(const struct port *port)
+/* Gives their number. The caller frees both lists. */
+static int
+read_xstats(uint16_t id, struct rte_eth_xstat_name **names, struct rte_eth_xstat **values)
 {
-	int count = port != NULL ? rte_eth_xstats_get_names(port->id, NULL, 0) : 0;
-	struct rte_eth_xstat_name *names;
-	struct rte_eth_xstat *values;
-	json_t *object = json_object();
+	const int count = rte_eth_xstats_get_names(id, NULL, 0);
 
 	if (count <= 0)
+		return 0;
+	*names = calloc(count, sizeof(**names));
+	*values = calloc(count, sizeof(**values));
+	if (*names == NULL || *values == NULL ||
+	    rte_eth_xstats_get_names(id, *names, count) != count ||
+	    rte_eth_xstats_get(id, *values, count) != count)
+		return 0;
+	return count;
+}
+
+/* Zeros are left out because an adapter has hundreds. */
+json_t *
+report_port_stats(struct port *port)
+{
+	struct rte_eth_xstat_name *names = NULL;
+	struct rte_eth_xstat *values = NULL;
+	json_t *object = json_object();
+	int count;
+
+	if (port == NULL)
 		return object;
-	names = calloc(count, sizeof(*names));
-	values = calloc(count, sizeof(*values));
-	if (names == NULL || values == NULL ||
-	    rte_eth_xstats_get_names(port->id, names, count) != count ||
-	    rte_eth_xstats_get(port->id, values, count) != count)
-		count = 0;
+	pthread_mutex_lock(&port->driver_lock);
+	count = read_xstats(port->id, &names, &values);
+	pthread_mutex_unlock(&port->driver_lock);
 	for (int i = 0; i < count; i++) {
 		if (values[i].value != 0)
 			object = json_with(object, names[values[i].id].name,

@@ -123,7 +123,6 @@ packets_offered(const struct port *port)
 	return count;
 }
 
-/* Not from the driver, which may give a wrong answer to two threads that ask at once. */
 static bool
 has_link(const struct port *port, const struct port_device *device)
 {
@@ -177,6 +176,7 @@ health_check(struct port *port, uint64_t now)
 
 	if (asks)
 		port->health_due = now + CHECK_MS;
+	pthread_mutex_lock(&port->driver_lock);
 	for (unsigned int i = 0; i < port_device_count(port); i++) {
 		struct port_device *device = &port->devices[i];
 
@@ -185,4 +185,5 @@ health_check(struct port *port, uint64_t now)
 		if (port_has_device(port, i) && device->fault == NULL && asks)
 			device->fault = silent_fault(port, device);
 	}
+	pthread_mutex_unlock(&port->driver_lock);
 }

@@ -15,6 +15,7 @@
 
 /* One for each address, all nodes, and the two of VRRP. */
 #define MAX_GROUPS (CONFIG_ADDRESS_SLOTS + 3)
+#define DRIVER_PATIENCE_NS (10 * 1000 * 1000)
 
 static const char *
 ethernet_state(const struct port *port)
@@ -172,6 +173,19 @@ report_duplicates(struct iface *iface)
 	}
 }
 
+/* A driver that is slow over the control thread's question must not hold up the other links. */
+static bool
+lock_driver_soon(struct port *port)
+{
+	struct timespec until;
+
+	clock_gettime(CLOCK_REALTIME, &until);
+	until.tv_nsec += DRIVER_PATIENCE_NS;
+	until.tv_sec += until.tv_nsec / NS_PER_S;
+	until.tv_nsec %= NS_PER_S;
+	return pthread_mutex_timedlock(&port->driver_lock, &until) == 0;
+}
+
 void
 monitor_poll(struct gateway *gateway)
 {
@@ -180,8 +194,12 @@ monitor_poll(struct gateway *gateway)
 	gateway_lock(gateway);
 	plan = gateway_plan(gateway);
 	for (unsigned int i = 0; i < RTE_DIM(plan->ports); i++) {
-		if (plan->ports[i].port != NULL)
-			poll_link(gateway, plan->ports[i].port);
+		struct port *port = plan->ports[i].port;
+
+		if (port == NULL || !lock_driver_soon(port))
+			continue;
+		poll_link(gateway, port);
+		pthread_mutex_unlock(&port->driver_lock);
 	}
 	for (unsigned int i = 0; i < plan->config->iface_count; i++) {
 		poll_groups(plan->listed[i]);

@@ -238,6 +238,7 @@ claim(struct gateway *gateway, const struct config_port *config)
 			.id = RTE_MAX_ETHPORTS,
 			.has_interrupts = !gateway->config->spin && !config->no_interrupts,
 			.longest_sleep_us = PORT_SLEEP_UNLIMITED,
+			.driver_lock = PTHREAD_MUTEX_INITIALIZER,
 			.config = config,
 		};
 		return &gateway->ports[i];

@@ -6,6 +6,7 @@
 /* A DPDK port. It outlives the plans that use it. */
 
 #include <limits.h>
+#include <pthread.h>
 
 #include <rte_pci.h>
 #include <rte_spinlock.h>
@@ -81,6 +82,12 @@ struct port {
 	bool has_woken[RTE_MAX_LCORE];
 
 	uint8_t rx_workers[CONFIG_MAX_QUEUES]; /* who polls each queue; fixed too */
+
+	/*
+	 * Held while the driver of a port in use is asked anything. One that two threads ask at
+	 * once may mix up its answers, as vmxnet3 does, and a link would then seem to be down.
+	 */
+	pthread_mutex_t driver_lock;
 
 	/* The control thread's own. */
 	const struct config_port *config;
