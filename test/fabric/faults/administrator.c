@@ -4,6 +4,10 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <unistd.h>
+
+#include <infiniband/umad.h>
+#include <infiniband/umad_sa.h>
 
 #include "../driver/fixture.h"
 
@@ -203,6 +207,72 @@ leaving_spares_an_agent_that_joined_a_moment_ago(void **state __rte_unused)
 	assert_int_equal(join_state(group), 1);
 }
 
+/* What becomes of the driver's next join of one group, once the test has let it go on. */
+static struct {
+	struct rte_pmd_ipoib_addr group;
+	bool is_lost;
+	bool is_awaited;
+	bool is_stopped;
+} next_join;
+
+int
+umad_send(int fd, int agent, void *umad, int length, int timeout_ms, int retries)
+{
+	__typeof__(umad_send) *real = dlsym(RTLD_NEXT, __func__);
+	const struct umad_sa_packet *mad = umad_get_mad(umad);
+
+	if (__atomic_load_n(&next_join.is_awaited, __ATOMIC_ACQUIRE) &&
+	    mad->mad_hdr.method == UMAD_METHOD_SET &&
+	    memcmp(mad->data, next_join.group.gid, sizeof(next_join.group.gid)) == 0) {
+		__atomic_store_n(&next_join.is_awaited, false, __ATOMIC_RELAXED);
+		__atomic_store_n(&next_join.is_stopped, true, __ATOMIC_RELEASE);
+		while (__atomic_load_n(&next_join.is_stopped, __ATOMIC_ACQUIRE))
+			usleep(1000);
+		if (next_join.is_lost)
+			return 0;
+	}
+	return real(fd, agent, umad, length, timeout_ms, retries);
+}
+
+static void
+start_joining(uint32_t number, bool is_lost)
+{
+	next_join.group = group_number(number);
+	next_join.is_lost = is_lost;
+	__atomic_store_n(&next_join.is_awaited, true, __ATOMIC_RELEASE);
+	require(rte_pmd_ipoib_group_join(port, &next_join.group) == 0);
+}
+
+static void
+overtake_the_join_and_outlast_the_leave(void)
+{
+	wait_until(__atomic_load_n(&next_join.is_stopped, __ATOMIC_ACQUIRE));
+	verbs_host_join_group(host, next_join.group.gid);
+	__atomic_store_n(&next_join.is_stopped, false, __ATOMIC_RELEASE);
+	wait_until(rte_pmd_ipoib_group_is_joined(port, &next_join.group) == 1);
+	/* Closing the last port waits for its leaves. */
+	port_remove(port);
+	port = port_probe("net_ipoib0", "framing=native");
+	assert_int_equal(join_state(next_join.group), 1);
+}
+
+static void
+leaving_spares_an_agent_that_joined_while_our_join_was_lost(void **state __rte_unused)
+{
+	start_joining(6, true);
+	overtake_the_join_and_outlast_the_leave();
+}
+
+static void
+leaving_spares_an_agent_that_joined_upon_the_same_event(void **state __rte_unused)
+{
+	run_command("softib link n1 down");
+	wait_until(port_info(port).link_state != RTE_PMD_IPOIB_LINK_UP);
+	start_joining(7, false);
+	run_command("softib link n1 up");
+	overtake_the_join_and_outlast_the_leave();
+}
+
 static void
 leaving_can_be_turned_off(void **state __rte_unused)
 {
@@ -259,6 +329,21 @@ load_after_an_event_is_that_of_the_paths_in_use(void **state __rte_unused)
 	assert_in_range(queries("path") - before, 1, IDLE_PATHS / 2);
 }
 
+static void
+idle_paths_are_all_asked_for_once_one_has_changed(void **state __rte_unused)
+{
+	rte_pmd_ipoib_peer_t peer;
+
+	/* At this rate, one idle path a second is asked for. Our own turn is minutes away. */
+	fixture_open("framing=native,sa_rate=127");
+	peer_on_node(2);
+	for (int i = 0; i < 120; i++)
+		peer_on_node(100 + i);
+	peer = ready_peer(0);
+	run_command("softib lid n1 50");
+	wait_until(peer_info(peer).lid == 50);
+}
+
 static unsigned int pkey_reads;
 static unsigned int gid_reads;
 
@@ -307,10 +392,13 @@ main(void)
 		native_test(leaving_waits_for_the_last_port_and_precedes_closing),
 		native_test(leaving_spares_an_agent_that_joined_earlier),
 		native_test(leaving_spares_an_agent_that_joined_a_moment_ago),
+		native_test(leaving_spares_an_agent_that_joined_while_our_join_was_lost),
+		native_test(leaving_spares_an_agent_that_joined_upon_the_same_event),
 		native_test(leaving_can_be_turned_off),
 		native_test(searching_finds_a_group_without_joining_absent_ones),
 		native_test(load_of_a_missing_partition_is_no_reading_of_p_keys),
 		plain_test(load_after_an_event_is_that_of_the_paths_in_use),
+		plain_test(idle_paths_are_all_asked_for_once_one_has_changed),
 	};
 
 	return run_with_eal(tests, RTE_DIM(tests));

@@ -6,7 +6,7 @@
 . "$(dirname "$0")/../../../devtools/lab.sh"
 
 groups=("$@")
-[ $# -gt 0 ] || groups=(membership silence refusals leaving searching load)
+[ $# -gt 0 ] || groups=(membership silence refusals leaving searching load idle)
 
 # partitions N1 N2 N3: their memberships of the partition 0x11.
 partitions() {

@@ -186,9 +186,12 @@ handle_port_events(struct ipoib_adapter *adapter)
 			ipoib_connection_event(connection, event.event_type);
 		/* Even if the port looks the same, a new subnet manager knows nothing of us. */
 		adapter->port_has_news |= concerns_port(adapter, &event);
-		if (event.event_type == IBV_EVENT_PKEY_CHANGE && concerns_port(adapter, &event))
-			LIST_FOREACH(link, &adapter->links, entry)
-				ipoib_link_check_pkey(link);
+		if (concerns_port(adapter, &event))
+			LIST_FOREACH(link, &adapter->links, entry) {
+				ipoib_groups_note_event(link);
+				if (event.event_type == IBV_EVENT_PKEY_CHANGE)
+					ipoib_link_check_pkey(link);
+			}
 		if (event.event_type == IBV_EVENT_DEVICE_FATAL)
 			fail(adapter, "the device has failed or was removed");
 		/* Neither can be reset. The queues are sized so that no overrun can cause them. */

@@ -17,6 +17,8 @@
 #define MISSES_PER_STEP 4
 /* After that time. It is short, so that a scan of IPv6 addresses does not fill the table. */
 #define IDLE_TIME_IF_ABSENT IPOIB_MS(1000)
+/* From when the SA has let us into the broadcast group, as it then has the kernel. */
+#define KERNELS_JOINING_TIME IPOIB_MS(3000)
 
 static struct ipoib_group *
 group_of(struct ipoib_destination *destination)
@@ -268,10 +270,25 @@ ipoib_group_listen(struct ipoib_link *link, const struct ipoib_gid *mgid,
 }
 
 void
+ipoib_groups_note_event(struct ipoib_link *link)
+{
+	if (link->started)
+		link->groups.kernel_joins_until = IPOIB_NEVER;
+}
+
+static void
+time_kernels_joins(struct ipoib_link *link)
+{
+	link->groups.kernel_joins_until = RTE_MIN(link->groups.kernel_joins_until,
+						  link->adapter->timers.now + KERNELS_JOINING_TIME);
+}
+
+void
 ipoib_groups_join_all(struct ipoib_link *link)
 {
 	struct ipoib_group *group;
 
+	time_kernels_joins(link);
 	TAILQ_FOREACH(group, &link->groups.all, entry)
 		if (group->reasons != 0 || group->destination.state == RTE_PMD_IPOIB_PEER_READY)
 			ipoib_join_afresh(group);
@@ -282,6 +299,8 @@ ipoib_groups_withdraw_all(struct ipoib_link *link)
 {
 	struct ipoib_group *group;
 
+	if (!link->started)
+		time_kernels_joins(link);
 	TAILQ_FOREACH(group, &link->groups.all, entry) {
 		ipoib_join_end_send_only(group);
 		if (!link->started || group->reasons == 0)

@@ -47,6 +47,7 @@ struct ipoib_groups {
 	unsigned int listened_to;
 	int claims_fd; /* see leaves.h */
 	bool are_left; /* when nobody listens any more */
+	uint64_t kernel_joins_until; /* after an event, as we do; no end is known until we join */
 };
 
 struct ipoib_group *ipoib_group_find(struct ipoib_link *link, const struct ipoib_gid *mgid);
@@ -58,6 +59,8 @@ rte_pmd_ipoib_peer_t ipoib_group_own_peer(struct ipoib_link *link, const struct 
 int ipoib_group_listen(struct ipoib_link *link, const struct ipoib_gid *mgid,
 		       enum ipoib_group_reason reason, bool listens);
 
+/* The port has had an event, upon which the kernel joins all its groups again. */
+void ipoib_groups_note_event(struct ipoib_link *link);
 void ipoib_groups_join_all(struct ipoib_link *link);
 void ipoib_groups_withdraw_all(struct ipoib_link *link);
 void ipoib_groups_free_all(struct ipoib_link *link);

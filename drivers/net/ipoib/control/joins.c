@@ -10,6 +10,9 @@
  * kernel has not joined, for any interface or program in any namespace. Our leave names the mark,
  * and the SA refuses a leave that names a bit which the port lacks.
  *
+ * A join of the kernel's between our look at the port and our mark goes unseen. So the mark follows
+ * the look at once, or not at all, and no group gets its first while the kernel is likely to join.
+ *
  * The groups that the kernel's interface is in whenever it is up are never left. There the bit is
  * renewed instead, and keeps the port receiving when the kernel leaves.
  */
@@ -179,12 +182,20 @@ encode_marked_join(struct ipoib_sa_query *query, struct umad_sa_packet *mad)
 
 static const struct ipoib_sa_query_ops plain_join = {.encode = encode_join, .done = on_join_reply};
 
-/* At once, so that the kernel has no time to join between our look at the port and this. */
+static void
+encode_first_try_marked(struct ipoib_sa_query *query, struct umad_sa_packet *mad)
+{
+	if (query->tries == 0)
+		encode_marked_join(query, mad);
+	else
+		encode_join(query, mad);
+}
+
 static void
 mark(struct ipoib_group *group)
 {
 	static const struct ipoib_sa_query_ops ops = {
-		.encode = encode_marked_join,
+		.encode = encode_first_try_marked,
 		.done = on_join_reply,
 		.urgent = true,
 	};
@@ -253,6 +264,9 @@ send_join(struct ipoib_group *group)
 	if (!*has_claim)
 		ipoib_claim(link, &group->mgid, send_only);
 	*has_claim = true;
+	if (!send_only && !joining->is_marked &&
+	    link->adapter->timers.now < link->groups.kernel_joins_until)
+		joining->is_shared = true;
 	if (may_mark && is_the_kernels_too(group))
 		submit(group, joining->is_renewal ? &lasting_join : &plain_join);
 	else if (may_mark && link->groups.are_left && !joining->is_renewal && !joining->is_shared)

@@ -78,10 +78,26 @@ on_retry_delay_over(struct ipoib_timer *timer)
 		ask(destination);
 }
 
+/* Paths seldom change alone, and an outdated one loses its next packets. */
+static void
+ask_for_all_stale(struct ipoib_link *link)
+{
+	struct ipoib_path *path;
+	struct ipoib_path *next;
+
+	RTE_TAILQ_FOREACH_SAFE(path, &link->paths.stale, stale_entry, next)
+		if (path->destination.state == RTE_PMD_IPOIB_PEER_READY)
+			ask(&path->destination);
+}
+
 static bool
 adopt(struct ipoib_path *path, const struct ipoib_route *route)
 {
 	struct ipoib_link *link = path->destination.link;
+	const struct ipoib_route *known = &path->destination.route;
+	const bool has_changed =
+		known->dlid != 0 && (route->dlid != known->dlid || route->slid != known->slid ||
+				     route->sl != known->sl);
 	const uint16_t old_lid = path->watch.lid;
 	const uint16_t lid = ipoib_ib_port_base_lid(&link->adapter->port, route->dlid);
 	struct ipoib_peer *peer;
@@ -93,6 +109,8 @@ adopt(struct ipoib_path *path, const struct ipoib_route *route)
 	LIST_FOREACH(peer, &path->destination.peers, entry)
 		if (peer->station != NULL && lid != old_lid)
 			ipoib_station_move(link, peer->station, old_lid, lid);
+	if (has_changed)
+		ask_for_all_stale(link);
 	return true;
 }
 
@@ -269,8 +287,8 @@ cannot_wait(const struct ipoib_destination *destination)
 	LIST_FOREACH(peer, &destination->peers, entry)
 		if (!STAILQ_EMPTY(&peer->held) || ipoib_remote_is_connected(peer->remote))
 			return true;
-	/* One that was never answered may be awaited with no packet. */
-	return destination->route.dlid == 0 && destination->state == RTE_PMD_IPOIB_PEER_RESOLVING;
+	/* It may be awaited with no packet, and there is room to hold few peers' packets. */
+	return destination->state == RTE_PMD_IPOIB_PEER_RESOLVING;
 }
 
 void
