@@ -34,9 +34,9 @@ relay_adopt(struct worker_iface *own)
 }
 
 static int
-membership(const struct iface *iface, const struct adjacency *adj)
+membership(const struct iface *iface, uint64_t target)
 {
-	const int found = rte_pmd_ipoib_peer_membership(iface->port->id, adjacency_target(adj));
+	const int found = rte_pmd_ipoib_peer_membership(iface->port->id, target);
 
 	/* The handle has just been replaced. */
 	return found < 0 ? RTE_PMD_IPOIB_MEMBER_UNKNOWN : found;
@@ -47,7 +47,7 @@ relay_is_plain(const struct worker *worker, const struct worker_iface *in,
 	       const struct worker_iface *out, const struct adjacency *adj)
 {
 	return (out != in || in->iface->config->relay != RELAY_NO) && worker->relay.count == 0 &&
-	       membership(out->iface, adj) == RTE_PMD_IPOIB_MEMBER_FULL;
+	       membership(out->iface, adjacency_target(adj)) == RTE_PMD_IPOIB_MEMBER_FULL;
 }
 
 static uint16_t
@@ -57,12 +57,15 @@ lid_of_sender(const struct worker *worker, struct rte_mbuf *m)
 }
 
 struct sender {
-	const struct adjacency *adjacency; /* NULL if the packet came from no such neighbour */
-	bool may_be_found; /* one of them has no path yet */
-	struct neighbor_key unresolved; /* its family is 0 if all are resolved */
+	bool is_found;
+	uint64_t target; /* if it is found */
+	struct neighbor_key unresolved; /* one that has no path yet; otherwise its family is 0 */
 };
 
-/* Looks among the neighbours that lead to a host. Anybody can use its address, but not its LID. */
+/*
+ * Looks among the neighbours that lead to a host. Anybody can use its address, but not its LID.
+ * Adjacencies will not do, since that of a host in connected mode is closed until it is sent to.
+ */
 static struct sender
 find_sender(const struct worker *worker, const struct iface *in, struct rte_mbuf *m,
 	    const struct ip_addr *host)
@@ -73,17 +76,16 @@ find_sender(const struct worker *worker, const struct iface *in, struct rte_mbuf
 	struct sender sender = {0};
 
 	for (const struct neighbor_key *key = keys; key < keys + count; key++) {
-		const struct adjacency *adj = next_hop_find(worker, key);
 		struct rte_pmd_ipoib_peer_info peer;
+		struct neighbor_info info;
 
 		if (key->iface != in->index)
 			continue;
-		if (adj == NULL)
+		if (!neighbor_read(worker->gateway->neighbors, key, &info) ||
+		    !neighbor_is_resolved(info.state) || !target_path(in->port, info.target, &peer))
 			sender.unresolved = *key;
-		if (adj == NULL || !target_path(in->port, adjacency_target(adj), &peer))
-			sender.may_be_found = true;
 		else if (peer.lid == lid_of_sender(worker, m))
-			return (struct sender){.adjacency = adj};
+			return (struct sender){.is_found = true, .target = info.target};
 	}
 	return sender;
 }
@@ -92,7 +94,7 @@ bool
 relay_came_from(const struct worker *worker, const struct iface *in, struct rte_mbuf *m,
 		const struct ip_addr *host)
 {
-	return find_sender(worker, in, m, host).adjacency != NULL;
+	return find_sender(worker, in, m, host).is_found;
 }
 
 /* A sender that cannot be told counts as a limited member. */
@@ -102,15 +104,15 @@ judge(const struct worker *worker, const struct iface *out, const struct adjacen
 {
 	const struct iface *in = worker->ifaces[packet_iface(m)].iface;
 	const struct ip_addr source = packet_source(m);
-	const int to = membership(out, adj);
+	const int to = membership(out, adjacency_target(adj));
 	int from = RTE_PMD_IPOIB_MEMBER_LIMITED;
 
 	if (to == RTE_PMD_IPOIB_MEMBER_FULL)
 		return VERDICT_SEND;
 	*sender = find_sender(worker, in, m, &source);
-	if (sender->adjacency != NULL)
-		from = membership(in, sender->adjacency);
-	else if (sender->may_be_found)
+	if (sender->is_found)
+		from = membership(in, sender->target);
+	else if (sender->unresolved.addr.family != 0)
 		from = RTE_PMD_IPOIB_MEMBER_UNKNOWN;
 	if (from == RTE_PMD_IPOIB_MEMBER_FULL)
 		return VERDICT_SEND;
@@ -122,10 +124,11 @@ hold(struct worker *worker, struct rte_mbuf *m, const struct sender *sender)
 {
 	struct worker_iface *in = &worker->ifaces[packet_iface(m)];
 	struct relay_queue *queue = &worker->relay;
+	const uint16_t lid = lid_of_sender(worker, m);
 	unsigned int senders_mbufs = 0;
 
 	for (unsigned int i = 0; i < queue->count; i++) {
-		if (lid_of_sender(worker, queue->waiting[i].m) == lid_of_sender(worker, m))
+		if (queue->waiting[i].lid == lid)
 			senders_mbufs += queue->waiting[i].m->nb_segs;
 	}
 	if (senders_mbufs + m->nb_segs > MBUFS_FOR_ONE_SENDER ||
@@ -135,8 +138,29 @@ hold(struct worker *worker, struct rte_mbuf *m, const struct sender *sender)
 	}
 	if (senders_mbufs == 0 && sender->unresolved.addr.family != 0)
 		resolver_request_probe(worker->gateway->resolver, &sender->unresolved);
-	queue->waiting[queue->count++] = (struct relay_wait){m, worker->now + RELAY_PATIENCE_MS};
+	queue->waiting[queue->count++] =
+		(struct relay_wait){m, worker->now + RELAY_PATIENCE_MS, lid};
 	queue->mbufs += m->nb_segs;
+}
+
+/* A review judges every waiting packet, which is too much to do for each one that passes them. */
+static bool
+would_overtake(const struct worker *worker, struct rte_mbuf *m)
+{
+	const struct relay_queue *queue = &worker->relay;
+	const struct ip_addr destination = packet_destination(m);
+	const uint16_t lid = lid_of_sender(worker, m);
+
+	for (unsigned int i = 0; i < queue->count; i++) {
+		struct ip_addr other;
+
+		if (queue->waiting[i].lid != lid)
+			continue;
+		other = packet_destination(queue->waiting[i].m);
+		if (ip_addr_equal(&other, &destination))
+			return true;
+	}
+	return false;
 }
 
 bool
@@ -159,7 +183,7 @@ relay_admit(struct worker *worker, struct worker_iface *out, const struct adjace
 		hold(worker, m, &sender);
 	else if (verdict == VERDICT_REFUSE)
 		icmp_reject(worker, in, m, DROP_RELAY_REFUSED, ERROR_PROHIBITED, 0);
-	else if (worker->relay.count > 0)
+	else if (would_overtake(worker, m))
 		relay_review(worker); /* earlier packets of its flow leave first */
 	return verdict == VERDICT_SEND;
 }

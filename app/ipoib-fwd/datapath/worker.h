@@ -10,7 +10,6 @@
 #include "counters.h"
 #include "datapath/fair_limiter.h"
 #include "datapath/host_queues.h"
-#include "datapath/limiter.h"
 #include "datapath/reassembly.h"
 #include "gateway.h"
 
@@ -108,6 +107,7 @@ struct relay_queue {
 	struct relay_wait {
 		struct rte_mbuf *m;
 		uint64_t deadline;
+		uint16_t lid; /* its sender's */
 	} waiting[RELAY_QUEUE_MBUFS];
 };
 
