@@ -165,6 +165,15 @@ handle_solicitation(struct resolver *resolver, struct worker_iface *in,
 	return DROP_ND_ADDRESS_CONFLICT;
 }
 
+/* The answer to a unicast solicitation need not repeat the link address that it was sent to. */
+static bool
+may_omit_link(const struct neighbor_info *host, const struct nd_message *message)
+{
+	return neighbor_is_resolved(host->state) ||
+	       (host->is_dead && link_addr_port(&host->link.addr) != 0 &&
+		(message->flags & ADVERT_SOLICITED) != 0);
+}
+
 /* RFC 4861 7.2.5. It never adds a host. */
 static enum drop
 handle_advertisement(struct resolver *resolver, struct worker_iface *in,
@@ -177,7 +186,7 @@ handle_advertisement(struct resolver *resolver, struct worker_iface *in,
 
 	if (host == NULL)
 		return DROP_ND_OTHER_HOST;
-	if (!neighbor_is_resolved(host->state) && !message->has_link)
+	if (!message->has_link && !may_omit_link(host, message))
 		return DROP_ND_BAD_SENDER;
 	if (!message->has_link)
 		link = host->link;

@@ -31,8 +31,8 @@ set_state(struct neighbor_table *table, struct neighbor *n, enum neighbor_state 
 	entry_publish(table, n, info);
 }
 
-/* False if the request was withheld. */
-static bool
+/* Gives DROP_NONE, or why the request was withheld. */
+static enum drop
 solicit(struct neighbor_table *table, struct neighbor *n, bool unicast)
 {
 	const enum drop fault = table->ops->solicit(table->context, &n->info, unicast);
@@ -46,21 +46,25 @@ solicit(struct neighbor_table *table, struct neighbor *n, bool unicast)
 	/* Its probing has no end while it cannot be asked, so its packets must not wait for one. */
 	if (fault == DROP_LINK_DOWN && info.is_next_hop)
 		hold_drop_all(table, n, fault);
-	return fault == DROP_NONE;
+	return fault;
 }
 
 static void
-probe(struct neighbor_table *table, struct neighbor *n)
+probe(struct neighbor_table *table, struct neighbor *n, uint64_t now)
 {
+	const uint64_t patience = (uint64_t)table->config.probes * table->config.probe_interval_ms;
 	const bool is_resolved = neighbor_is_resolved(n->info.state);
+	/* Unicast disturbs nobody else, but only a broadcast finds a host that has moved. */
+	const enum drop fault = solicit(table, n, is_resolved && n->probes_sent == 0);
 
-	/*
-	 * Unicast disturbs nobody else, but only a broadcast finds a host that has moved. A new
-	 * next hop is not called dead before it has been asked.
-	 */
-	if (solicit(table, n, is_resolved && n->probes_sent == 0) || is_resolved ||
-	    !n->info.is_next_hop)
+	/* Otherwise one lost request would be the end of a neighbour on a busy link. */
+	if (is_resolved && fault == DROP_NEIGHBOR_NOT_ASKED)
+		solicit(table, n, true);
+	/* A new next hop is not called dead before it has been asked, but its packets grow old. */
+	if (fault == DROP_NONE || is_resolved || !n->info.is_next_hop)
 		n->probes_sent++;
+	else if (now - n->info.since >= patience)
+		hold_drop_all(table, n, fault);
 }
 
 static void
@@ -76,7 +80,7 @@ start_probing(struct neighbor_table *table, struct neighbor *n, bool is_wanted, 
 	n->probes_sent = 0;
 	n->was_solicited = false;
 	n->is_sought_for_packet = false;
-	probe(table, n);
+	probe(table, n, now);
 }
 
 static bool
@@ -101,7 +105,7 @@ static void
 probe_again_or_give_up(struct neighbor_table *table, struct neighbor *n, uint64_t now)
 {
 	if (n->probes_sent < table->config.probes) {
-		probe(table, n);
+		probe(table, n, now);
 	} else if (!n->was_solicited) {
 		entry_remove(table, n, DROP_NEIGHBOR_NOT_ASKED);
 	} else {
@@ -120,7 +124,7 @@ on_next_hop_timer(struct neighbor_table *table, struct neighbor *n, uint64_t now
 	} else if (n->info.state == NEIGHBOR_FAILED) {
 		start_probing(table, n, false, now);
 	} else if (n->probes_sent == 0) {
-		probe(table, n);
+		probe(table, n, now);
 	} else {
 		set_state(table, n, NEIGHBOR_PROBING, now);
 		probe_again_or_give_up(table, n, now);

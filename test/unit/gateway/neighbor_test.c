@@ -400,6 +400,30 @@ a_next_hop_is_not_called_dead_before_it_was_asked(void **state __rte_unused)
 }
 
 static void
+packets_do_not_wait_for_ever_for_a_next_hop_that_cannot_be_asked(void **state __rte_unused)
+{
+	world.withholding = DROP_ADDRESS_NOT_USABLE;
+	send_to(ARRAY_HOSTS);
+	wait_ms(2 * PROBE_MS);
+	assert_int_equal(world.drops[DROP_ADDRESS_NOT_USABLE], 0);
+	wait_ms(PROBE_MS);
+	assert_int_equal(world.drops[DROP_ADDRESS_NOT_USABLE], 1);
+	assert_int_equal(world.deaths, 0);
+}
+
+static void
+a_known_neighbor_gets_all_its_probes_while_broadcasts_are_withheld(void **state __rte_unused)
+{
+	hear_from(ARRAY_HOSTS, 0, 1);
+	world.withholding = DROP_NEIGHBOR_NOT_ASKED;
+	wait_ms(3 * PROBE_MS);
+	assert_int_equal(world.unicasts, 3);
+	assert_int_equal(world.deaths, 0);
+	wait_ms(PROBE_MS);
+	assert_int_equal(world.deaths, 1);
+}
+
+static void
 a_host_that_only_asks_is_probed_once_it_is_used(void **state __rte_unused)
 {
 	be_asked_by(1);
@@ -658,6 +682,8 @@ main(void)
 		TEST(a_next_hop_is_probed_until_it_dies_and_after),
 		TEST(a_next_hop_that_only_asks_dies_and_stays_dead),
 		TEST(a_next_hop_is_not_called_dead_before_it_was_asked),
+		TEST(packets_do_not_wait_for_ever_for_a_next_hop_that_cannot_be_asked),
+		TEST(a_known_neighbor_gets_all_its_probes_while_broadcasts_are_withheld),
 		TEST(a_host_that_only_asks_is_probed_once_it_is_used),
 		TEST(a_host_that_was_never_asked_is_not_called_unreachable),
 		TEST(first_packets_wait_for_the_path_and_long_ones_for_the_connection),

@@ -156,6 +156,27 @@ a_lone_next_hop_is_logged_when_it_dies_and_when_it_returns(void **state __rte_un
 	assert_int_equal(rig_logged("interface east: next hop " ROUTER " answers again"), 1);
 }
 
+/* Linux gives no link address in its answer to a unicast solicitation. */
+static void
+a_dead_ipv6_next_hop_that_is_asked_back_returns_at_once(void **state __rte_unused)
+{
+	const struct nd_message answer = {.type = ND_NEIGHBOR_ADVERT,
+					  .flags = ADVERT_SOLICITED,
+					  .source = address(ROUTER6),
+					  .destination = address("2001:db8:2::1"),
+					  .target = address(ROUTER6)};
+
+	rig_start(WEST_SECTION EAST_SECTION
+		  "address = 2001:db8:2::1/64\n[routes]\nroute = ::/0 via " ROUTER6 "\n");
+	rig_wait(5000);
+	rig_receive(EAST, nd_frame(&answer));
+	assert_int_equal(rig_counters(EAST)->drops[DROP_ND_BAD_SENDER], 1);
+	rig_receive(EAST, nd_from(ROUTER6, ND_NEIGHBOR_SOLICIT, ROUTER6, "2001:db8:2::1"));
+	assert_true(rig_neighbor(EAST, ROUTER6)->is_dead);
+	rig_receive(EAST, nd_frame(&answer));
+	assert_int_equal(rig_neighbor(EAST, ROUTER6)->state, NEIGHBOR_REACHABLE);
+}
+
 static void
 a_known_host_behind_a_dead_link_draws_an_error(void **state __rte_unused)
 {
@@ -382,6 +403,7 @@ run_resolver_cases(void)
 		RIG_TEST(a_neighbor_that_moves_is_logged_at_a_limited_rate),
 		RIG_TEST(broadcasts_come_from_the_arp_source),
 		RIG_TEST(a_lone_next_hop_is_logged_when_it_dies_and_when_it_returns),
+		RIG_TEST(a_dead_ipv6_next_hop_that_is_asked_back_returns_at_once),
 		RIG_TEST(a_known_host_behind_a_dead_link_draws_an_error),
 		RIG_TEST(a_host_that_moves_across_may_keep_its_address),
 		RIG_TEST(two_sides_on_one_link_stand_in_for_nobody),
