@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # SPDX-License-Identifier: BSD-3-Clause
 # What the fabric keeps apart stays apart, under default settings. Linux hosts behind testpmd judge:
-# a and b are limited members of the gateway's partition, and c is a full one.
+# a and b are limited members of the gateway's partition, and c is a full one in connected mode.
 # shellcheck source=helpers.sh
 . "$(dirname "$0")/helpers.sh"
 # shellcheck source=../../../devtools/testpmd.sh
@@ -17,13 +17,14 @@ members() {
 		'Other=0x2, ipoib : 0x0002c90300500001=full;' >partitions.conf
 }
 
-# add_member NAME NODE NUMBER: a host that routes even its own subnet through the gateway.
+# add_member NAME NODE NUMBER MODE FIRST_PEER: a host that routes even its own subnet through the
+# gateway.
 add_member() {
-	start_tap_host "$1" "$2" "192.0.2.$3/32"
-	ip -n "$1" address add "2001:db8::$3/128" dev eth0 nodad
+	start_tap_host "$1" "$2" "192.0.2.$3/32" "mode=$4"
 	ip -n "$1" route add default via 192.0.2.1 dev eth0 onlink
+	wait_for "an answer from $5 to $1" on "$1" ping -c 1 -W 1 "$5"
+	ip -n "$1" address add "2001:db8::$3/128" dev eth0 nodad
 	ip -n "$1" route add default via 2001:db8::1 dev eth0 onlink
-	wait_for "the gateway's answer to $1" on "$1" ping -c 1 -W 1 192.0.2.1
 	wait_for "the gateway's answer to $1" on "$1" ping -c 1 -W 1 2001:db8::1
 }
 
@@ -45,7 +46,7 @@ cat >gw.ini <<-EOF
 	[eal]
 	options = --no-huge -m 768 --lcores $(lab_lcores 2)
 	[interface ib0]
-	device = net_ipoib0
+	device = net_ipoib0,mode=connected
 	address = 192.0.2.1/24
 	address = 2001:db8::1/64
 	[interface other]
@@ -58,9 +59,11 @@ cat >gw.ini <<-EOF
 EOF
 start_gateway gw softib exec n1
 addresses_ready gw
-add_member a n2 2
-add_member b n3 3
-add_member c n4 4
+add_member a n2 2 datagram 192.0.2.1
+add_member b n3 3 datagram 192.0.2.1
+
+step "a full member is known as one before the gateway has a connection to it"
+add_member c n4 4 connected 192.0.2.3
 
 step "limited members do not reach each other, and the first ping of all others is answered"
 for prefix in 192.0.2. 2001:db8::; do
@@ -84,7 +87,7 @@ spoof e 203.0.113.1 192.0.2.2 eth0 martian_source
 
 step "the file may join them, and so may the partition"
 cp gw.ini default.ini
-sed -i 's|^device = net_ipoib0|&\nrelay = routed|' gw.ini
+sed -i 's|^device = net_ipoib0.*|&\nrelay = routed|' gw.ini
 ctl gw reload
 answers a 192.0.2.3
 cp default.ini gw.ini
