@@ -7,6 +7,9 @@
 /* These bound the pause in the resolver's own forwarding. */
 #define TIMERS_PER_RUN 32
 #define ENTRIES_PER_SWEEP 128
+/* A next hop that has been dead for so many intervals is asked only once in so many. */
+#define LONG_DEAD_INTERVALS 30
+#define SLOW_INTERVALS 10
 
 const char *
 neighbor_state_name(enum neighbor_state state)
@@ -97,6 +100,7 @@ set_dead(struct neighbor_table *table, struct neighbor *n, bool is_dead)
 	if (!info.is_next_hop || info.is_dead == is_dead)
 		return;
 	info.is_dead = is_dead;
+	n->intervals_dead = 0;
 	entry_store(table, n, &info);
 	table->ops->report(table->context, &info);
 }
@@ -115,12 +119,29 @@ probe_again_or_give_up(struct neighbor_table *table, struct neighbor *n, uint64_
 	}
 }
 
+/*
+ * A thousand routers that are switched off must not use up the link's broadcasts. A packet has such
+ * a one asked at once, but no packet comes for one that equal-cost routes avoid.
+ */
+static void
+ask_dead_hop(struct neighbor_table *table, struct neighbor *n)
+{
+	const uint8_t due = LONG_DEAD_INTERVALS + SLOW_INTERVALS;
+
+	n->intervals_dead += n->intervals_dead < due;
+	if (!n->place.is_equal_cost && n->intervals_dead > LONG_DEAD_INTERVALS &&
+	    n->intervals_dead < due)
+		return;
+	if (solicit(table, n, false) == DROP_NONE && n->intervals_dead == due)
+		n->intervals_dead = LONG_DEAD_INTERVALS;
+}
+
 /* It is asked at every interval, and counts as reachable until a probe goes unanswered. */
 static void
 on_next_hop_timer(struct neighbor_table *table, struct neighbor *n, uint64_t now)
 {
 	if (n->info.is_dead) {
-		solicit(table, n, false);
+		ask_dead_hop(table, n);
 	} else if (n->info.state == NEIGHBOR_FAILED) {
 		start_probing(table, n, false, now);
 	} else if (n->probes_sent == 0) {

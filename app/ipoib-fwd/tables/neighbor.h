@@ -60,6 +60,7 @@ struct neighbor_info {
 struct neighbor_place {
 	struct adjacency *in_subnet;
 	struct adjacency *as_hop; /* a next hop is probed without pause */
+	bool is_equal_cost; /* a next hop that routes avoid while it is dead */
 	uint8_t tenant; /* its interface's routing table */
 	uint32_t iface_limit; /* on its interface's entries; 0 if there is none but the table's */
 };

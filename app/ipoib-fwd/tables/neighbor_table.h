@@ -47,6 +47,7 @@ struct neighbor {
 	uint16_t certain_mtu; /* routes lead here only while this is the whole MTU */
 	uint8_t mtu_waits;
 	uint8_t probes_sent;
+	uint8_t intervals_dead;
 	bool has_unique_target;
 	bool is_sought_for_packet;
 	bool was_solicited; /* since the probing began */

@@ -161,7 +161,9 @@ plan_place_neighbor(const struct plan *plan, const struct neighbor_key *key,
 		place->in_subnet = &iface->subnets[subnet][route_host_index(
 			&iface->config->addresses[subnet].prefix, &key->addr)];
 	hop = route_find_hop(plan, key);
-	if (hop != NULL)
+	if (hop != NULL) {
 		place->as_hop = &plan->adjacencies[hop - plan->targets];
+		place->is_equal_cost = hop->watched;
+	}
 	return true;
 }

@@ -49,6 +49,7 @@ fake_place(void *context __rte_unused, const struct neighbor_key *key, struct ne
 	*place = (struct neighbor_place){
 		.in_subnet = number < ARRAY_HOSTS ? &world.array[number] : NULL,
 		.as_hop = number == ARRAY_HOSTS ? &world.router : NULL,
+		.is_equal_cost = true,
 		.tenant = key->iface / IFACES_PER_TENANT,
 		.iface_limit = world.iface_limit,
 	};

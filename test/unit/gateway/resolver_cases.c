@@ -281,6 +281,26 @@ broadcasts_for(unsigned int port, const char *host)
 	return count;
 }
 
+static void
+a_next_hop_that_is_long_dead_is_asked_seldom_unless_routes_avoid_it(void **state __rte_unused)
+{
+	rig_start(WEST_SECTION EAST_SECTION
+		  "[interface north]\ndevice = net_ring_2\naddress = 192.0.2.1/24\n"
+		  "[routes]\nroute = 10.1.0.0/16 via " ROUTER "\n"
+		  "route = 10.2.0.0/16 via 192.0.2.8 via 192.0.2.9\n");
+	rig_wait(20000);
+	assert_int_equal(broadcasts_for(EAST, ROUTER), 20);
+	rig_wait(20000);
+	rig_discard_sent();
+	rig_wait(300000);
+	assert_int_equal(broadcasts_for(EAST, ROUTER), 30);
+	assert_int_equal(broadcasts_for(NORTH, "192.0.2.8"), 300);
+	rig_receive(WEST, udp_frame(A, "10.1.0.1", 40));
+	assert_int_equal(broadcasts_for(EAST, ROUTER), 1);
+	rig_answer(EAST, ROUTER);
+	expect_for(rig_sent(EAST, 40), ROUTER);
+}
+
 /* 10,000 addresses a second. */
 static void
 scan_for(unsigned int ms)
@@ -407,6 +427,7 @@ run_resolver_cases(void)
 		RIG_TEST(a_known_host_behind_a_dead_link_draws_an_error),
 		RIG_TEST(a_host_that_moves_across_may_keep_its_address),
 		RIG_TEST(two_sides_on_one_link_stand_in_for_nobody),
+		RIG_TEST(a_next_hop_that_is_long_dead_is_asked_seldom_unless_routes_avoid_it),
 		RIG_TEST(a_scan_leaves_requests_for_everybody_else),
 		RIG_TEST(a_virtual_function_cannot_lock_out_the_others_of_its_port),
 		RIG_TEST(one_host_cannot_fill_the_neighbor_table),
