@@ -52,13 +52,16 @@ expect_row(const char *command, size_t index, const char *expected_text)
 
 #define JSON(...) #__VA_ARGS__
 
+/* Reloads must leave the devices as they are, since the rig's ports cannot be opened again. */
+#define INTERFACES                                                        \
+	"[interface west]\ndevice = net_ring_0,note=\"\\\xff\naddress = " \
+	"198.51.100.1/24\n" EAST_SECTION "mtu = 1000\n"
+
 static int
 set_up(void **state __rte_unused)
 {
-	rig_start("[interface west]\ndevice = net_ring_0,note=\"\\\xff\naddress = "
-		  "198.51.100.1/24\n" EAST_SECTION
-		  "address = 198.18.0.1/15\nmtu = 1000\n[routes]\nroute = 192.0.2.0/25 via "
-		  "203.0.113.254\n");
+	rig_start(INTERFACES
+		  "address = 198.18.0.1/15\n[routes]\nroute = 192.0.2.0/25 via 203.0.113.254\n");
 	control.gateway = rig;
 	return 0;
 }
@@ -92,7 +95,7 @@ many_routes(unsigned int first)
 	size_t size;
 	FILE *file = open_memstream(&text, &size);
 
-	fputs(WEST_SECTION EAST_SECTION "table = other\n[routes]\n", file);
+	fputs(INTERFACES "table = other\n[routes]\n", file);
 	for (unsigned int i = first; i < 3000; i++)
 		fprintf(file, "route = 10.%u.%u.0/24 via " A "\n", i / 256, i % 256);
 	fputs("[routes other]\nroute = 10.0.0.0/8 via " B "\n", file);
