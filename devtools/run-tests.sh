@@ -26,8 +26,10 @@ list_tests() {
 
 # run_test NAME PROGRAM
 run_test() {
-	local log=$logs/${1//\//-}.log start=$SECONDS status=0
-	LAB_TIME_LIMIT=$((TIME_LIMIT - 5)) timeout --foreground --kill-after=5 "$TIME_LIMIT" "$2" \
+	local log=$logs/${1//\//-}.log start=$SECONDS status=0 limit=$TIME_LIMIT
+	# These emulate the gateway's CPUs and its card, beside another guest.
+	[[ $1 != linux/cards/* ]] || limit=$((2 * TIME_LIMIT))
+	LAB_TIME_LIMIT=$((limit - 5)) timeout --foreground --kill-after=5 "$limit" "$2" \
 		>"$log" 2>&1 </dev/null || status=$?
 	if [ "$status" -eq 0 ]; then
 		printf 'ok    %-52s %3d s\n' "$1" $((SECONDS - start))
