@@ -23,7 +23,7 @@ static const struct {
 	{"net_tap", DRIVER_PAIRS_QUEUES},
 	{"net_virtio", VIRTIO_TRAITS},
 	{"net_virtio_user", VIRTIO_TRAITS},
-	{"net_vmxnet3", DRIVER_NEEDS_POWER_OF_TWO_QUEUES},
+	{"net_vmxnet3", DRIVER_NEEDS_POWER_OF_TWO_QUEUES | DRIVER_INVENTS_SPEED},
 };
 
 unsigned int

@@ -23,6 +23,8 @@ enum driver_trait {
 	DRIVER_WAITS_FOR_DEAD_DEVICE = 1 << 6,
 	/* It offers a second pair of queues, but has no RSS, and older cards lack that pair. */
 	DRIVER_PREFERS_ONE_QUEUE = 1 << 7,
+	/* Its card has no wire, and the speed that it tells is a constant. */
+	DRIVER_INVENTS_SPEED = 1 << 8,
 };
 
 /* Takes the driver_name of struct rte_eth_dev_info. */

@@ -86,8 +86,8 @@ limit_sleep(struct port *port)
 		if (port_has_device(port, i) &&
 		    (port->type == LINK_IPOIB ? !port->has_interrupts : device->is_pci) &&
 		    rte_eth_link_get_nowait(device->id, &link) == 0 && link.link_status)
-			us = RTE_MIN(
-				us, queues_longest_sleep_us(port->rx_descriptors, link.link_speed));
+			us = RTE_MIN(us, queues_longest_sleep_us(port->rx_descriptors,
+								 link.link_speed, device->traits));
 	}
 	__atomic_store_n(&port->longest_sleep_us, us, __ATOMIC_RELAXED);
 }

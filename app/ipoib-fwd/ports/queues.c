@@ -8,8 +8,10 @@
 #include "ports/drivers.h"
 
 #define DESCRIPTORS 1024
-/* A full frame, with its preamble and the gap behind it. */
-#define FRAME_BITS (1538 * 8)
+/* The shortest frame, with its preamble and the gap behind it. */
+#define FRAME_BITS (84 * 8)
+/* A virtual card is filled by its host's software. This is 1.5 million frames a second. */
+#define ASSUMED_SPEED RTE_ETH_SPEED_NUM_1G
 /* Linux lets a timer be 50 us late, and the wake-up takes time too. */
 #define SHORTEST_SLEEP_US 100
 
@@ -37,12 +39,13 @@ queues_tx_descriptors(const struct config_port *config __rte_unused)
 }
 
 uint32_t
-queues_longest_sleep_us(uint16_t descriptors, uint32_t speed)
+queues_longest_sleep_us(uint16_t descriptors, uint32_t speed, unsigned int traits)
 {
-	const bool is_known = speed != RTE_ETH_SPEED_NUM_NONE && speed != RTE_ETH_SPEED_NUM_UNKNOWN;
+	const bool is_known = speed != RTE_ETH_SPEED_NUM_NONE &&
+			      speed != RTE_ETH_SPEED_NUM_UNKNOWN &&
+			      (traits & DRIVER_INVENTS_SPEED) == 0;
 	/* The other half is for what arrives while the lcore wakes up and catches up. */
-	const uint32_t us =
-		descriptors / 2u * FRAME_BITS / (is_known ? speed : RTE_ETH_SPEED_NUM_10G);
+	const uint32_t us = descriptors / 2u * FRAME_BITS / (is_known ? speed : ASSUMED_SPEED);
 
 	return us >= SHORTEST_SLEEP_US ? us : 0;
 }

@@ -32,7 +32,7 @@ uint16_t queues_tx_descriptors(const struct config_port *config);
  * How long an lcore may leave a receive ring alone, at a link speed in Mb/s or an unknown one.
  * 0 if no sleep is that short.
  */
-uint32_t queues_longest_sleep_us(uint16_t descriptors, uint32_t speed);
+uint32_t queues_longest_sleep_us(uint16_t descriptors, uint32_t speed, unsigned int traits);
 
 /*
  * Deals a port's receive queues out to the lcores that its config names, or else to those on its

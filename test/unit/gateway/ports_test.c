@@ -57,12 +57,18 @@ queues_suit_the_driver(void **state __rte_unused)
 static void
 a_sleep_is_shorter_than_the_ring(void **state __rte_unused)
 {
-	assert_int_equal(queues_longest_sleep_us(1024, RTE_ETH_SPEED_NUM_1G), 6299);
-	assert_int_equal(queues_longest_sleep_us(1024, RTE_ETH_SPEED_NUM_25G), 251);
-	assert_int_equal(queues_longest_sleep_us(1024, RTE_ETH_SPEED_NUM_100G), 0);
-	assert_int_equal(queues_longest_sleep_us(32768, RTE_ETH_SPEED_NUM_100G), 2015);
-	assert_int_equal(queues_longest_sleep_us(1024, RTE_ETH_SPEED_NUM_UNKNOWN), 629);
-	assert_int_equal(queues_longest_sleep_us(1024, RTE_ETH_SPEED_NUM_NONE), 629);
+	const unsigned int vmxnet3 = driver_traits("net_vmxnet3");
+
+	/* Half a ring, at 672 ns for each frame on 1 Gb/s. */
+	assert_int_equal(queues_longest_sleep_us(1024, RTE_ETH_SPEED_NUM_1G, 0), 344);
+	assert_int_equal(queues_longest_sleep_us(1024, RTE_ETH_SPEED_NUM_10G, 0), 0);
+	assert_int_equal(queues_longest_sleep_us(4096, RTE_ETH_SPEED_NUM_10G, 0), 137);
+	assert_int_equal(queues_longest_sleep_us(8192, RTE_ETH_SPEED_NUM_25G, 0), 110);
+	assert_int_equal(queues_longest_sleep_us(8192, RTE_ETH_SPEED_NUM_100G, 0), 0);
+	assert_int_equal(queues_longest_sleep_us(32768, RTE_ETH_SPEED_NUM_100G, 0), 110);
+	assert_int_equal(queues_longest_sleep_us(1024, RTE_ETH_SPEED_NUM_UNKNOWN, 0), 344);
+	assert_int_equal(queues_longest_sleep_us(1024, RTE_ETH_SPEED_NUM_NONE, 0), 344);
+	assert_int_equal(queues_longest_sleep_us(1024, RTE_ETH_SPEED_NUM_10G, vmxnet3), 344);
 }
 
 /* As a driver's interrupt would. */
