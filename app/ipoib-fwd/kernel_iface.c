@@ -13,6 +13,7 @@
 #include <rte_common.h>
 #include <rte_kvargs.h>
 
+#include "host/netlink.h"
 #include "log.h"
 
 /* Linux has about 64. */
@@ -164,35 +165,117 @@ stop_joining(const char *name)
 
 /*
  * Under a VLAN, a bond or a bridge it is the card that joins them. That comes first, because some
- * of those only repeat its features. Gives all that were found. The kernel allows no loop.
+ * of those only repeat its features. The kernel allows no loop.
  */
-static enum joining
-visit_from_below(const char *name, enum joining (*visit)(const char *name))
+static void
+visit_from_below(const char *name, void (*visit)(const char *name, void *context), void *context)
 {
 	char pattern[sizeof("/sys/class/net//lower_*") + sizeof(struct kernel_iface_name)];
-	enum joining found = JOINING_OFF;
 	glob_t below;
 
 	snprintf(pattern, sizeof(pattern), "/sys/class/net/%s/lower_*", name);
 	if (glob(pattern, 0, NULL, &below) == 0) {
 		for (size_t i = 0; i < below.gl_pathc; i++)
-			found |= visit_from_below(
-				strrchr(below.gl_pathv[i], '/') + strlen("/lower_"), visit);
+			visit_from_below(strrchr(below.gl_pathv[i], '/') + strlen("/lower_"), visit,
+					 context);
 		globfree(&below);
 	}
-	return found | visit(name);
+	visit(name, context);
+}
+
+static void
+add_joining(const char *name, void *found)
+{
+	*(enum joining *)found |= read_joining(name);
+}
+
+static void
+add_remaining_joining(const char *name, void *found)
+{
+	*(enum joining *)found |= stop_joining(name);
 }
 
 enum joining
 kernel_iface_joining(const char *name)
 {
-	return visit_from_below(name, read_joining);
+	enum joining found = JOINING_OFF;
+
+	visit_from_below(name, add_joining, &found);
+	return found;
+}
+
+/* Leaves the name empty for an end in another namespace, where its index means something else. */
+static void
+name_far_end(void *name, const struct nlmsghdr *message)
+{
+	const struct nlattr *attribute;
+	unsigned int index = 0;
+
+	mnl_attr_for_each(attribute, message, sizeof(struct ifinfomsg))
+	{
+		if (mnl_attr_get_type(attribute) == IFLA_LINK_NETNSID)
+			return;
+		if (mnl_attr_get_type(attribute) == IFLA_LINK)
+			index = mnl_attr_get_u32(attribute);
+	}
+	if_indextoname(index, name);
+}
+
+static void
+find_far_end(const char *veth, char name[IF_NAMESIZE])
+{
+	struct mnl_socket *socket = netlink_open_bus(NETLINK_ROUTE);
+	union netlink_request request;
+
+	netlink_begin(&request, RTM_GETLINK, 0, sizeof(struct ifinfomsg));
+	mnl_attr_put_strz(&request.header, IFLA_IFNAME, veth);
+	if (socket != NULL)
+		netlink_ask(socket, &request, name_far_end, name);
+	netlink_close(socket);
+}
+
+static void
+warn_of_veth(const char *name, void *context)
+{
+	struct checksum_warning *warning = context;
+	struct ethtool_value offload = {.cmd = ETHTOOL_GTXCSUM};
+	char far_end[IF_NAMESIZE] = "";
+	struct kernel_iface iface;
+
+	if (warning->is_certain || !kernel_iface_read(name, &iface) ||
+	    strcmp(iface.driver.driver, "veth") != 0)
+		return;
+	find_far_end(name, far_end);
+	if (ethtool(far_end, &offload) < 0) {
+		snprintf(warning->text, sizeof(warning->text),
+			 "%s is a veth. Unless that is done, run 'ethtool -K PEER tx off' for its "
+			 "other end, or TCP and UDP from there have wrong checksums",
+			 name);
+	} else if (offload.data != 0) {
+		warning->is_certain = true;
+		snprintf(
+			warning->text, sizeof(warning->text),
+			"%s is a veth whose other end leaves TCP and UDP checksums unfinished. Run "
+			"'ethtool -K %s tx off'",
+			name, far_end);
+	}
+}
+
+struct checksum_warning
+kernel_iface_checksum_warning(const char *name)
+{
+	struct checksum_warning warning = {0};
+
+	visit_from_below(name, warn_of_veth, &warning);
+	return warning;
 }
 
 int
 kernel_iface_prepare(const struct config_port *port, const struct config_device *device)
 {
 	const struct kernel_iface_name name = kernel_iface_of(device);
+	enum joining remaining = JOINING_OFF;
+	struct checksum_warning warning;
 	struct kernel_iface iface;
 
 	if (!kernel_iface_read(name.text, &iface))
@@ -201,5 +284,9 @@ kernel_iface_prepare(const struct config_port *port, const struct config_device 
 		log_line("interface %s: %s has an MTU of %u, and loses longer packets; raise that "
 			 "to %u, or set 'mtu = %u'",
 			 port->iface_name, name.text, iface.mtu, port->mtu, iface.mtu);
-	return (visit_from_below(name.text, stop_joining) & JOINING_ON) != 0 ? -1 : 0;
+	warning = kernel_iface_checksum_warning(name.text);
+	if (warning.text[0] != '\0')
+		log_line("interface %s: %s", port->iface_name, warning.text);
+	visit_from_below(name.text, add_remaining_joining, &remaining);
+	return (remaining & JOINING_ON) != 0 ? -1 : 0;
 }

@@ -40,6 +40,15 @@ enum joining {
 /* For it and the interfaces below it. */
 enum joining kernel_iface_joining(const char *name);
 
+/* A veth hands on packets as its other end sent them, which may be with unfinished checksums. */
+struct checksum_warning {
+	bool is_certain; /* false if the other end is in another namespace, and cannot be read */
+	char text[192]; /* with the cure; empty if there is nothing to say */
+};
+
+/* For it and the interfaces below it. */
+struct checksum_warning kernel_iface_checksum_warning(const char *name);
+
 /* Has a device's kernel interface, if any, pass frames as they came. Logs the cause of a -1. */
 int kernel_iface_prepare(const struct config_port *port, const struct config_device *device);
 

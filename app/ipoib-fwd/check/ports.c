@@ -52,6 +52,7 @@ check_kernel_iface(struct check *check, const struct config_port *port,
 	const struct kernel_iface_name name = kernel_iface_of(device);
 	const bool may_change = check_has_capability(CAP_NET_ADMIN);
 	const char *subject = port->iface_name;
+	struct checksum_warning warning;
 	struct kernel_iface iface;
 	enum joining joining;
 
@@ -75,6 +76,10 @@ check_kernel_iface(struct check *check, const struct config_port *port,
 			   may_change ? "The gateway will turn that off"
 				      : "Run the gateway with CAP_NET_ADMIN, or turn gro, lro and "
 					"rx-gro-hw off with 'ethtool -K'");
+	warning = kernel_iface_checksum_warning(name.text);
+	if (warning.text[0] != '\0')
+		check_find(check, warning.is_certain ? FAULT : NOTE, subject, device->line, "%s",
+			   warning.text);
 	if (config_device_has_driver(device, "net_af_packet"))
 		check_find(check, NOTE, subject, device->line,
 			   "net_af_packet loses fragmented IPv4 datagrams that exceed its frames. "

@@ -33,6 +33,30 @@ for cable in h1 h2; do
 done
 stop_gateway gw
 
+step "a veth whose other end cannot be read gets one hint, also from below"
+report=$(ipoib-fwd --config gw.ini --check --strict)
+for cable in h1 h2; do
+	hint="$cable is a veth.* 'ethtool -K PEER tx off'"
+	expect_match check "$report" "^note +eth.: $hint"
+	expect_equal "hints for $cable" "$(grep -c "$hint" "$LAB/gw.log")" 1
+done
+
+step "one whose other end leaves checksums unfinished is a fault, until that is mended"
+ip link add name near type veth peer name far
+ip link set dev near up
+cp gw.ini hosts.ini
+sed -i 's/iface=h1/iface=near/' gw.ini
+cure="eth0: near is a veth .* 'ethtool -K far tx off'"
+expect_failure "^FAULT +$cure" ipoib-fwd --config gw.ini --check --strict
+ip link set dev far up
+start_gateway gw
+logged gw "$cure"
+stop_gateway gw
+ethtool -K far tx off
+report=$(ipoib-fwd --config gw.ini --check --strict)
+[[ $report != *'near is a veth'* ]] || fail "--check still warns:"$'\n'"$report"
+mv hosts.ini gw.ini
+
 step "net_pcap passes fragments"
 sed -i 's/net_af_packet0,iface=h1/net_pcap0,iface=h1,phy_mac=1/; s/iface=above/iface=h2/' gw.ini
 ip -n h2 neighbour flush all
