@@ -114,12 +114,15 @@ add_route(struct table *table, json_t *row)
 			  text_of(json_object_get(row, "refusal")));
 	}
 	json_array_foreach(json_object_get(row, "next_hops"), i, hop) {
+		const json_t *alive = json_object_get(hop, "alive");
+		const char *state = json_is_null(alive) ? " (unknown)" : "";
+
 		add_text(table, row, "destination");
 		add_text(table, hop, "via");
 		add_text(table, hop, "interface");
 		add_text(table, row, "table");
 		table_add(table, "%s%s", text_of(json_object_get(row, "type")),
-			  json_is_false(json_object_get(hop, "alive")) ? " (dead)" : "");
+			  json_is_false(alive) ? " (dead)" : state);
 	}
 }
 

@@ -124,14 +124,16 @@ write_ports(FILE *out, const struct plan *plan)
 }
 
 static void
-write_next_hops(FILE *out, const struct plan *plan)
+write_next_hops(FILE *out, const struct gateway *gateway, const struct plan *plan)
 {
 	const struct route_target *hops = plan->targets + FIRST_HOP_TARGET;
 
 	describe(out, "next_hop_up", "gauge", "Whether a router of some route answers.");
-	for (const struct route_target *hop = hops; hop < hops + plan->hop_count; hop++)
-		sample(out, "next_hop_up", &plan->ifaces[hop->key.iface], "address",
-		       ip_addr_text(&hop->key.addr).text, next_hop_is_alive(plan, hop));
+	for (const struct route_target *hop = hops; hop < hops + plan->hop_count; hop++) {
+		if (report_hop_is_known(gateway, plan, hop))
+			sample(out, "next_hop_up", &plan->ifaces[hop->key.iface], "address",
+			       ip_addr_text(&hop->key.addr).text, next_hop_is_alive(plan, hop));
+	}
 }
 
 static void
@@ -211,7 +213,7 @@ answer(struct control *control, const char *request, size_t size)
 	if (found) {
 		write_counters(out, control->gateway, plan);
 		write_ports(out, plan);
-		write_next_hops(out, plan);
+		write_next_hops(out, control->gateway, plan);
 		write_tables(out, control, plan);
 		write_number(out, "log_dropped_lines_total", "counter",
 			     "Lines that the log had no room for.", log_dropped_lines());

@@ -44,6 +44,10 @@ void report_interfaces(struct gateway *gateway, struct report *report);
 void report_groups(struct gateway *gateway, struct report *report);
 void report_stats(struct gateway *gateway, struct report *report);
 
+/* False while its link is up and nobody is asking for it, for want of room. */
+bool report_hop_is_known(const struct gateway *gateway, const struct plan *plan,
+			 const struct route_target *hop);
+
 json_t *report_iface_row(struct gateway *gateway, const struct iface *iface);
 json_t *report_neighbor_row(const struct iface *iface, const struct neighbor_info *neighbor);
 /* A port's own statistics that are not zero. */

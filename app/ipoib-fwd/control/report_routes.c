@@ -30,8 +30,18 @@ report_subnets(const struct iface *iface, struct report *report)
 	}
 }
 
+bool
+report_hop_is_known(const struct gateway *gateway, const struct plan *plan,
+		    const struct route_target *hop)
+{
+	struct neighbor_info neighbor;
+
+	return !iface_is_up(&plan->ifaces[hop->key.iface]) ||
+	       neighbor_read(gateway->neighbors, &hop->key, &neighbor);
+}
+
 static json_t *
-hops_row(const struct plan *plan, const struct config_route *route)
+hops_row(const struct gateway *gateway, const struct plan *plan, const struct config_route *route)
 {
 	static const char *const refusals[] = {[REFUSAL_UNREACHABLE] = "unreachable",
 					       [REFUSAL_BLACKHOLE] = "blackhole",
@@ -41,9 +51,12 @@ hops_row(const struct plan *plan, const struct config_route *route)
 
 	for (unsigned int i = 0; i < set->count; i++) {
 		const struct route_target *hop = route_hop(plan, set, i);
-		json_t *row = json_pack("{s:s, s:s, s:b}", "via", ip_addr_text(&hop->key.addr).text,
+		json_t *alive = report_hop_is_known(gateway, plan, hop)
+					? json_boolean(next_hop_is_alive(plan, hop))
+					: json_null();
+		json_t *row = json_pack("{s:s, s:s, s:o}", "via", ip_addr_text(&hop->key.addr).text,
 					"interface", iface_name(&plan->ifaces[hop->key.iface]),
-					"alive", next_hop_is_alive(plan, hop));
+					"alive", alive);
 
 		if (set->count > 1)
 			row = json_with(row, "weight", json_integer(set->weights[i] + 1));
@@ -92,7 +105,7 @@ report_some_routes(const struct gateway *gateway, struct listing_place *place,
 		     next++) {
 			if (next - first == ROUTES_PER_PART)
 				return true;
-			report_add(report, hops_row(plan, &config->routes[next]));
+			report_add(report, hops_row(gateway, plan, &config->routes[next]));
 			place->route = config->routes[next].prefix;
 		}
 		*place = (struct listing_place){.table = place->table + 1};

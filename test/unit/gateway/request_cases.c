@@ -155,6 +155,9 @@ routes_are_listed_once_each_across_reloads(void **state __rte_unused)
 	char expected[32];
 	json_t *rows;
 
+	/* With the ports as many_routes() has them, since the rig's cannot be opened again. */
+	rig_start(WEST_SECTION EAST_SECTION);
+	control.gateway = rig;
 	assert_int_equal(reload_apply(rig, many_routes(0)), 0);
 	rows = read_listing("routes", drop_listed_routes);
 	assert_int_equal(json_array_size(rows), 3003);
@@ -254,18 +257,53 @@ metrics_have_every_drop_reason_whatever_is_asked(void **state __rte_unused)
 	}
 }
 
+static bool
+has_gauge(const char *hop)
+{
+	static const char request[] = "GET /metrics HTTP/1.1";
+	struct reply reply = metrics_protocol.answer(&control, request, strlen(request));
+	char name[128];
+	bool found;
+
+	snprintf(name, sizeof(name), "next_hop_up{interface=\"east\",address=\"%s\"}", hop);
+	found = memmem(reply.text, reply.size, name, strlen(name)) != NULL;
+	free(reply.text);
+	return found;
+}
+
+static void
+a_next_hop_that_was_never_asked_is_not_shown_as_dead(void **state __rte_unused)
+{
+	rig_start(WEST_SECTION EAST_SECTION
+		  "[neighbors]\nlimit = 8\n[routes]\n"
+		  "route = 10.1.0.0/16 via 203.0.113.11\nroute = 10.2.0.0/16 via 203.0.113.12\n"
+		  "route = 10.3.0.0/16 via 203.0.113.13\nroute = 10.4.0.0/16 via 203.0.113.14\n"
+		  "route = 10.5.0.0/16 via 203.0.113.15\n");
+	control.gateway = rig;
+	/* clang-format off */
+	expect_row("routes", 5, JSON({"next_hops": [{"via": "203.0.113.14", "interface": "east", "alive": false}]}));
+	expect_row("routes", 6, JSON({"next_hops": [{"via": "203.0.113.15", "interface": "east", "alive": null}]}));
+	assert_true(has_gauge("203.0.113.14"));
+	assert_false(has_gauge("203.0.113.15"));
+	rig_receive(WEST, udp_frame(A, "10.5.0.1", 40));
+	rig_receive(EAST, arp_frame(RTE_ARP_OP_REPLY, "203.0.113.15", "203.0.113.1"));
+	expect_row("routes", 6, JSON({"next_hops": [{"via": "203.0.113.15", "interface": "east", "alive": true}]}));
+	/* clang-format on */
+	assert_true(has_gauge("203.0.113.15"));
+}
+
 int
 run_request_cases(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(requests_are_answered_with_the_state, set_up,
 						rig_stop),
-		cmocka_unit_test_setup_teardown(routes_are_listed_once_each_across_reloads, set_up,
-						rig_stop),
+		RIG_TEST(routes_are_listed_once_each_across_reloads),
 		cmocka_unit_test_setup_teardown(neighbors_are_listed_in_order_in_parts, set_up,
 						rig_stop),
 		cmocka_unit_test_setup_teardown(damaged_requests_are_answered_with_json, set_up,
 						rig_stop),
+		RIG_TEST(a_next_hop_that_was_never_asked_is_not_shown_as_dead),
 		cmocka_unit_test_setup_teardown(refusals_name_the_cause, set_up, rig_stop),
 		cmocka_unit_test_setup_teardown(metrics_have_every_drop_reason_whatever_is_asked,
 						set_up, rig_stop),
