@@ -15,7 +15,8 @@ COMMON_MODULES=(virtio_ring virtio virtio_pci_legacy_dev virtio_pci_modern_dev v
 IPOIB_MODULES=(ib_core ib_cm ib_ipoib)
 # A guest with Ethernet cards loads the first list in place of IPoIB's, and one of the others.
 CARD_MODULES=(failover net_failover virtio_net)
-VFIO_MODULES=(e1000e virtio_console irqbypass vfio vfio_iommu_type1 vfio_virqfd vfio-pci-core vfio-pci)
+VFIO_MODULES=(e1000e virtio_console irqbypass vfio vfio_iommu_type1 vfio_virqfd vfio-pci-core vfio-pci
+	tun crc32c_generic libcrc32c nfnetlink nf_tables)
 SWITCH_MODULES=(llc stp garp mrp 8021q tls bonding)
 # Loaded only by a guest that mounts this machine's files.
 SHARING_MODULES=(9pnet 9pnet_virtio netfs fscache 9p)

@@ -21,12 +21,13 @@ boot_linux() {
 	boot_on_bridge linux
 }
 
+# fabric_up [FABRIC_FILE]
 fabric_up() {
 	card_to_host eth "$VIRTIO,mq=on,vectors=10" 4
 	boot_gateway_guest -device virtio-serial-pci -device virtserialport,chardev=hca \
 		-chardev "socket,id=hca,server=on,wait=off,path=$LAB/linux.hca"
 	host_up eth 9000 $ETH4/24 $ETH6/64
-	fabric up
+	fabric up "$@"
 	boot_linux
 	cat >gw.ini <<-EOF
 		[eal]

@@ -8,6 +8,7 @@
 # shellcheck source=fabric.sh
 . "$(dirname "$0")/fabric.sh"
 
+# shellcheck disable=SC2119 # on the default fabric
 fabric_up
 
 step "ping and TCP, with both versions of IP"
