@@ -239,16 +239,17 @@ int rte_pmd_ipoib_peer_info_get(uint16_t port_id, rte_pmd_ipoib_peer_t peer,
 				struct rte_pmd_ipoib_peer_info *info);
 
 enum rte_pmd_ipoib_membership {
-	RTE_PMD_IPOIB_MEMBER_UNKNOWN, /**< no answer yet, or the SA knows no path to the peer */
+	RTE_PMD_IPOIB_MEMBER_UNKNOWN, /**< no fresh answer, or the SA knows no path to the peer */
 	RTE_PMD_IPOIB_MEMBER_LIMITED,
 	RTE_PMD_IPOIB_MEMBER_FULL,
 };
 
 /**
  * Whether a peer's port is a full member of the port's partition. The first call has the SA asked.
- * So does a later one once the answer is old: after 10 s, or up to 80 s for a member that has
- * stayed limited, or after an event from the subnet manager. The former answer stands meanwhile,
- * and while the SA is silent. Lcore-safe, and cheap enough for each packet.
+ * "Full" becomes "unknown" at an event from the subnet manager, and after 10 s unless there was a
+ * call in the last 5 s. If there was, it stands while the SA is asked again, or is silent.
+ * "Limited" stands until a new answer, which a call asks for after an event or 10 to 80 s.
+ * Lcore-safe, and cheap enough for each packet.
  *
  * @return an enum rte_pmd_ipoib_membership, -ENOENT if the handle is not open, or -EINVAL for a
  * group's.

@@ -8,6 +8,7 @@
 
 #include <infiniband/umad.h>
 #include <infiniband/umad_sa.h>
+#include <rte_cycles.h>
 
 #include "../driver/fixture.h"
 
@@ -67,10 +68,38 @@ membership_is_asked_for_on_demand_and_follows_the_partition(void **state __rte_u
 	wait_until(membership(n2) != RTE_PMD_IPOIB_MEMBER_LIMITED ||
 		   port_xstat(port, "sa_timeouts") > timeouts + 24);
 	assert_int_equal(membership(n2), RTE_PMD_IPOIB_MEMBER_LIMITED);
+	assert_int_equal(membership(n3), RTE_PMD_IPOIB_MEMBER_UNKNOWN);
 
-	run_command("softib fault n1 clear && softib partitions own-limited.conf");
+	run_command("softib fault n1 clear");
+	wait_until(membership(n3) == RTE_PMD_IPOIB_MEMBER_FULL);
+	run_command("softib partitions own-limited.conf");
 	wait_until(membership(n2) == RTE_PMD_IPOIB_MEMBER_FULL);
 	wait_until(membership(n3) == RTE_PMD_IPOIB_MEMBER_UNKNOWN);
+}
+
+static bool
+stays_full_until(rte_pmd_ipoib_peer_t peer, time_t end)
+{
+	assert_int_equal(membership(peer), RTE_PMD_IPOIB_MEMBER_FULL);
+	return time(NULL) > end;
+}
+
+static void
+expiry_spares_only_a_full_member_in_use(void **state __rte_unused)
+{
+	const rte_pmd_ipoib_peer_t busy = peer_on_node(2);
+	const rte_pmd_ipoib_peer_t idle = peer_on_node(3);
+	time_t end;
+
+	wait_until(membership(busy) == RTE_PMD_IPOIB_MEMBER_FULL);
+	wait_until(membership(idle) == RTE_PMD_IPOIB_MEMBER_FULL);
+	run_command("softib fault n1 sa-loss 100");
+	/* The answer's lifetime, a query that is given up, and the start of the next. */
+	end = time(NULL) + 20;
+	wait_until(stays_full_until(busy, end));
+	assert_int_equal(membership(idle), RTE_PMD_IPOIB_MEMBER_UNKNOWN);
+	run_command("softib fault n1 clear");
+	wait_until(membership(idle) == RTE_PMD_IPOIB_MEMBER_FULL);
 }
 
 static void
@@ -344,6 +373,62 @@ idle_paths_are_all_asked_for_once_one_has_changed(void **state __rte_unused)
 	wait_until(peer_info(peer).lid == 50);
 }
 
+/* Whether the SA gave the new LID before the driver could have stopped waiting for it. */
+static bool
+sends_after_a_move(rte_pmd_ipoib_peer_t peer, uint16_t lid)
+{
+	const unsigned long before = queries("path");
+	char command[32];
+	uint64_t start;
+
+	snprintf(command, sizeof(command), "softib lid n1 %u", lid);
+	run_command(command);
+	host->to_lid = lid;
+	wait_until(port_info(port).lid == lid && queries("path") > before + 1);
+	start = rte_get_timer_cycles();
+	port_send(numbered_mbuf(peer, lid, 64));
+	wait_until(peer_info(peer).lid == lid);
+	return rte_get_timer_cycles() - start < rte_get_timer_hz() / 5;
+}
+
+/* The peer's membership shows when the event has come. */
+static void
+restart_the_manager_unheard(rte_pmd_ipoib_peer_t peer)
+{
+	run_command("softib fault n1 clear");
+	wait_until(membership(peer) == RTE_PMD_IPOIB_MEMBER_FULL);
+	run_command("softib fault n1 sa-loss 100 && softib sm restart");
+	wait_until(membership(peer) == RTE_PMD_IPOIB_MEMBER_UNKNOWN);
+}
+
+static void
+stale_paths_hold_packets_for_the_answer_but_not_for_long(void **state __rte_unused)
+{
+	struct verbs_packet packet;
+	rte_pmd_ipoib_peer_t peer;
+	uint16_t lid = 60;
+
+	/* At this rate, one idle path a second is asked for. Ours is the last in turn. */
+	fixture_open("framing=native,sa_rate=127");
+	for (int i = 0; i < 30; i++)
+		peer_on_node(100 + i);
+	peer = ready_peer(0);
+	while (!sends_after_a_move(peer, lid))
+		assert_in_range(++lid, 60, 70);
+	wait_until(verbs_host_poll(host, &packet) &&
+		   memcmp(packet.bytes, numbered_datagram(lid, 64), 64) == 0);
+
+	restart_the_manager_unheard(peer);
+	expect_native_traffic(peer);
+
+	/* More than may be held. */
+	restart_the_manager_unheard(peer);
+	rte_eth_stats_reset(port);
+	for (uint32_t i = 0; i < 2 * HELD_PER_PEER; i++)
+		port_send(numbered_mbuf(peer, i, 64));
+	expect_xstat("tx_good_packets", 2UL * HELD_PER_PEER);
+}
+
 static unsigned int pkey_reads;
 static unsigned int gid_reads;
 
@@ -387,6 +472,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {
 		plain_test(membership_is_asked_for_on_demand_and_follows_the_partition),
+		native_test(expiry_spares_only_a_full_member_in_use),
 		native_test(silence_is_noticed_on_an_idle_port),
 		native_test(refusals_take_nothing_down_unless_they_last),
 		native_test(leaving_waits_for_the_last_port_and_precedes_closing),
@@ -399,6 +485,7 @@ main(void)
 		native_test(load_of_a_missing_partition_is_no_reading_of_p_keys),
 		plain_test(load_after_an_event_is_that_of_the_paths_in_use),
 		plain_test(idle_paths_are_all_asked_for_once_one_has_changed),
+		plain_test(stale_paths_hold_packets_for_the_answer_but_not_for_long),
 	};
 
 	return run_with_eal(tests, RTE_DIM(tests));

@@ -6,7 +6,7 @@
 . "$(dirname "$0")/../../../devtools/lab.sh"
 
 groups=("$@")
-[ $# -gt 0 ] || groups=(membership silence refusals leaving searching load idle)
+[ $# -gt 0 ] || groups=(membership expiry silence refusals leaving searching load idle stale)
 
 # partitions N1 N2 N3: their memberships of the partition 0x11.
 partitions() {

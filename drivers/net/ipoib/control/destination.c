@@ -90,6 +90,13 @@ update_peers(struct ipoib_destination *destination, enum ipoib_counter drop)
 	}
 }
 
+static void
+end_suspension(struct ipoib_destination *destination)
+{
+	destination->is_suspended = false;
+	ipoib_timer_stop(&destination->suspension);
+}
+
 int
 ipoib_destination_set_route(struct ipoib_destination *destination, const struct ipoib_route *route)
 {
@@ -112,6 +119,7 @@ ipoib_destination_set_route(struct ipoib_destination *destination, const struct 
 	destination->route.mtu = RTE_MIN((uint32_t)route->mtu, link->info.mtu + IPOIB_HDR_LEN);
 	destination->state = RTE_PMD_IPOIB_PEER_READY;
 	destination->refusing = false;
+	end_suspension(destination);
 	update_peers(destination, IPOIB_NO_DROP);
 	return 0;
 }
@@ -122,6 +130,7 @@ ipoib_destination_withdraw(struct ipoib_destination *destination,
 {
 	ipoib_sa_cancel(&destination->query);
 	ipoib_timer_stop(&destination->timer);
+	end_suspension(destination);
 	destination->state = state;
 	destination->refusing = state == RTE_PMD_IPOIB_PEER_UNREACHABLE;
 	ipoib_remotes_disconnect(destination);
@@ -133,6 +142,7 @@ ipoib_destination_fini(struct ipoib_destination *destination)
 {
 	ipoib_sa_cancel(&destination->query);
 	ipoib_timer_stop(&destination->timer);
+	end_suspension(destination);
 	ipoib_remotes_free_all(destination);
 	ipoib_address_handle_retire(destination->link, destination->address_handle);
 }
@@ -142,6 +152,28 @@ ipoib_destination_set_refusing(struct ipoib_destination *destination, bool refus
 {
 	destination->refusing = refusing;
 	update_peers(destination, IPOIB_NO_DROP);
+}
+
+void
+ipoib_destination_suspend(struct ipoib_destination *destination)
+{
+	struct ipoib_peer *peer;
+
+	destination->is_suspended = true;
+	LIST_FOREACH(peer, &destination->peers, entry) {
+		ipoib_peer_table_set_flag(&destination->link->tables->peers, peer->handle,
+					  IPOIB_FLOW_DIRECT | IPOIB_FLOW_DRAINING, false);
+		ipoib_peer_publish(destination->link, peer);
+	}
+}
+
+void
+ipoib_destination_resume(struct ipoib_destination *destination)
+{
+	end_suspension(destination);
+	update_peers(destination, IPOIB_NO_DROP);
+	/* The relay may have had its turn in this round. */
+	ipoib_wake(destination->link->tables->waker);
 }
 
 void

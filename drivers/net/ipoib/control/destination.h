@@ -31,6 +31,8 @@ struct ipoib_destination {
 	enum rte_pmd_ipoib_peer_state state;
 	enum rte_pmd_ipoib_membership membership; /* of a port, if somebody has asked */
 	bool refusing; /* packets are dropped at once, and cause no new query */
+	bool is_suspended; /* it is ready, but packets are held until the route is confirmed */
+	struct ipoib_timer suspension; /* runs once a packet waits */
 	/* Valid while the state is "ready". The vector lacks the QPN, which is each peer's own. */
 	struct ipoib_route route;
 	struct ibv_ah_attr ah_attr;
@@ -51,6 +53,10 @@ int ipoib_destination_set_route(struct ipoib_destination *destination,
 void ipoib_destination_withdraw(struct ipoib_destination *destination,
 				enum rte_pmd_ipoib_peer_state state, enum ipoib_counter reason);
 void ipoib_destination_set_refusing(struct ipoib_destination *destination, bool refusing);
+/* Holds the packets of a ready destination, until it gets a route, loses it or is resumed. */
+void ipoib_destination_suspend(struct ipoib_destination *destination);
+/* Goes on with the known route. A released peer that holds no packet may be freed. */
+void ipoib_destination_resume(struct ipoib_destination *destination);
 /* Frees what it holds. It must have no peers. */
 void ipoib_destination_fini(struct ipoib_destination *destination);
 /* Has the next packet reported, unless it goes by a connection, which finds faults by itself. */

@@ -185,6 +185,12 @@ is_crowded(const struct ipoib_tables *tables)
 				       __atomic_load_n(&tables->held_mbufs, __ATOMIC_RELAXED));
 }
 
+bool
+ipoib_hold_is_filling(const struct ipoib_link *link, struct ipoib_peer *peer)
+{
+	return is_crowded(link->tables) || peer_as_holder(peer).packets > IPOIB_HOLD_PER_PEER / 2;
+}
+
 void
 ipoib_hold_trim(struct ipoib_link *link)
 {
@@ -197,6 +203,10 @@ ipoib_hold_trim(struct ipoib_link *link)
 		    !ipoib_tables_fill_share(link->tables, IPOIB_HOLD_WAITING, census.packets,
 					     census.mbufs))
 			return;
+		if (largest->peer != NULL && largest->peer->destination->is_suspended) {
+			ipoib_destination_resume(largest->peer->destination);
+			continue;
+		}
 		/* Several at a time, because counting takes long. */
 		for (uint32_t left = 1 + largest->packets / 8; left > 0; left--) {
 			if (largest->peer != NULL)

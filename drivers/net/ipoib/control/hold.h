@@ -51,5 +51,7 @@ void ipoib_hold_settle(struct ipoib_link *link, struct ipoib_peer *peer, uint32_
 		       enum ipoib_counter outcome);
 /* The same for one that has gone on to wait for a connection, and keeps its reservation. */
 void ipoib_hold_pass_on(struct ipoib_link *link, struct ipoib_peer *peer);
+/* Whether the port or this peer is running out of room for packets that wait. */
+bool ipoib_hold_is_filling(const struct ipoib_link *link, struct ipoib_peer *peer);
 
 #endif /* IPOIB_HOLD_H */

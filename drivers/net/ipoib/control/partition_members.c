@@ -9,6 +9,8 @@
 #include "control/link.h"
 
 #define LIFETIME IPOIB_MS(10000)
+/* "Full" outlives its lifetime, while it is asked for again, only if used in this last part. */
+#define USE_WINDOW (LIFETIME / 2)
 #define RETRY_DELAY IPOIB_MS(1000)
 /*
  * OpenSM may log an error for each query about a limited member. So that answer's lifetime doubles,
@@ -44,11 +46,50 @@ on_old(struct ipoib_timer *timer)
 	await_next_use(&container_of(timer, struct ipoib_path, membership.lifetime)->destination);
 }
 
+static void ask(struct ipoib_path *path);
+
+static void
+on_use_window_over(struct ipoib_timer *timer)
+{
+	struct ipoib_path *path = container_of(timer, struct ipoib_path, membership.lifetime);
+
+	if (path->membership.is_used)
+		ask(path);
+	else
+		ipoib_membership_expire(path);
+}
+
+static void
+watch_for_use(struct ipoib_timer *timer)
+{
+	struct ipoib_path *path = container_of(timer, struct ipoib_path, membership.lifetime);
+
+	path->membership.is_used = false;
+	await_next_use(&path->destination);
+	ipoib_timer_start(&path->destination.link->adapter->timers, timer, USE_WINDOW,
+			  on_use_window_over);
+}
+
 static void
 keep_for(struct ipoib_path *path, uint64_t time)
 {
-	ipoib_timer_start(&path->destination.link->adapter->timers, &path->membership.lifetime,
-			  time, on_old);
+	struct ipoib_timers *timers = &path->destination.link->adapter->timers;
+
+	if (path->destination.membership == RTE_PMD_IPOIB_MEMBER_FULL)
+		ipoib_timer_start(timers, &path->membership.lifetime,
+				  time > USE_WINDOW ? time - USE_WINDOW : 0, watch_for_use);
+	else
+		ipoib_timer_start(timers, &path->membership.lifetime, time, on_old);
+}
+
+static void
+publish(struct ipoib_destination *destination, enum rte_pmd_ipoib_membership membership)
+{
+	struct ipoib_peer *peer;
+
+	destination->membership = membership;
+	LIST_FOREACH(peer, &destination->peers, entry)
+		ipoib_peer_publish(destination->link, peer);
 }
 
 static void
@@ -56,15 +97,12 @@ conclude(struct ipoib_path *path, enum rte_pmd_ipoib_membership membership)
 {
 	struct ipoib_destination *destination = &path->destination;
 	unsigned int *repeats = &path->membership.repeats;
-	struct ipoib_peer *peer;
 
 	if (membership == RTE_PMD_IPOIB_MEMBER_LIMITED && membership == destination->membership)
 		*repeats = RTE_MIN(*repeats + 1, MAX_DOUBLINGS);
 	else
 		*repeats = 0;
-	destination->membership = membership;
-	LIST_FOREACH(peer, &destination->peers, entry)
-		ipoib_peer_publish(destination->link, peer);
+	publish(destination, membership);
 	keep_for(path,
 		 membership == RTE_PMD_IPOIB_MEMBER_UNKNOWN ? RETRY_DELAY : LIFETIME << *repeats);
 }
@@ -113,8 +151,8 @@ on_path_from_itself(struct ipoib_sa_query *query, const struct umad_sa_packet *r
 		keep_for(path, RETRY_DELAY);
 }
 
-void
-ipoib_membership_want(struct ipoib_path *path)
+static void
+ask(struct ipoib_path *path)
 {
 	static const struct ipoib_sa_query_ops from_itself = {.encode = encode_from_itself,
 							      .done = on_path_from_itself};
@@ -129,9 +167,18 @@ ipoib_membership_want(struct ipoib_path *path)
 }
 
 void
+ipoib_membership_want(struct ipoib_path *path)
+{
+	path->membership.is_used = true;
+	ask(path);
+}
+
+void
 ipoib_membership_expire(struct ipoib_path *path)
 {
 	ipoib_sa_cancel(&path->membership.query);
 	ipoib_timer_stop(&path->membership.lifetime);
+	if (path->destination.membership == RTE_PMD_IPOIB_MEMBER_FULL)
+		publish(&path->destination, RTE_PMD_IPOIB_MEMBER_UNKNOWN);
 	await_next_use(&path->destination);
 }

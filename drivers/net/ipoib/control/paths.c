@@ -78,7 +78,7 @@ on_retry_delay_over(struct ipoib_timer *timer)
 		ask(destination);
 }
 
-/* Paths seldom change alone, and an outdated one loses its next packets. */
+/* Paths seldom change alone, and the SA may be gone when they are needed. */
 static void
 ask_for_all_stale(struct ipoib_link *link)
 {
@@ -163,13 +163,26 @@ ask(struct ipoib_destination *destination)
 }
 
 static void
+on_answer_overdue(struct ipoib_timer *timer)
+{
+	ipoib_destination_resume(container_of(timer, struct ipoib_destination, suspension));
+}
+
+static void
 used(struct ipoib_destination *destination)
 {
+	struct ipoib_adapter *adapter = destination->link->adapter;
 	struct ipoib_path *path = ipoib_path_of(destination);
 
-	ipoib_watch_used(&path->watch, destination->link->adapter->timers.now);
+	ipoib_watch_used(&path->watch, adapter->timers.now);
 	if (path->is_stale)
 		ask(destination);
+	/* Not the query's own timeout, since it may wait long for its turn behind others. */
+	if (destination->is_suspended && !ipoib_timer_is_running(&destination->suspension))
+		ipoib_timer_start(&adapter->timers, &destination->suspension,
+				  adapter->sa_watch.is_silent ? 0
+							      : IPOIB_MS(IPOIB_SA_FIRST_TIMEOUT_MS),
+				  on_answer_overdue);
 }
 
 static void
@@ -264,7 +277,7 @@ ipoib_path_get(struct ipoib_link *link, const struct ipoib_gid *gid, uint16_t li
 	return &path->destination;
 }
 
-/* A stale path's next packet goes the old way, so even idle ones should not stay stale for ever. */
+/* A stale path's next packet must wait, so even idle ones should not stay stale for ever. */
 static void
 ask_for_some_stale(struct ipoib_timer *timer)
 {
@@ -298,9 +311,11 @@ ipoib_paths_ask_all(struct ipoib_link *link)
 
 	TAILQ_FOREACH(path, &link->paths.all, entry) {
 		struct ipoib_destination *destination = &path->destination;
-		const bool is_wanted =
-			ipoib_sa_query_is_open(&destination->query) || cannot_wait(destination);
+		const bool is_urgent = cannot_wait(destination);
+		const bool is_wanted = is_urgent || ipoib_sa_query_is_open(&destination->query);
 
+		if (!is_urgent && destination->state == RTE_PMD_IPOIB_PEER_READY)
+			ipoib_destination_suspend(destination);
 		ipoib_membership_expire(path);
 		/* A query that is under way may have gone to a subnet manager that is no more. */
 		ipoib_sa_cancel(&destination->query);

@@ -120,7 +120,8 @@ ipoib_peer_advance(struct ipoib_link *link, struct ipoib_peer *peer)
 {
 	struct ipoib_peer_table *table = &link->tables->peers;
 
-	if (peer->destination != NULL && peer->destination->state == RTE_PMD_IPOIB_PEER_READY) {
+	if (peer->destination != NULL && peer->destination->state == RTE_PMD_IPOIB_PEER_READY &&
+	    !peer->destination->is_suspended) {
 		if (!STAILQ_EMPTY(&peer->held))
 			ipoib_hold_give_turn(link, peer);
 		if (ipoib_peer_table_go_direct(table, peer->handle))
@@ -177,6 +178,10 @@ accept_packet(struct ipoib_link *link, struct ipoib_peer *peer, struct rte_mbuf 
 		ipoib_hold_drop_all(link, peer, peer->destination->ops->no_route);
 	else
 		note_use(peer);
+	/* A stream must not stall for a route that is most likely still right. */
+	if (peer->destination != NULL && peer->destination->is_suspended &&
+	    ipoib_hold_is_filling(link, peer))
+		ipoib_destination_resume(peer->destination);
 	ipoib_peer_advance(link, peer);
 }
 
