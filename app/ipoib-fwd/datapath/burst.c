@@ -36,13 +36,33 @@ is_plain_frame(const struct examiner *examiner, const struct rte_mbuf *m, const 
 }
 
 static __rte_always_inline bool
+is_in_the_trie(rte_be32_t addr, uint32_t limit)
+{
+	const uint8_t first = rte_be_to_cpu_32(addr) >> 24;
+
+	return first != 0 && first != IN_LOOPBACKNET && first < limit;
+}
+
+static __rte_always_inline bool
+is_own_hop(const struct examiner *examiner, uint32_t value)
+{
+	return value - examiner->own_hops.first < examiner->own_hops.count;
+}
+
+static __rte_always_inline bool
+is_usual_ipv4_source(const struct examiner *examiner, rte_be32_t source)
+{
+	return likely(source_ranges_have_ipv4(examiner->sources, source)) ||
+	       (is_in_the_trie(source, examiner->ipv4_limit) &&
+		is_own_hop(examiner, trie_lookup_ipv4(&examiner->ipv4, rte_be_to_cpu_32(source))));
+}
+
+static __rte_always_inline bool
 is_plain_ipv4(const struct rte_ipv4_hdr *ip, uint32_t length, int received, uint32_t limit)
 {
-	const uint8_t first = rte_be_to_cpu_32(ip->dst_addr) >> 24;
-
 	return ip->version_ihl == RTE_IPV4_VHL_DEF && length >= sizeof(*ip) &&
-	       (int)length <= received && ip->time_to_live > 1 && first != 0 &&
-	       first != IN_LOOPBACKNET && first < limit &&
+	       (int)length <= received && ip->time_to_live > 1 &&
+	       is_in_the_trie(ip->dst_addr, limit) &&
 	       ipv4_header_sum(ip, sizeof(*ip)) == UINT16_MAX;
 }
 
@@ -76,7 +96,7 @@ check_ipv4(const struct examiner examiner, struct rte_mbuf **frames, unsigned in
 			     !is_plain_ipv4(ip, length, frames[i]->data_len - offset,
 					    examiner.ipv4_limit)))
 			length = NOT_PLAIN;
-		if (unlikely(!source_ranges_have_ipv4(examiner.sources, ip->src_addr)))
+		if (unlikely(!is_usual_ipv4_source(&examiner, ip->src_addr)))
 			burst->unchecked |= RTE_BIT32(i);
 		burst->hop_words[i] =
 			ipv4_next_hop_word(load_word(burst->headers[i] + HOP_WORD_IPV4));
@@ -174,6 +194,19 @@ ipv6_destination(const struct burst *burst, size_t i)
 	return ((const struct ipv6_header *)burst->headers[i])->destination;
 }
 
+/* Clears the marks of sources that are routed to a next hop on their own interface. */
+static __rte_noinline void
+route_ipv6_sources(const struct examiner *examiner, struct burst *burst)
+{
+	for (uint32_t rest = burst->unchecked; rest != 0; rest &= rest - 1) {
+		const uint32_t i = rte_bsf32(rest);
+		const struct ipv6_header *ip = (const struct ipv6_header *)burst->headers[i];
+
+		if (is_own_hop(examiner, trie_lookup_ipv6(&examiner->ipv6, ip->source)))
+			burst->unchecked &= ~RTE_BIT32(i);
+	}
+}
+
 /* A host on a subnet is two more cache misses away, so each has a pass of its own. */
 void
 burst_examine_ipv6(const struct examiner *examiner, struct rte_mbuf **frames, unsigned int count,
@@ -193,6 +226,8 @@ burst_examine_ipv6(const struct examiner *examiner, struct rte_mbuf **frames, un
 		check_ipv6(*examiner, frames, count, burst, true);
 	else
 		check_ipv6(*examiner, frames, count, burst, false);
+	if (unlikely(burst->unchecked != 0))
+		route_ipv6_sources(examiner, burst);
 	for (size_t i = 0; i < count; i++) {
 		uint32_t index =
 			trie_lookup_ipv6(&trie, ipv6_destination(burst, i)) >> ROUTE_VALUE_SHIFT;

@@ -26,7 +26,7 @@ struct burst {
 	uint32_t destinations[BURST_SIZE]; /* IPv4, in host byte order */
 	uint8_t *headers[BURST_SIZE];
 	struct adjacency *adjacencies[BURST_SIZE];
-	uint32_t unchecked; /* a bit for each packet whose source is in none of the ranges */
+	uint32_t unchecked; /* a bit for each packet whose source needs source_check() */
 } __rte_cache_aligned;
 
 struct burst_path {

@@ -111,17 +111,54 @@ is_in_the_trie(const struct examiner *examiner, words addr)
 	       ~((first == 0) | (first == constants()->loopback));
 }
 
-/* Gives a bit for each source that is in none of the ranges. The first range mostly has them all.
- */
-static __rte_always_inline AVX2 uint32_t
-outside_of(const struct source_ranges *ranges, words sources)
+/* A gather instruction takes more cycles, on CPUs whose microcode guards it against leaks. */
+static __rte_always_inline AVX2 words
+load_each(const uint32_t *table, words indexes)
 {
-	uint32_t outside = RTE_BIT32(LANES) - 1;
+	union {
+		words all;
+		uint32_t at[LANES];
+	} each = {indexes};
 
-	for (unsigned int i = 0; i < ranges->ipv4_count && outside != 0; i++)
+	/* Through memory, which is cheaper than the extractions that compilers prefer. */
+	__asm__("" : "+m"(each));
+	return (words){table[each.at[0]], table[each.at[1]], table[each.at[2]], table[each.at[3]],
+		       table[each.at[4]], table[each.at[5]], table[each.at[6]], table[each.at[7]]};
+}
+
+/* trie_lookup_ipv4(). */
+static __rte_always_inline AVX2 words
+look_up(const struct trie *trie, words addr)
+{
+	words entry = load_each(trie->root, addr >> 8);
+
+	/* TRIE_CHILD is the sign bit, so the entries are their own mask. */
+	if (_mm256_movemask_ps((__m256)entry) != 0)
+		entry = (words)_mm256_mask_i32gather_epi32(
+			(__m256i)entry, (const int *)trie->nodes,
+			(__m256i)(entry - TRIE_CHILD + (words)first_byte(addr)), (__m256i)entry, 4);
+	return entry ^ trie->fallback;
+}
+
+/* Gives a bit for each source that needs source_check(). The first range mostly has them all. */
+static __rte_always_inline AVX2 uint32_t
+unusual_sources(const struct examiner *examiner, words on_the_wire)
+{
+	const struct source_ranges *ranges = examiner->sources;
+	const words sources = swap_bytes(on_the_wire);
+	uint32_t outside = RTE_BIT32(LANES) - 1;
+	lanes routed_back;
+
+	for (unsigned int i = 0; i < ranges->ipv4_count; i++) {
 		outside &= ~_mm256_movemask_ps(
 			(__m256)(sources - ranges->ipv4[i].first <= ranges->ipv4[i].span));
-	return outside;
+		if (likely(outside == 0))
+			return 0;
+	}
+	routed_back = look_up(&examiner->ipv4, sources) - examiner->own_hops.first <
+		      examiner->own_hops.count;
+	return outside &
+	       ~_mm256_movemask_ps((__m256)(routed_back & is_in_the_trie(examiner, on_the_wire)));
 }
 
 /* The halves of five words add up to a multiple of 0xffff if the checksum is right. */
@@ -204,7 +241,7 @@ check_eight(const struct examiner *examiner, struct rte_mbuf **frames, size_t at
 	carries = (words)greater((lanes)(rest.at[1] >> 16), constants()->no_carry);
 	*(words *)&burst->hop_words[at] = rest.at[1] + (words)constants()->half - (carries << 16);
 	*(words *)&burst->destinations[at] = swap_bytes(rest.at[3]);
-	burst->unchecked |= outside_of(examiner->sources, swap_bytes(rest.at[2])) << at;
+	burst->unchecked |= unusual_sources(examiner, rest.at[2]) << at;
 	return true;
 }
 
@@ -218,36 +255,15 @@ store_adjacencies(struct adjacency **to, struct adjacency *all, __m128i indexes)
 			   _mm256_add_epi64(offsets, _mm256_set1_epi64x((intptr_t)all)));
 }
 
-/* A gather instruction takes more cycles, on CPUs whose microcode guards it against leaks. */
-static __rte_always_inline AVX2 words
-load_each(const uint32_t *table, words indexes)
-{
-	union {
-		words all;
-		uint32_t at[LANES];
-	} each = {indexes};
-
-	/* Through memory, which is cheaper than the extractions that compilers prefer. */
-	__asm__("" : "+m"(each));
-	return (words){table[each.at[0]], table[each.at[1]], table[each.at[2]], table[each.at[3]],
-		       table[each.at[4]], table[each.at[5]], table[each.at[6]], table[each.at[7]]};
-}
-
-/* trie_lookup_ipv4() and route_adjacency(). */
+/* The lookup and route_adjacency(). */
 static __rte_always_inline AVX2 void
 route_eight(const struct trie *trie, struct adjacency *adjacencies, size_t at, struct burst *burst)
 {
 	const words destination = *(const words *)&burst->destinations[at],
 		    last_byte = (words)first_byte(destination);
-	words entry = load_each(trie->root, destination >> 8);
+	const words entry = look_up(trie, destination);
 	__m256i index;
 
-	/* TRIE_CHILD is the sign bit, so the entries are their own mask. */
-	if (_mm256_movemask_ps((__m256)entry) != 0)
-		entry = (words)_mm256_mask_i32gather_epi32(
-			(__m256i)entry, (const int *)trie->nodes,
-			(__m256i)(entry - TRIE_CHILD + last_byte), (__m256i)entry, 4);
-	entry ^= trie->fallback;
 	index = (__m256i)((entry >> ROUTE_VALUE_SHIFT) + (entry & last_byte));
 	store_adjacencies(&burst->adjacencies[at], adjacencies, _mm256_castsi256_si128(index));
 	store_adjacencies(&burst->adjacencies[at + 4], adjacencies,

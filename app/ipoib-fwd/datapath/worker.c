@@ -128,6 +128,7 @@ adopt_iface(struct worker *worker, const struct plan *plan, const struct iface *
 		.adjacencies = plan->adjacencies,
 		.ipv4 = iface->routes->ipv4,
 		.sources = &plan->sources[iface->index],
+		.own_hops = route_hop_values(plan, iface->index),
 		.ipv4_limit = iface->routes->ipv4_limit,
 		.unusual_flags = iface->framing == FRAMING_IPOIB ? worker->ipoib_layout.rx_multicast
 								 : RTE_MBUF_F_RX_VLAN_STRIPPED,

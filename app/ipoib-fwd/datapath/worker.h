@@ -12,6 +12,7 @@
 #include "datapath/host_queues.h"
 #include "datapath/reassembly.h"
 #include "gateway.h"
+#include "tables/route.h"
 
 #define BURST_SIZE 32
 /* How many mbufs may wait for a busy port. Later packets are still offered once, and then dropped.
@@ -45,6 +46,7 @@ struct examiner {
 	struct adjacency *adjacencies;
 	struct trie ipv4;
 	const struct source_ranges *sources;
+	struct hop_values own_hops; /* a source that is routed to one of these is accepted too */
 	uint32_t ipv4_limit; /* the table's */
 	uint64_t unusual_flags; /* a group's on IPoIB, and a stripped tag's on Ethernet */
 	struct rte_ether_addr mac; /* Ethernet */

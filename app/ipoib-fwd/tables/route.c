@@ -74,3 +74,28 @@ route_find_hop(const struct plan *plan, const struct neighbor_key *key)
 	return bsearch(key, plan->targets + FIRST_HOP_TARGET, plan->hop_count,
 		       sizeof(*plan->targets), neighbor_key_compare);
 }
+
+/* The next hops' targets are sorted by interface, so those of one follow each other. */
+static uint32_t
+first_hop_from(const struct plan *plan, unsigned int iface)
+{
+	uint32_t low = FIRST_HOP_TARGET, high = FIRST_HOP_TARGET + plan->hop_count;
+
+	while (low < high) {
+		const uint32_t middle = low + (high - low) / 2;
+
+		if (plan->targets[middle].key.iface < iface)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+struct hop_values
+route_hop_values(const struct plan *plan, unsigned int iface)
+{
+	const uint32_t first = first_hop_from(plan, iface), end = first_hop_from(plan, iface + 1);
+
+	return (struct hop_values){first << ROUTE_VALUE_SHIFT, (end - first) << ROUTE_VALUE_SHIFT};
+}

@@ -64,6 +64,14 @@ unsigned int route_neighbors(const struct plan *plan, const struct route_target 
 			     const struct ip_addr *host,
 			     struct neighbor_key keys[CONFIG_MAX_ROUTE_HOPS]);
 
+/* The values that tries have for routes with one next hop, if that is on a certain interface. */
+struct hop_values {
+	uint32_t first;
+	uint32_t count;
+};
+
+struct hop_values route_hop_values(const struct plan *plan, unsigned int iface);
+
 /* NULL unless the neighbour is a next hop. */
 const struct route_target *route_find_hop(const struct plan *plan, const struct neighbor_key *key);
 

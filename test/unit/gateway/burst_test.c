@@ -35,6 +35,7 @@ set_up(void **state __rte_unused)
 	FILE *out = open_memstream(&text, &size);
 
 	fputs(WEST_SECTION
+	      "source_check = strict\n"
 	      "address = 2001:db8::1/64\n[interface east]\ndevice = net_ring_1\n"
 	      "address = 198.18.0.1/16\n[routes]\nroute = default via 198.51.100.254\n",
 	      out);
@@ -93,6 +94,8 @@ random_frame(bool is_ipoib)
 
 	ip->dst_addr = random_below(2) ? random_address(AF_INET).v4
 				       : ip->dst_addr | htonl(random_below(65536));
+	if (random_below(2))
+		ip->src_addr = random_below(2) ? random_address(AF_INET).v4 : ip->dst_addr;
 	ip->packet_id = random_below(65536);
 	/* So that the new checksum is about to wrap. */
 	if (random_below(8) == 0) {

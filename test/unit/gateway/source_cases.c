@@ -215,13 +215,16 @@ a_refused_source_costs_its_burst_nothing_else(void **state __rte_unused)
 	rig_start(WEST_SECTION "address = 2001:db8:1::1/64\nsource_check = strict\n" EAST_SECTION
 			       "address = 2001:db8:2::1/64\n"
 			       "[routes]\nroute = 10.0.0.0/8 via " A "\n"
+			       "route = 10.9.0.0/16 via " B
+			       "\nroute = 2001:db8:9:9::/64 via 2001:db8:2::2\n"
 			       "route = 2001:db8:9::/48 via 2001:db8:1::2\n");
 	rig_introduce(EAST, B);
 	rig_introduce(EAST, b6);
 	assert_int_equal(forwarded_of_a_burst(A, "10.0.0.1", B), BURST_SIZE);
 	assert_int_equal(forwarded_of_a_burst(a6, "2001:db8:9::1", b6), BURST_SIZE);
-	assert_int_equal(forwarded_of_a_burst(A, "192.0.2.1", B), BURST_SIZE - 1);
-	assert_int_equal(forwarded_of_a_burst(a6, "2001:db8:8::1", b6), BURST_SIZE - 1);
+	assert_int_equal(forwarded_of_a_burst("10.8.0.1", "10.9.0.1", B), BURST_SIZE - 1);
+	assert_int_equal(forwarded_of_a_burst("2001:db8:9::1", "2001:db8:9:9::1", b6),
+			 BURST_SIZE - 1);
 	assert_int_equal(forwarded_of_a_burst(A, "198.51.100.1", B), BURST_SIZE - 1);
 	assert_int_equal(forwarded_of_a_burst(a6, "2001:db8:1::1", b6), BURST_SIZE - 1);
 	assert_int_equal(rig_counters(WEST)->drops[DROP_SOURCE_CHECK_FAILED], 2);
