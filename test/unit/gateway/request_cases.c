@@ -155,9 +155,6 @@ routes_are_listed_once_each_across_reloads(void **state __rte_unused)
 	char expected[32];
 	json_t *rows;
 
-	/* With the ports as many_routes() has them, since the rig's cannot be opened again. */
-	rig_start(WEST_SECTION EAST_SECTION);
-	control.gateway = rig;
 	assert_int_equal(reload_apply(rig, many_routes(0)), 0);
 	rows = read_listing("routes", drop_listed_routes);
 	assert_int_equal(json_array_size(rows), 3003);
@@ -298,7 +295,8 @@ run_request_cases(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(requests_are_answered_with_the_state, set_up,
 						rig_stop),
-		RIG_TEST(routes_are_listed_once_each_across_reloads),
+		cmocka_unit_test_setup_teardown(routes_are_listed_once_each_across_reloads, set_up,
+						rig_stop),
 		cmocka_unit_test_setup_teardown(neighbors_are_listed_in_order_in_parts, set_up,
 						rig_stop),
 		cmocka_unit_test_setup_teardown(damaged_requests_are_answered_with_json, set_up,
