@@ -2,6 +2,7 @@
 
 /* The driver's Ethernet framing both ways, with ARP, ND, DHCP, IGMP, MLD and its "too big". */
 
+#include "control/reporters.h"
 #include "datapath/ether.h"
 #include "datapath/rx_queue.h"
 #include "packet.h"
@@ -206,13 +207,14 @@ receive(struct packet *packet)
 }
 
 static void
-check_group(void *context __rte_unused, const struct ipoib_ip_group *group,
-	    bool listens __rte_unused)
+check_group(void *reporters, const struct ipoib_group_record *record)
 {
 	const struct ipoib_gid *broadcast = ipoib_addr_gid(&own_info.broadcast);
-	const struct ipoib_gid mgid = ipoib_mgid_of_group(broadcast, group);
+	const struct ipoib_gid mgid = ipoib_mgid_of_group(broadcast, &record->group);
+	const bool listens = ipoib_reporters_update(reporters, &own_mac, record);
 
 	CHECK(ipoib_mgid_is_on_link(broadcast, &mgid));
+	CHECK(listens || !ipoib_record_is_join(record));
 	fuzz_reach(MEMBERSHIP);
 }
 
@@ -222,9 +224,11 @@ read_as_control(const struct packet *packet, const uint8_t *frame, size_t size)
 {
 	uint8_t answer[IPOIB_NOTICE_MAX_LEN];
 	const size_t answered = ipoib_notice_too_big(answer, frame, size, 2044);
+	struct ipoib_reporters reporters = {0};
 
 	ipoib_membership_scan(rte_cpu_to_be_16(packet->type), frame + RTE_ETHER_HDR_LEN,
-			      size - RTE_ETHER_HDR_LEN, check_group, NULL);
+			      size - RTE_ETHER_HDR_LEN, check_group, &reporters);
+	ipoib_reporters_free(&reporters);
 	if (answered == 0)
 		return;
 	CHECK(packet_faults(packet->type, answer + RTE_ETHER_HDR_LEN,

@@ -66,6 +66,7 @@ sources = files(
 	'control/peers.c',
 	'control/relay.c',
 	'control/remotes.c',
+	'control/reporters.c',
 	'control/sa_agent.c',
 	'control/sa_client.c',
 	'control/sa_watch.c',

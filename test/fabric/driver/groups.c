@@ -193,6 +193,45 @@ the_applications_reports_are_followed_even_while_the_link_is_down(void **state _
 	wait_until(!is_joined(IPV4_GROUP("09858607")));
 }
 
+#define RECORD_FROM(host)                                            \
+	"01005e000016 0200000000" host                               \
+	"0800 46c00020 00004000 01020000 c0000202 e0000016 94040000" \
+	"22000000 00000001"
+
+/* Reports are read in order, so once a later one has had its effect, this one has too. */
+static void
+report_and_wait(const char *frame)
+{
+	send_frame(frame);
+	send_frame(RECORD_FROM("02") "04000000 ef0000ff");
+	wait_until(is_joined(IPV4_GROUP("0f0000ff")));
+	send_frame(RECORD_FROM("02") "03000000 ef0000ff");
+	wait_until(!is_joined(IPV4_GROUP("0f0000ff")));
+}
+
+static void
+a_group_is_left_with_its_last_listener(void **state __rte_unused)
+{
+	send_frame(RECORD_FROM("0a") "04000000 ef000001");
+	send_frame(RECORD_FROM("0b") "04000000 ef000001");
+	wait_until(is_joined(IPV4_GROUP("0f000001")));
+	report_and_wait(RECORD_FROM("0a") "03000000 ef000001");
+	assert_true(is_joined(IPV4_GROUP("0f000001")));
+	report_and_wait(RECORD_FROM("0b") "03000000 ef000001");
+	assert_false(is_joined(IPV4_GROUP("0f000001")));
+}
+
+static void
+a_group_is_left_with_its_last_source(void **state __rte_unused)
+{
+	send_frame(RECORD_FROM("0a") "05000002 e8000001 c0000208 c0000209");
+	wait_until(is_joined(IPV4_GROUP("08000001")));
+	report_and_wait(RECORD_FROM("0a") "06000001 e8000001 c0000208");
+	assert_true(is_joined(IPV4_GROUP("08000001")));
+	report_and_wait(RECORD_FROM("0a") "06000001 e8000001 c0000209");
+	assert_false(is_joined(IPV4_GROUP("08000001")));
+}
+
 static void
 reports_to_one_group_cannot_take_all_the_room_for_held_packets(void **state __rte_unused)
 {
@@ -212,6 +251,8 @@ main(void)
 		native_test(sending_creates_no_group_and_its_join_ends_when_idle),
 		ethernet_test(a_listed_mac_joins_its_likely_groups_and_any_other_that_exists),
 		ethernet_test(the_applications_reports_are_followed_even_while_the_link_is_down),
+		ethernet_test(a_group_is_left_with_its_last_listener),
+		ethernet_test(a_group_is_left_with_its_last_source),
 		ethernet_test(reports_to_one_group_cannot_take_all_the_room_for_held_packets),
 	};
 

@@ -6,6 +6,7 @@
 #include <errno.h>
 
 #include "check.h"
+#include "control/reporters.h"
 #include "linux_bytes.h"
 #include "wire/dhcp.h"
 #include "wire/membership.h"
@@ -101,11 +102,12 @@ both_forms_of_the_nd_option_are_told_apart(void **state __rte_unused)
 }
 
 static void
-note_group(void *text, const struct ipoib_ip_group *group, bool listens)
+note_group(void *text, const struct ipoib_group_record *record)
 {
+	const struct ipoib_ip_group *group = &record->group;
 	char *end = strchr(text, '\0');
 
-	*end++ = listens ? '+' : '-';
+	*end++ = ipoib_record_is_join(record) ? '+' : '-';
 	inet_ntop(group->is_ipv6 ? AF_INET6 : AF_INET, group->bytes, end, INET6_ADDRSTRLEN);
 }
 
@@ -137,7 +139,7 @@ static const char *const reports[][2] = {
 	{IGMP "16000000 c0000201", ""},
 	{IGMP "22000000 00000005 04000000 ef000001 03010000 ef000002 aaaaaaaa"
 	      "05000001 e8000003 c0000209 06000001 e8000004 c0000209 01000001 e8000005 c0000209",
-	 "+239.0.0.1-239.0.0.2+232.0.0.3+232.0.0.5"},
+	 "+239.0.0.1-239.0.0.2+232.0.0.3-232.0.0.4+232.0.0.5"},
 	{MLD "83000000 00000000" GROUP6("01"), "+ff05::1"},
 	{MLD "84000000 00000000" GROUP6("01"), "-ff05::1"},
 	{MLD "8f000000 00000002 04000000" GROUP6("02") "03000000" GROUP6("03"), "+ff05::2-ff05::3"},
@@ -172,6 +174,89 @@ a_report_that_is_cut_short_names_no_more(void **state __rte_unused)
 		damage(&seed, bytes, len);
 		assert_null(strstr(scan(bytes, len), "+192."));
 	}
+}
+
+struct audience {
+	struct ipoib_reporters reporters;
+	struct rte_ether_addr sender;
+	bool listens;
+};
+
+static void
+follow_record(void *context, const struct ipoib_group_record *record)
+{
+	struct audience *audience = context;
+
+	audience->listens = ipoib_reporters_update(&audience->reporters, &audience->sender, record);
+}
+
+static bool
+listens_after(struct audience *audience, uint8_t host, const char *report)
+{
+	uint8_t bytes[256];
+	const size_t len = unhex(report, bytes);
+	rte_be16_t ether_type;
+
+	memcpy(&ether_type, bytes, sizeof(ether_type));
+	audience->sender.addr_bytes[5] = host;
+	ipoib_membership_scan(ether_type, bytes + 4, len - 4, follow_record, audience);
+	return audience->listens;
+}
+
+#define V3(type, count) IGMP "22000000 00000001" type "0000" count "e8000001"
+#define MLD2(type, count) MLD "8f000000 00000001" type "0000" count GROUP6("01")
+#define SOURCE6(last) "20010db80000000000000000000000" last
+
+static void
+a_group_lasts_until_its_last_listener_and_source_are_gone(void **state __rte_unused)
+{
+	static const struct {
+		const char *report;
+		uint8_t host;
+		bool listens;
+	} steps[] = {
+		{IGMP "16000000 e8000001", 1, true},
+		{V3("04", "00"), 2, true},
+		{IGMP "17000000 e8000001", 1, true},
+		{IGMP "17000000 e8000001", 1, true},
+		/* Who excludes sources still listens to the rest, whatever it answers to a query.
+		 */
+		{V3("01", "01") "c0000208", 2, true},
+		{V3("06", "02") "c0000208 00000000", 2, true},
+		{V3("03", "01") "c0000209", 2, true},
+		{V3("06", "01") "c0000209", 1, true},
+		{V3("06", "01") "c0000209", 2, false},
+		{MLD2("05", "02") SOURCE6("01") SOURCE6("02"), 1, true},
+		{MLD2("01", "01") SOURCE6("01"), 1, true},
+		{MLD2("06", "01") SOURCE6("01"), 1, true},
+		{MLD2("06", "01") SOURCE6("02"), 1, false},
+		/* These two groups have one MGID. */
+		{MLD2("05", "01") SOURCE6("01"), 1, true},
+		{MLD "83000000 00000000 ff020000000000000000000000000001", 1, true},
+		{MLD2("03", "00"), 1, true},
+		{MLD "84000000 00000000 ff020000000000000000000000000001", 1, false},
+	};
+	struct audience audience = {0};
+
+	for (size_t i = 0; i < RTE_DIM(steps); i++)
+		if (listens_after(&audience, steps[i].host, steps[i].report) != steps[i].listens)
+			fail_msg("wrong after step %zu", i);
+	ipoib_reporters_free(&audience.reporters);
+}
+
+static void
+a_group_with_too_many_listeners_stays(void **state __rte_unused)
+{
+	struct audience audience = {0};
+
+	for (int hosts = 64; hosts <= 65; hosts++) {
+		for (int i = 0; i < hosts; i++)
+			assert_true(listens_after(&audience, i, V3("04", "00")));
+		for (int i = 1; i < hosts; i++)
+			assert_true(listens_after(&audience, i, V3("03", "00")));
+		assert_int_equal(listens_after(&audience, 0, V3("03", "00")), hosts == 65);
+	}
+	ipoib_reporters_free(&audience.reporters);
 }
 
 /* An IPv4 packet with a DHCP message of an Ethernet client, 02:00:00:00:00:07, and good checksums.
@@ -288,6 +373,8 @@ main(void)
 		cmocka_unit_test(both_forms_of_the_nd_option_are_told_apart),
 		cmocka_unit_test(reports_name_their_groups),
 		cmocka_unit_test(a_report_that_is_cut_short_names_no_more),
+		cmocka_unit_test(a_group_lasts_until_its_last_listener_and_source_are_gone),
+		cmocka_unit_test(a_group_with_too_many_listeners_stays),
 		cmocka_unit_test(dhcp_takes_the_form_of_rfc_4390_and_comes_back),
 		cmocka_unit_test(dhcp_keeps_a_clients_identifier_and_leaves_relays_alone),
 		cmocka_unit_test(rewriting_dhcp_neither_breaks_nor_mends_a_checksum),

@@ -79,6 +79,7 @@ free_group(struct ipoib_group *group)
 	tdelete(group, &groups->by_mgid, compare_mgids);
 	TAILQ_REMOVE(&groups->all, group, entry);
 	groups->count--;
+	ipoib_reporters_free(&group->reporters);
 	free(group);
 }
 

@@ -10,6 +10,7 @@
 
 #include "control/destination.h"
 #include "control/joins.h"
+#include "control/reporters.h"
 #include "wire/ip.h"
 
 /* Of each kind: those that are listened to, and those that are only sent to. */
@@ -30,6 +31,7 @@ struct ipoib_group {
 	TAILQ_ENTRY(ipoib_group) entry;
 	struct ipoib_destination destination;
 	unsigned int reasons;
+	struct ipoib_reporters reporters;
 	uint16_t attached_mlid;
 	struct ipoib_joining joining;
 	bool was_sent_to; /* since the last join */

@@ -70,13 +70,27 @@ ipoib_listen_to_macs(struct ipoib_link *link, const struct rte_ether_addr *macs,
 	return ret;
 }
 
-static void
-on_report(void *context, const struct ipoib_ip_group *group, bool listens)
-{
-	struct ipoib_link *link = context;
+struct report {
+	struct ipoib_link *link;
+	struct rte_ether_addr sender;
+};
 
-	if (listen_to(link, group, IPOIB_LISTEN_REPORTED, listens) != 0)
+static void
+on_record(void *context, const struct ipoib_group_record *record)
+{
+	const struct report *report = context;
+	struct ipoib_link *link = report->link;
+	const struct ipoib_gid mgid = ipoib_mgid_of_group(&link->broadcast.mgid, &record->group);
+	struct ipoib_group *group;
+
+	if (ipoib_record_is_join(record) &&
+	    ipoib_group_listen(link, &mgid, IPOIB_LISTEN_REPORTED, true) != 0) {
 		ipoib_count(&link->tables->counters, IPOIB_GROUPS_REFUSED, 1);
+		return;
+	}
+	group = ipoib_group_find(link, &mgid);
+	if (group != NULL && !ipoib_reporters_update(&group->reporters, &report->sender, record))
+		ipoib_group_listen(link, &mgid, IPOIB_LISTEN_REPORTED, false);
 }
 
 void
@@ -84,9 +98,11 @@ ipoib_listen_as_reported(struct ipoib_link *link, const struct rte_mbuf *frame)
 {
 	uint8_t bytes[RTE_ETHER_HDR_LEN + IPOIB_MAX_DATAGRAM];
 	const uint32_t len = ipoib_copy_untagged(frame, bytes, sizeof(bytes));
-	rte_be16_t ether_type;
+	struct report report = {.link = link};
+	struct rte_ether_hdr header;
 
-	memcpy(&ether_type, bytes + offsetof(struct rte_ether_hdr, ether_type), sizeof(ether_type));
-	ipoib_membership_scan(ether_type, bytes + RTE_ETHER_HDR_LEN, len - RTE_ETHER_HDR_LEN,
-			      on_report, link);
+	memcpy(&header, bytes, sizeof(header));
+	report.sender = header.src_addr;
+	ipoib_membership_scan(header.ether_type, bytes + RTE_ETHER_HDR_LEN, len - RTE_ETHER_HDR_LEN,
+			      on_record, &report);
 }

@@ -11,16 +11,6 @@
 #define REPORT_HEADER_LEN 8
 #define RECORD_HEADER_LEN 4
 
-/* RFC 3376 section 4.2.12. MLDv2 has the same. */
-enum record_type {
-	MODE_IS_INCLUDE = 1,
-	MODE_IS_EXCLUDE,
-	CHANGE_TO_INCLUDE,
-	CHANGE_TO_EXCLUDE,
-	ALLOW_NEW_SOURCES,
-	BLOCK_OLD_SOURCES,
-};
-
 struct scan {
 	bool is_ipv6;
 	ipoib_membership_fn *found;
@@ -30,23 +20,11 @@ struct scan {
 static void
 report(const struct scan *scan, const uint8_t *address, bool listens)
 {
-	struct ipoib_ip_group group;
+	struct ipoib_group_record record = {.type = listens ? IPOIB_MODE_IS_EXCLUDE
+							    : IPOIB_CHANGE_TO_INCLUDE};
 
-	if (ipoib_ip_group_of(scan->is_ipv6, address, &group))
-		scan->found(scan->context, &group, listens);
-}
-
-/* The fabric cannot filter by source, so any interest is a join, and blocking some is no leave. */
-static void
-report_record(const struct scan *scan, const uint8_t *record, size_t sources)
-{
-	const uint8_t *group = record + RECORD_HEADER_LEN;
-
-	if (record[0] == MODE_IS_INCLUDE || record[0] == CHANGE_TO_INCLUDE)
-		report(scan, group, sources != 0);
-	else if (record[0] == MODE_IS_EXCLUDE || record[0] == CHANGE_TO_EXCLUDE ||
-		 (record[0] == ALLOW_NEW_SOURCES && sources != 0))
-		report(scan, group, true);
+	if (ipoib_ip_group_of(scan->is_ipv6, address, &record.group))
+		scan->found(scan->context, &record);
 }
 
 static void
@@ -57,10 +35,20 @@ scan_records(const struct scan *scan, const uint8_t *message, size_t len)
 
 	for (size_t left = ipoib_get_be(message + 6, 2);
 	     left > 0 && at + RECORD_HEADER_LEN + address_len <= len; left--) {
-		const size_t sources = ipoib_get_be(message + at + 2, 2);
+		const uint8_t *group = message + at + RECORD_HEADER_LEN;
+		struct ipoib_group_record record = {
+			.type = message[at],
+			.sources = group + address_len,
+			.source_count = ipoib_get_be(message + at + 2, 2),
+			.source_len = address_len,
+		};
 
-		report_record(scan, message + at, sources);
-		at += RECORD_HEADER_LEN + (1 + sources) * address_len + message[at + 1] * 4;
+		at += RECORD_HEADER_LEN + (1 + record.source_count) * address_len +
+		      message[at + 1] * 4;
+		if (at <= len && record.type >= IPOIB_MODE_IS_INCLUDE &&
+		    record.type <= IPOIB_BLOCK_OLD_SOURCES &&
+		    ipoib_ip_group_of(scan->is_ipv6, group, &record.group))
+			scan->found(scan->context, &record);
 	}
 }
 
@@ -94,7 +82,7 @@ scan_nd(const struct scan *scan, const uint8_t *packet, size_t len)
 	static const uint8_t unspecified[IPOIB_IPV6_ADDR_LEN];
 	const uint8_t *own = packet + IPOIB_IPV6_AT(src_addr);
 	const bool is_probe = memcmp(own, unspecified, sizeof(unspecified)) == 0;
-	struct ipoib_ip_group group;
+	struct ipoib_group_record record = {.type = IPOIB_MODE_IS_EXCLUDE};
 
 	if (ipoib_nd_type(packet) == ND_NEIGHBOR_ADVERT)
 		own = ipoib_nd_target(packet, len, ND_NEIGHBOR_ADVERT);
@@ -102,8 +90,8 @@ scan_nd(const struct scan *scan, const uint8_t *packet, size_t len)
 		own = ipoib_nd_target(packet, len, ND_NEIGHBOR_SOLICIT);
 	if (own == NULL)
 		return;
-	group = ipoib_solicited_node_group(own);
-	scan->found(scan->context, &group, true);
+	record.group = ipoib_solicited_node_group(own);
+	scan->found(scan->context, &record);
 }
 
 static void
