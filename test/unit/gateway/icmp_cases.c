@@ -196,7 +196,7 @@ static void
 expect_reply_in_pieces(bool ipv6)
 {
 	const size_t headers = ipv6 ? 48 : 20;
-	uint8_t reply[PING_SIZE];
+	uint8_t reply[PING_SIZE] = {0};
 	const struct frame *frame;
 	size_t at = 0;
 	uint16_t size;
