@@ -12,6 +12,16 @@ neighbor_is() {
 	wait_for "$3 for $2" ctl_holds "$1" neighbors ".address == \"$2\" and $3"
 }
 
+# lists_neighbor GATEWAY EXTENDED_REGEX: waits for such a row, since a next hop is often being probed.
+lists_neighbor() {
+	wait_for "a neighbour like '$2'" neighbors_match "$@"
+}
+
+neighbors_match() {
+	local table
+	table=$(ctl "$1" neighbors) && echo "$table" && grep -Eq -- "$2" <<<"$table"
+}
+
 # counter GATEWAY INTERFACE JQ_PATH: prints one number of the interface's stats.
 counter() {
 	ctl "$1" --json stats | jq ".stats[] | select(.interface == \"$2\") | $3"

@@ -50,7 +50,7 @@ transfer h1 h2 $HOST2 5000000
 
 step "ipoibctl's tables"
 expect_match interfaces "$(ctl gw interfaces)" '^eth1 +ethernet +198.18.0.1/15 +[0-9a-f:]{17} .* 1400 +- +- +main +up$'
-expect_match neighbors "$(ctl gw neighbors)" "^$HOST2 +eth1 +$(mac_of h2) +- +- +- +1400 +reachable +[0-9]+s$"
+lists_neighbor gw "^$HOST2 +eth1 +$(mac_of h2) +- +- +- +1400 +reachable +[0-9]+s$"
 expect_match neighbors "$(ctl gw neighbors)" '^203.0.113.99 +eth1 .* failed '
 expect_equal routes "$(ctl gw routes)" "\
 DESTINATION      VIA          INTERFACE  TABLE  TYPE

@@ -20,7 +20,7 @@ step "the neighbour is shown with the GID and LID of its port"
 gid=$(softib exec n2 ibaddr | awk '{ print $2 }')
 lid=$(softib exec n2 ibstat mlx5_0 1 | awk '/Base lid/ { print $3 }')
 expect_match interfaces "$(ctl gw2 interfaces)" "^ib0 +ipoib +192.0.2.2/24 +$gid +0x[0-9a-f]{6} +$lid +0xffff +2044 +datagram +- +main +up$"
-expect_match neighbors "$(ctl gw1 neighbors)" "^192.0.2.2 +ib0 +$gid +0x[0-9a-f]{6} +$lid +ud +2044 +reachable "
+lists_neighbor gw1 "^192.0.2.2 +ib0 +$gid +0x[0-9a-f]{6} +$lid +ud +2044 +reachable "
 
 step "100 MB by TCP, and some back"
 transfer h1 h2 $HOST2 100000000
