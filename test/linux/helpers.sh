@@ -155,7 +155,7 @@ transfer() {
 
 # multicast_around MTU FROM_HOST TO_HOST GROUP: a datagram of each size must arrive intact.
 multicast_around() {
-	local from=$2 to=$3 group=$4 version=4 join=ip-add-membership target sizes sum
+	local from=$2 to=$3 group=$4 version=4 join=ip-add-membership target sizes first few sum
 	[[ $group != *:* ]] || version=6 join=ipv6-join-group group=[$group]
 	target=UDP$version-SENDTO:$group:5002,so-bindtodevice=$(interface_of "$from")
 	spawn "$to" member socat -d -d -u \
@@ -166,10 +166,14 @@ multicast_around() {
 	wait_for "a first datagram to $group" probe_group "$from" "$to" "$target"
 
 	mapfile -t sizes < <(payloads_around "$1" "$group")
-	on "$from" sh -c 'for size; do socat -u "OPEN:sent,readbytes=$size" "$0" || exit; done' \
-		"$target" "${sizes[@]}"
-	sum=$(on "$from" sh -c 'for size; do head -c "$size" sent; done | md5sum' sh "${sizes[@]}")
-	shows "$sum" "$to" sh -c 'tail -c $(($0)) received | md5sum' "$(IFS=+ && echo "${sizes[*]}")"
+	# A few at a time: net_pcap's ring is short, and on a busy machine testpmd may wait for a CPU.
+	for ((first = 0; first < ${#sizes[@]}; first += 3)); do
+		few=("${sizes[@]:first:3}")
+		on "$from" sh -c 'for size; do socat -u "OPEN:sent,readbytes=$size" "$0" || exit; done' \
+			"$target" "${few[@]}"
+		sum=$(on "$from" sh -c 'for size; do head -c "$size" sent; done | md5sum' sh "${few[@]}")
+		shows "$sum" "$to" sh -c 'tail -c $(($0)) received | md5sum' "$(IFS=+ && echo "${few[*]}")"
+	done
 	end_spawned "$to" member
 }
 
