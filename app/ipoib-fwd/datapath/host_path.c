@@ -16,8 +16,6 @@
 #define PROTOCOL_VRRP 112
 #define BGP_PORT 179
 #define BFD_PORT 3784
-/* No router has passed on a packet that still has this. */
-#define ON_LINK_HOP_LIMIT 255
 
 const struct ip_addr vrrp_ipv4_group = {.family = AF_INET, .bytes = {224, 0, 0, 18}};
 const struct ip_addr vrrp_ipv6_group = {.family = AF_INET6, .bytes = {0xff, 0x02, [15] = 0x12}};

@@ -50,12 +50,6 @@ relay_is_plain(const struct worker *worker, const struct worker_iface *in,
 	       membership(out->iface, adjacency_target(adj)) == RTE_PMD_IPOIB_MEMBER_FULL;
 }
 
-static uint16_t
-lid_of_sender(const struct worker *worker, struct rte_mbuf *m)
-{
-	return rte_be_to_cpu_16(rte_pmd_ipoib_mbuf_sender(m, &worker->ipoib_layout)->lid);
-}
-
 struct sender {
 	bool is_found;
 	uint64_t target; /* if it is found */
@@ -84,7 +78,7 @@ find_sender(const struct worker *worker, const struct iface *in, struct rte_mbuf
 		if (!neighbor_read(worker->gateway->neighbors, key, &info) ||
 		    !neighbor_is_resolved(info.state) || !target_path(in->port, info.target, &peer))
 			sender.unresolved = *key;
-		else if (peer.lid == lid_of_sender(worker, m))
+		else if (peer.lid == worker_sender_lid(worker, m))
 			return (struct sender){.is_found = true, .target = info.target};
 	}
 	return sender;
@@ -124,7 +118,7 @@ hold(struct worker *worker, struct rte_mbuf *m, const struct sender *sender)
 {
 	struct worker_iface *in = &worker->ifaces[packet_iface(m)];
 	struct relay_queue *queue = &worker->relay;
-	const uint16_t lid = lid_of_sender(worker, m);
+	const uint16_t lid = worker_sender_lid(worker, m);
 	unsigned int senders_mbufs = 0;
 
 	for (unsigned int i = 0; i < queue->count; i++) {
@@ -149,7 +143,7 @@ would_overtake(const struct worker *worker, struct rte_mbuf *m)
 {
 	const struct relay_queue *queue = &worker->relay;
 	const struct ip_addr destination = packet_destination(m);
-	const uint16_t lid = lid_of_sender(worker, m);
+	const uint16_t lid = worker_sender_lid(worker, m);
 
 	for (unsigned int i = 0; i < queue->count; i++) {
 		struct ip_addr other;

@@ -115,7 +115,7 @@ transmit_flush(struct worker *worker, struct worker_port *tx)
 static bool
 is_urgent(const struct rte_mbuf *m, uint16_t ether_type)
 {
-	return ether_type == RTE_ETHER_TYPE_ARP || packet_hop_limit(m) == UINT8_MAX ||
+	return ether_type == RTE_ETHER_TYPE_ARP || packet_hop_limit(m) == ON_LINK_HOP_LIMIT ||
 	       (packet_origin(m) == ORIGIN_KERNEL && packet_dscp(m) >= IPTOS_CLASS_CS6);
 }
 

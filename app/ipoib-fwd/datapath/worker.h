@@ -167,6 +167,13 @@ worker_plan(const struct worker *worker)
 	return __atomic_load_n(&worker->plan, __ATOMIC_ACQUIRE);
 }
 
+/* For a packet that came in on IPoIB. */
+static inline uint16_t
+worker_sender_lid(const struct worker *worker, struct rte_mbuf *m)
+{
+	return rte_be_to_cpu_16(rte_pmd_ipoib_mbuf_sender(m, &worker->ipoib_layout)->lid);
+}
+
 static inline void
 worker_count(struct worker_iface *where, enum counter counter)
 {

@@ -57,7 +57,7 @@ hosts_learn(struct resolver *resolver, const struct neighbor_key *key,
 		return host;
 	/* A host that got a new LID keeps its link address, so only its packets show it. */
 	if (target_path(iface->port, host->target, &peer) &&
-	    peer.lid != rte_be_to_cpu_16(rte_pmd_ipoib_mbuf_sender(m, &worker->ipoib_layout)->lid))
+	    peer.lid != worker_sender_lid(worker, m))
 		rte_pmd_ipoib_peer_refresh(iface->port->id, host->target);
 	if (is_answer && before.was_asked_by_broadcast && port_spreads_peers(iface->port))
 		steering_tell(resolver, host);

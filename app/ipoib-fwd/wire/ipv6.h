@@ -12,6 +12,8 @@
 
 #define VERSION_IPV6 6
 #define MIN_IPV6_MTU 1280
+/* No router has passed on a packet of either version that still has this. */
+#define ON_LINK_HOP_LIMIT 255
 
 /* DPDK's own changes its address fields between versions, and libc's wants more alignment. */
 struct ipv6_header {

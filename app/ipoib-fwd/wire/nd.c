@@ -6,7 +6,6 @@
 
 #include <rte_ip.h>
 
-#define ON_LINK_HOP_LIMIT 255
 #define OPTION_UNIT 8
 #define OPTION_NONCE 14
 #define MLD2_REPORT 143
